@@ -1,0 +1,102 @@
+//! The static description that the runtime plans with.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::Expr;
+use syn::spanned::Spanned;
+
+use crate::model::{Binding, Handle, Kind, Mode, Names, Transform, text};
+
+pub fn of(transform: &Transform) -> TokenStream {
+    let runtime = &transform.runtime;
+    let function = &transform.function.sig.ident;
+    let name = text(function);
+    let line = quote_spanned!(function.span()=> ::core::line!());
+    let kind = match transform.kind {
+        Kind::Frames => quote!(Frames),
+        Kind::Handles => quote!(Handles),
+        Kind::Train => quote!(Train),
+    };
+    let bindings = transform.bindings.iter().filter_map(|one| binding(transform, one));
+    let incremental = optional(transform.incremental.as_ref().map(|incremental| {
+        let (version, required) = (incremental.semantic_version, incremental.require_incremental);
+        let on_rewrite = if incremental.rebuild_on_rewrite { quote!(Rebuild) } else { quote!(Fail) };
+        let snapshot_inputs = incremental.snapshot_inputs.iter().map(text);
+        quote! {
+            #runtime::__private::IncrementalOptions {
+                semantic_version: #version,
+                on_rewrite: #runtime::__private::OnRewrite::#on_rewrite,
+                require_incremental: #required,
+                snapshot_inputs: &[#(#snapshot_inputs),*],
+            }
+        }
+    }));
+    quote! {
+        static __LAKEFORM_DESCRIPTOR: #runtime::__private::Descriptor = #runtime::__private::Descriptor {
+            name: #name,
+            module: ::core::module_path!(),
+            file: ::core::file!(),
+            line: #line,
+            kind: #runtime::__private::Kind::#kind,
+            bindings: &[#(#bindings),*],
+            incremental: #incremental,
+            body: __lakeform_body,
+        };
+        &__LAKEFORM_DESCRIPTOR
+    }
+}
+
+fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
+    let runtime = &transform.runtime;
+    let (name, options) = (text(&binding.name), &binding.options);
+    let role = format_ident!("{}", binding.role?.name());
+    let handle = match binding.handle.as_ref()? {
+        Handle::Literal(literal) => quote!(#literal),
+        Handle::Constant(constant) => {
+            let check = quote!(#runtime::__private::validate_handle);
+            quote_spanned! {constant.span()=>
+                match #check(#constant) {
+                    ::core::result::Result::Ok(()) => #constant,
+                    ::core::result::Result::Err(malformed) => ::core::panic!("{}", malformed.advice()),
+                }
+            }
+        }
+    };
+    let [columns, order_by, keys] = [&options.columns, &options.order_by, &options.keys].map(names);
+    let chunk_size = optional(options.chunk_size.as_ref().map(above_zero));
+    let transaction_limit =
+        optional(options.transaction_limit.as_ref().map(|limit| above_zero(&limit.value)));
+    let mode = optional(options.mode.as_ref().map(|(mode, _)| match mode {
+        Mode::Replace => quote!(#runtime::WriteMode::Replace),
+        Mode::Append => quote!(#runtime::WriteMode::Append),
+        Mode::Upsert => quote!(#runtime::WriteMode::Upsert),
+    }));
+    Some(quote! {
+        #runtime::__private::Binding {
+            name: #name,
+            role: #runtime::__private::Role::#role,
+            dataset: #handle,
+            columns: #columns,
+            order_by: #order_by,
+            chunk_size: #chunk_size,
+            transaction_limit: #transaction_limit,
+            mode: #mode,
+            keys: #keys,
+        }
+    })
+}
+
+fn names(names: &Option<Names>) -> TokenStream {
+    names.as_ref().map_or_else(|| quote!(&[]), |names| names.0.clone())
+}
+
+fn above_zero(count: &Expr) -> TokenStream {
+    quote!(::core::num::NonZeroUsize::new(#count).expect("this option is a whole number above zero"))
+}
+
+fn optional(value: Option<TokenStream>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}

@@ -1,0 +1,138 @@
+//! A declared transform, with the user's tokens kept so that errors can underline them.
+
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::{Expr, Ident, ItemFn, LitStr, Path, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Frames,
+    Handles,
+    Train,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Frames, Self::Handles, Self::Train];
+
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::Frames => "transform_df",
+            Self::Handles => "transform",
+            Self::Train => "train",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Input,
+    Output,
+    Model,
+    Connection,
+}
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::Input, Self::Output, Self::Model, Self::Connection];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Input => "Input",
+            Self::Output => "Output",
+            Self::Model => "Model",
+            Self::Connection => "Connection",
+        }
+    }
+}
+
+pub struct Transform {
+    pub kind: Kind,
+    pub function: ItemFn,
+    /// The path of the `lakeform` crate.
+    pub runtime: Path,
+    pub bindings: Vec<Binding>,
+    /// Whether some entry could not even be named, so that nothing is known to be missing.
+    pub has_unreadable_binding: bool,
+    pub incremental: Option<Incremental>,
+    pub parameters: Vec<Parameter>,
+    /// False for `async`, generic and `self` functions, which generated code cannot call.
+    pub is_callable: bool,
+}
+
+impl Transform {
+    pub fn outputs(&self) -> impl Iterator<Item = &Binding> {
+        self.bindings.iter().filter(|binding| binding.role == Some(Role::Output))
+    }
+
+    /// The binding that feeds a parameter, with its position.
+    pub fn binding_of(&self, parameter: &Parameter) -> Option<(usize, &Binding)> {
+        let name = text(parameter.name.as_ref()?);
+        let named =
+            |name: &str| self.bindings.iter().enumerate().find(|(_, binding)| text(&binding.name) == name);
+        named(&name).or_else(|| named(name.strip_prefix('_')?))
+    }
+}
+
+pub struct Binding {
+    pub name: Ident,
+    /// `None` after a mistake that has been reported.
+    pub role: Option<Role>,
+    pub handle: Option<Handle>,
+    pub options: BindingOptions,
+}
+
+pub enum Handle {
+    Literal(LitStr),
+    /// A constant or a `concat!`, which the compiler checks in our place.
+    Constant(Expr),
+}
+
+#[derive(Default)]
+pub struct BindingOptions {
+    pub columns: Option<Names>,
+    pub order_by: Option<Names>,
+    pub chunk_size: Option<Expr>,
+    pub transaction_limit: Option<Keyed<Expr>>,
+    pub keys: Option<Names>,
+    pub mode: Option<(Mode, Expr)>,
+}
+
+/// An option's value, with the key that the user wrote.
+pub struct Keyed<T> {
+    pub key: Ident,
+    pub value: T,
+}
+
+/// Column names, as tokens of type `&'static [&'static str]`.
+pub struct Names(pub TokenStream);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Replace,
+    Append,
+    Upsert,
+}
+
+pub struct Incremental {
+    pub attribute: syn::Attribute,
+    pub semantic_version: u32,
+    pub rebuild_on_rewrite: bool,
+    pub require_incremental: bool,
+    pub snapshot_inputs: Vec<Ident>,
+}
+
+pub struct Parameter {
+    /// `None` after a mistake that has been reported.
+    pub name: Option<Ident>,
+    pub ty: Type,
+}
+
+impl Parameter {
+    pub fn is_context(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| name == "ctx" || name == "_ctx")
+    }
+}
+
+/// An identifier without its `r#`.
+pub fn text(ident: &Ident) -> String {
+    ident.unraw().to_string()
+}

@@ -1,0 +1,144 @@
+//! Turns an attribute and its function into the model.
+
+use lakeform_syntax::handle;
+use lakeform_syntax::suggest::near_or_choices;
+use proc_macro2::TokenStream;
+use syn::parse::{ParseStream, Parser};
+use syn::{Expr, Ident, ItemFn, parse_quote};
+
+use crate::errors::Errors;
+use crate::model::{Binding, BindingOptions, Handle, Keyed, Kind, Mode, Role, Transform, text};
+use crate::{incremental, options, signature};
+
+pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, errors: &mut Errors) -> Transform {
+    let mut runtime = parse_quote!(::lakeform);
+    let mut bindings: Vec<Binding> = Vec::new();
+    let mut has_unreadable_binding = false;
+    for entry in options::split(arguments) {
+        match options::keyed(entry.clone()) {
+            Some(Keyed { key, value }) if key == "crate" => match syn::parse2(value) {
+                Ok(path) => runtime = path,
+                Err(error) => errors.push(error),
+            },
+            Some(Keyed { key, .. }) if syn::parse2::<Ident>(quote::quote!(#key)).is_err() => {
+                has_unreadable_binding = true;
+                errors.at(&key, format!("`{key}` is a keyword; write `r#{key}` or choose another name"));
+            }
+            Some(Keyed { key, .. }) if bindings.iter().any(|earlier| text(&earlier.name) == text(&key)) => {
+                errors.at(&key, format!("`{key}` is bound twice; give each binding its own name"));
+            }
+            Some(entry) => bindings.push(binding(entry, errors)),
+            None => {
+                has_unreadable_binding = true;
+                errors.at(
+                    entry,
+                    "a binding is named after its parameter, as in `orders = Input(\"sales.orders\")`",
+                );
+            }
+        }
+    }
+    remove_second_declaration(&mut function, errors);
+    let incremental = incremental::take(&mut function, errors);
+    let is_callable = signature::is_callable(&function.sig, errors);
+    let parameters = signature::parameters(&function.sig, errors);
+    Transform {
+        kind,
+        function,
+        runtime,
+        bindings,
+        has_unreadable_binding,
+        incremental,
+        parameters,
+        is_callable,
+    }
+}
+
+fn remove_second_declaration(function: &mut ItemFn, errors: &mut Errors) {
+    function.attrs.retain(|attribute| {
+        let last = attribute.path().segments.last();
+        let declares = last.is_some_and(|last| Kind::ALL.iter().any(|kind| last.ident == kind.attribute()));
+        if declares {
+            errors.at(attribute.path(), "a function is one transform; put all its bindings in one attribute");
+        }
+        !declares
+    });
+}
+
+fn binding(Keyed { key: name, value }: Keyed<TokenStream>, errors: &mut Errors) -> Binding {
+    let mut binding = Binding { name, role: None, handle: None, options: BindingOptions::default() };
+    let call = |input: ParseStream| {
+        let role: Ident = input.parse()?;
+        let arguments;
+        syn::parenthesized!(arguments in input);
+        Ok((role, arguments.parse::<TokenStream>()?))
+    };
+    let Ok((role_name, arguments)) = call.parse2(value.clone()) else {
+        let name = &binding.name;
+        errors.at(
+            value,
+            format!("write `{name} = Input(\"project.dataset\")` or `{name} = Output(\"project.dataset\")`"),
+        );
+        return binding;
+    };
+    let Some(role) = Role::ALL.into_iter().find(|role| role_name == role.name()) else {
+        let advice = near_or_choices(&text(&role_name), Role::ALL.map(Role::name));
+        errors.at(&role_name, format!("`{role_name}` is not a kind of binding{advice}"));
+        return binding;
+    };
+    binding.role = Some(role);
+
+    let mut entries = options::split(arguments).into_iter().peekable();
+    match entries.next_if(|first| options::keyed(first.clone()).is_none()) {
+        Some(first) => binding.handle = dataset(first, errors),
+        None => errors.at(&role_name, format!("name the dataset first: `{role_name}(\"project.dataset\")`")),
+    }
+    binding.options = binding_options(role, entries, errors);
+    binding
+}
+
+fn dataset(tokens: TokenStream, errors: &mut Errors) -> Option<Handle> {
+    let expr = syn::parse2(tokens.clone()).map(options::ungroup).ok();
+    if let Some(literal) = expr.as_ref().and_then(options::string) {
+        return match handle::validate(&literal.value()) {
+            Ok(()) => Some(Handle::Literal(literal.clone())),
+            Err(malformed) => {
+                errors.at(literal, format!("malformed handle: {}", malformed.advice()));
+                None
+            }
+        };
+    }
+    if let Some(constant @ (Expr::Path(_) | Expr::Macro(_))) = expr {
+        return Some(Handle::Constant(constant));
+    }
+    errors.at(tokens, "a handle is a string in quotes, such as \"sales.orders\"");
+    None
+}
+
+fn binding_options(
+    role: Role,
+    entries: impl Iterator<Item = TokenStream>,
+    errors: &mut Errors,
+) -> BindingOptions {
+    const MODES: [(&str, Mode); 3] =
+        [("replace", Mode::Replace), ("append", Mode::Append), ("upsert", Mode::Upsert)];
+    let known: &[&str] = match role {
+        Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit"],
+        Role::Output => &["mode", "keys"],
+        Role::Model | Role::Connection => &[],
+    };
+    let mut set = BindingOptions::default();
+    for option in options::known(entries, &format!("`{}`", role.name()), known, errors) {
+        match text(&option.key).as_str() {
+            "columns" => set.columns = Some(options::names(&option, errors)),
+            "order_by" => set.order_by = Some(options::names(&option, errors)),
+            "keys" => set.keys = Some(options::names(&option, errors)),
+            "chunk_size" => set.chunk_size = options::count(&option, errors),
+            "transaction_limit" => {
+                set.transaction_limit =
+                    options::count(&option, errors).map(|value| Keyed { key: option.key, value });
+            }
+            _ => set.mode = options::choice(&option, &MODES, errors).map(|mode| (mode, option.value)),
+        }
+    }
+    set
+}

@@ -1,0 +1,101 @@
+//! Makes the value that each binding hands to the body.
+
+use std::sync::Arc;
+
+use lakeform_syntax::suggest::did_you_mean;
+
+use super::resume::{Start, is_snapshot_input, refusal};
+use super::{Build, Pins};
+use crate::error::{About, Result, bail, error};
+use crate::handle::Handle;
+use crate::store::{Contents, LocalFolder, Nothing, Pin, Rewrite};
+use crate::transform::{
+    Binding, Bound, Call, Descriptor, Draft, FileSystem, IncrementalInput, Kind, Role, RunState, SharedDraft,
+    Slice, TransformConnection, TransformContext, TransformInput, TransformModel,
+};
+
+impl Build<'_> {
+    pub(super) fn call(
+        &self,
+        transform: &Descriptor,
+        pins: &Pins,
+        start: &Start,
+        run: &Arc<RunState>,
+    ) -> Result<Call> {
+        let bind = |binding: &Binding| {
+            let handle = binding.handle();
+            let parameters = || self.resources.model_parameters.get(&handle).cloned().unwrap_or_default();
+            Ok(match binding.role {
+                Role::Input => Bound::Input(Box::new(input(transform, binding, start, run)?)),
+                Role::Output if transform.kind == Kind::Train => {
+                    Bound::Model(TransformModel::to_train(handle.clone(), parameters(), run)?)
+                }
+                Role::Output => {
+                    let keys = binding.keys.iter().map(|&key| key.to_owned()).collect();
+                    let draft = Draft::new(
+                        handle.clone(),
+                        pins.of(&handle).cloned(),
+                        transform.mode_of(binding),
+                        keys,
+                        run,
+                    );
+                    Bound::Output(SharedDraft::new(draft.starting_over(start.starts_over)))
+                }
+                Role::Model => {
+                    let pin =
+                        pins.of(&handle).ok_or_else(|| error!(NotFound, "there is no model `{handle}`"))?;
+                    Bound::Model(TransformModel::to_load(pin, parameters(), run)?)
+                }
+                Role::Connection => Bound::Connection(self.connection(&handle)?),
+            })
+        };
+        let context = TransformContext { run: run.clone(), is_incremental: start.checkpoint.is_some() };
+        Ok(Call { context, bound: transform.bindings.iter().map(bind).collect::<Result<_>>()? })
+    }
+
+    pub(super) fn connection(&self, handle: &Handle) -> Result<TransformConnection> {
+        let connections = &self.resources.connections;
+        let Some(path) = connections.get(handle) else {
+            let near = did_you_mean(handle.as_str(), connections.keys().map(Handle::as_str));
+            bail!(
+                NotFound,
+                "the connection `{handle}` has no folder; add `\"{handle}\" = \"FOLDER\"` under `[connections]` in lakeform.toml{near}"
+            );
+        };
+        let folder = LocalFolder(path.clone());
+        folder.require_folder(None).about(format_args!("the connection `{handle}`"))?;
+        Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(Arc::new(folder)))))
+    }
+}
+
+impl Pins {
+    pub(super) fn of(&self, handle: &Handle) -> Option<&Pin> {
+        self.sources.iter().chain(&self.outputs).find(|(pinned, _)| pinned == handle)?.1.as_ref()
+    }
+}
+
+fn input(
+    transform: &Descriptor,
+    binding: &Binding,
+    start: &Start,
+    run: &Arc<RunState>,
+) -> Result<IncrementalInput> {
+    let handle = binding.handle();
+    let delta =
+        start.sources.get(&handle).ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
+    let view = |slice, contents: Result<Arc<dyn Contents>, Rewrite>| {
+        let contents = contents.map_err(|rewrite| refusal(transform, &rewrite));
+        TransformInput::new(handle.clone(), slice, contents, Some(run)).with_options_of(binding)
+    };
+    let current = view(Slice::Whole, Ok(delta.current.clone()));
+    Ok(if transform.incremental.as_ref().is_some_and(|options| is_snapshot_input(options, binding)) {
+        let previous = view(Slice::Previous, Ok(Arc::new(Nothing { like: Some(delta.current.clone()) })));
+        IncrementalInput { added: current.clone(), previous, current }
+    } else {
+        IncrementalInput {
+            added: view(Slice::Added, delta.added.clone()),
+            previous: view(Slice::Previous, delta.previous.clone()),
+            current,
+        }
+    })
+}

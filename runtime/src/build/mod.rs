@@ -1,0 +1,78 @@
+//! Decides what to run, and runs it.
+
+mod bindings;
+mod code;
+mod execute;
+mod freshness;
+mod graph;
+mod plan;
+mod report;
+mod resume;
+mod run;
+mod targets;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+pub(crate) use self::execute::{Observer, Step, StepResult};
+pub(crate) use self::graph::Graph;
+pub(crate) use self::plan::{Forecast, Request};
+pub use self::report::{InputReport, Outcome, OutputReport, RunReport};
+pub(crate) use self::targets::Selection;
+use crate::error::{Result, bail};
+use crate::handle::Handle;
+use crate::store::{Pin, Store, no_such_dataset};
+use crate::transform::{BuildInfo, Descriptor};
+
+/// What the project's settings say about things outside the store.
+#[derive(Clone, Default)]
+pub(crate) struct Resources {
+    pub connections: BTreeMap<Handle, PathBuf>,
+    pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
+}
+
+/// One build: a store, and what all its runs share.
+pub(crate) struct Build<'a> {
+    pub store: &'a dyn Store,
+    pub resources: &'a Resources,
+    pub info: Arc<BuildInfo>,
+}
+
+/// Where a transform's datasets stood at one instant, in the order of its descriptor.
+#[derive(Clone)]
+struct Pins {
+    sources: Vec<(Handle, Option<Pin>)>,
+    outputs: Vec<(Handle, Option<Pin>)>,
+}
+
+impl Build<'_> {
+    fn pin(&self, transform: &Descriptor) -> Result<Pins> {
+        let source_count = transform.sources().len();
+        let handles = [transform.sources(), transform.outputs()].concat();
+        let mut sources: Vec<_> =
+            self.store.pin(&handles)?.into_iter().zip(handles).map(|(pin, handle)| (handle, pin)).collect();
+        let outputs = sources.split_off(source_count);
+        Ok(Pins { sources, outputs })
+    }
+}
+
+impl Pins {
+    /// The sources, if they all have data.
+    fn written_sources(&self, store: &dyn Store) -> Result<Vec<&Pin>> {
+        let written = self.sources.iter().map(|(handle, pin)| match pin {
+            Some(pin) if pin.contents.is_some() => Ok(pin),
+            Some(_) => {
+                bail!(NotFound, "`{handle}` has no data yet: its transform has run and written nothing")
+            }
+            None => Err(no_such_dataset(store, handle)),
+        });
+        written.collect()
+    }
+
+    fn unwritten_sources(&self) -> impl Iterator<Item = &(Handle, Option<Pin>)> {
+        self.sources.iter().filter(|(_, pin)| pin.as_ref().is_none_or(|pin| pin.contents.is_none()))
+    }
+}

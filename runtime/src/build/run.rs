@@ -1,0 +1,237 @@
+//! One run of one transform: bind, call the body, and commit or leave everything as it was.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use chrono::{DateTime, Utc};
+
+use super::freshness::checkpoint_of;
+use super::resume::Start;
+use super::{Build, InputReport, Outcome, OutputReport, Pins, RunReport, code};
+use crate::engine;
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::handle::Handle;
+use crate::store::{Checkpoint, Commit, Holder, RunRecord, RunStatus};
+use crate::transform::{Bound, Call, Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
+
+pub(super) struct Run<'a> {
+    pub transform: &'a Descriptor,
+    pub pins: &'a Pins,
+    pub reason: String,
+    pub full_refresh: bool,
+}
+
+pub(super) struct Ran {
+    pub report: RunReport,
+    /// Whether a `transaction_limit` stopped it short of its pins.
+    pub has_more: bool,
+}
+
+impl Build<'_> {
+    /// Runs one transform, fresh or not.
+    pub fn run_alone(&self, transform: &Descriptor) -> Result<RunReport> {
+        let outputs = transform.outputs();
+        let clash = |(at, output): &(usize, &Handle)| {
+            outputs[..*at].contains(output) || transform.sources().contains(output)
+        };
+        // The macro cannot compare handles that are constants.
+        if let Some((_, dataset)) = outputs.iter().enumerate().find(clash) {
+            bail!(
+                InvalidGraph,
+                "{} binds its output `{dataset}` twice; give each binding its own dataset",
+                transform.located()
+            );
+        }
+        let _claim = self.store.claim(&outputs, Holder::Build { id: self.info.id.clone() })?;
+        let run = Run {
+            transform,
+            pins: &self.pin(transform)?,
+            reason: "run on request".to_owned(),
+            full_refresh: false,
+        };
+        self.run(run).map(|ran| ran.report)
+    }
+
+    /// The caller holds the claim on the outputs.
+    pub(super) fn run(&self, mut run: Run) -> Result<Ran> {
+        let clock = Clock { started_at: Utc::now(), started: Instant::now() };
+        self.attempt(&mut run, &clock).map_err(|error| {
+            let record = RunRecord {
+                error: Some(error.to_string()),
+                ..self.record(&run, &clock, RunStatus::Failed, &Notes::default())
+            };
+            // The run's own error matters more than a log that cannot be written.
+            let _ = self.store.log(&record);
+            error.within(run.transform.located())
+        })
+    }
+
+    fn attempt(&self, run: &mut Run, clock: &Clock) -> Result<Ran> {
+        let (transform, pins) = (run.transform, run.pins);
+        let start = self.start(transform, pins, run.full_refresh)?;
+        if let Some(because) = &start.rebuilt_because {
+            run.reason = format!("{because}, so it starts over");
+        }
+        let state = RunState::new(self.info.clone(), self.store.scratch()?);
+        let call = self.call(transform, pins, &start, &state)?;
+        let finished =
+            engine::on_own_thread(&transform.short_name(), || call_body(transform, pins, &call, &state))
+                .map_err(|error| with_hint(error, &state.notes()))?;
+
+        if let Some(finished) = &finished {
+            warn_of_repeated_rows(transform, finished, &state);
+        }
+        let notes = state.notes().clone();
+        let (outcome, outputs) = match finished {
+            Some(finished) => {
+                let record = self.record(run, clock, RunStatus::Built, &notes);
+                (Outcome::Built, self.commit(run, &start, finished, record)?)
+            }
+            None => {
+                self.store.log(&self.record(run, clock, RunStatus::Aborted, &notes))?;
+                let untouched = |output: &Handle| OutputReport::new(output, (0, 0), &Default::default());
+                (Outcome::Aborted, transform.outputs().iter().map(untouched).collect())
+            }
+        };
+        let rows_read = rows_read(&notes);
+        let input = |source: &Handle| InputReport {
+            dataset: source.to_string(),
+            rows_read: rows_read.get(source).copied().unwrap_or(0),
+        };
+        let is_clipped = |(handle, pin): &(Handle, Option<crate::store::Pin>)| {
+            start
+                .sources
+                .get(handle)
+                .is_some_and(|delta| delta.end != pin.as_ref().and_then(|pin| pin.position))
+        };
+        let report = RunReport {
+            transform: transform.full_name(),
+            outcome,
+            reason: run.reason.clone(),
+            is_incremental: start.checkpoint.is_some(),
+            inputs: transform.sources().iter().map(input).collect(),
+            outputs,
+            warnings: notes.warnings,
+            duration: clock.started.elapsed(),
+        };
+        Ok(Ran { report, has_more: outcome == Outcome::Built && pins.sources.iter().any(is_clipped) })
+    }
+
+    fn commit(
+        &self,
+        run: &Run,
+        start: &Start,
+        finished: Vec<Finished>,
+        mut record: RunRecord,
+    ) -> Result<Vec<OutputReport>> {
+        let Run { transform, pins, .. } = run;
+        let earlier = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin));
+        let body_chose_mode = finished.iter().any(|output| output.body_chose_mode);
+        let checkpoint = Checkpoint {
+            id: None,
+            semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
+            code: code::fingerprint(earlier.map(|earlier| &earlier.code))?,
+            parameters: self.parameters_digest(transform),
+            body_appended: body_chose_mode.then(|| finished.iter().any(|output| output.appended)),
+            inputs: start.marks(pins),
+        };
+        let written: Vec<_> = finished
+            .iter()
+            .map(|output| (output.update.handle.clone(), (output.rows, output.files)))
+            .collect();
+        record.rows_written = written.iter().map(|(handle, (rows, _))| (handle.clone(), *rows)).collect();
+        let committed = self.store.commit(Commit {
+            updates: finished.into_iter().map(|output| output.update).collect(),
+            author: transform.full_name(),
+            checkpoint: Some(checkpoint),
+            run: Some(record),
+            seed: None,
+        })?;
+        Ok(written
+            .iter()
+            .zip(&committed)
+            .map(|((handle, counts), committed)| OutputReport::new(handle, *counts, committed))
+            .collect())
+    }
+
+    fn record(&self, run: &Run, clock: &Clock, status: RunStatus, notes: &Notes) -> RunRecord {
+        RunRecord {
+            build: self.info.id.clone(),
+            transform: run.transform.full_name(),
+            status,
+            reason: run.reason.clone(),
+            started_at: clock.started_at,
+            milliseconds: u64::try_from(clock.started.elapsed().as_millis()).unwrap_or(u64::MAX),
+            rows_read: rows_read(notes),
+            rows_written: BTreeMap::new(),
+            warnings: notes.warnings.clone(),
+            error: None,
+        }
+    }
+}
+
+struct Clock {
+    started_at: DateTime<Utc>,
+    started: Instant,
+}
+
+/// What the body left for each output, or `None` if it aborted.
+fn call_body(
+    transform: &Descriptor,
+    pins: &Pins,
+    call: &Call,
+    state: &Arc<RunState>,
+) -> Result<Option<Vec<Finished>>> {
+    (transform.body)(call)?;
+    let Notes { failure, is_aborted, .. } = state.notes().clone();
+    if let Some(failure) = failure {
+        return Err(failure);
+    }
+    if is_aborted {
+        return Ok(None);
+    }
+    let outputs =
+        transform.bindings.iter().zip(&call.bound).filter(|(binding, _)| binding.role == Role::Output);
+    let finished = outputs.filter_map(|(binding, bound)| match bound {
+        Bound::Output(draft) => Some(draft.finish()),
+        Bound::Model(model) => Some(model.finish(pins.of(&binding.handle()).cloned())),
+        Bound::Input(_) | Bound::Connection(_) => None,
+    });
+    finished.collect::<Result<_>>().map(Some)
+}
+
+fn rows_read(notes: &Notes) -> BTreeMap<Handle, u64> {
+    let mut totals = BTreeMap::new();
+    for ((handle, _), rows) in notes.rows_read.iter().filter(|((_, slice), _)| *slice != Slice::Output) {
+        *totals.entry(handle.clone()).or_default() += rows;
+    }
+    totals
+}
+
+fn with_hint(error: Error, notes: &Notes) -> Error {
+    match &notes.read_without_columns {
+        Some(output) if error.kind() == ErrorKind::Schema => Error::new(
+            error.kind(),
+            format_args!(
+                "{error}\n`{output}` has no columns yet; give its view some with `.schema([(\"name\", DataType::..)])`"
+            ),
+        ),
+        _ => error,
+    }
+}
+
+/// A body that sees only whole inputs, and not its own output, cannot know which rows are new.
+fn warn_of_repeated_rows(transform: &Descriptor, finished: &[Finished], state: &RunState) {
+    let slices: Vec<Slice> = state.notes().rows_read.keys().map(|(_, slice)| *slice).collect();
+    let is_blind = !slices.is_empty() && slices.iter().all(|slice| *slice == Slice::Whole);
+    let appends = finished.iter().any(|output| output.appended && output.rows > 0);
+
+    if transform.kind == Kind::Frames && transform.incremental.is_some() && is_blind && appends {
+        state.warn(
+            "it reads whole inputs and appends its result, so every run appends the old rows again; take \
+             `Added(rows): Added<LazyFrame>` to read only the new ones"
+                .to_owned(),
+        );
+    }
+}

@@ -1,0 +1,209 @@
+//! The command line's grammar. The doc comments here are its help text.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::handle::{Branch, Handle};
+use crate::transform::WriteMode;
+
+/// A Lakeform pipeline. With no command, it builds what is stale.
+#[derive(Parser)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+impl Arguments {
+    pub fn from_process() -> Result<Self, clap::Error> {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        Self::try_parse_from(&words).or_else(|error| {
+            // No command means `build`, for its flags too.
+            let has_command =
+                words.iter().skip(1).any(|word| Self::command().find_subcommand(word).is_some());
+            if has_command || error.kind() != clap::error::ErrorKind::UnknownArgument {
+                return Err(error);
+            }
+            words.insert(1, "build".into());
+            Self::try_parse_from(&words)
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(super) struct Global {
+    /// The lake's folder [default: $LAKEFORM_LAKE, then `lake` in lakeform.toml, then .lakeform]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub lake: Option<PathBuf>,
+    /// Write this branch, and read the trunk where it has not written
+    #[arg(long, global = true, default_value = Branch::TRUNK)]
+    pub branch: Branch,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Build the targets and their upstream, skipping what is fresh
+    Build(BuildArguments),
+    /// Say what a build would run, and why
+    Status(Scope),
+    /// Show which transform reads and writes which dataset
+    Graph(GraphArguments),
+    /// List the datasets
+    Ls,
+    /// Show a dataset's columns and first rows, or its files
+    Show(ShowArguments),
+    /// Run one SELECT, in which a dataset is 'project.slug[:branch][@snapshot]'
+    Sql(SqlArguments),
+    /// List a dataset's snapshots or, without one, the build log
+    History(HistoryArguments),
+    /// Load files into a dataset, as one commit
+    Import(ImportArguments),
+    /// Write a table to a file, or a file dataset to a folder
+    Export(ExportArguments),
+}
+
+impl Default for Command {
+    fn default() -> Self {
+        Self::Build(BuildArguments::default())
+    }
+}
+
+#[derive(Args, Default)]
+pub(super) struct Scope {
+    /// Function names or handles; `x+` adds what is downstream [default: everything]
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// Leave out the targets' upstream
+    #[arg(long)]
+    pub only: bool,
+    /// Set a parameter; may be repeated
+    #[arg(long = "param", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub parameters: Vec<(String, String)>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+#[derive(Args, Default)]
+pub(super) struct BuildArguments {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Run the targets even if they are fresh
+    #[arg(long)]
+    pub force: bool,
+    /// Make the targets start over and replace their outputs
+    #[arg(long)]
+    pub full_refresh: bool,
+    /// Only say what would run
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl From<Scope> for BuildArguments {
+    fn from(scope: Scope) -> Self {
+        Self { scope, ..Self::default() }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct GraphArguments {
+    /// Show only these and their upstream; `x+` adds what is downstream
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: GraphFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum GraphFormat {
+    Text,
+    Mermaid,
+    Json,
+}
+
+#[derive(Args)]
+pub(super) struct ShowArguments {
+    /// project.slug[:branch][@snapshot]
+    #[arg(value_name = "HANDLE")]
+    pub dataset: String,
+    /// How many rows or files to show
+    #[arg(long, short = 'n', default_value_t = 10)]
+    pub limit: u32,
+}
+
+#[derive(Args)]
+pub(super) struct SqlArguments {
+    pub query: String,
+    /// A table shows the first 1,000 rows; the others give all
+    #[arg(long, value_enum, default_value = "table")]
+    pub format: RowFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum RowFormat {
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Args)]
+pub(super) struct HistoryArguments {
+    pub handle: Option<Handle>,
+    /// How many entries to show, newest first
+    #[arg(long, short = 'n', default_value_t = 20)]
+    pub limit: usize,
+}
+
+#[derive(Args)]
+pub(super) struct ImportArguments {
+    pub handle: Handle,
+    /// Parquet, CSV or TSV files; with --files, any files or folders
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// What becomes of what the dataset holds; needed if it exists
+    #[arg(long, value_enum)]
+    pub mode: Option<Mode>,
+    /// The columns that are unique and non-null together; the table keeps them
+    #[arg(long, value_delimiter = ',', value_name = "COLUMNS", conflicts_with = "files")]
+    pub keys: Vec<String>,
+    /// Keep the files as they are, in a file dataset
+    #[arg(long)]
+    pub files: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Mode {
+    Replace,
+    Append,
+    Upsert,
+}
+
+impl From<Mode> for WriteMode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Replace => Self::Replace,
+            Mode::Append => Self::Append,
+            Mode::Upsert => Self::Upsert,
+        }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ExportArguments {
+    /// project.slug[:branch][@snapshot]
+    #[arg(value_name = "HANDLE")]
+    pub dataset: String,
+    /// A .parquet, .csv, .csv.gz, .tsv or .tsv.gz file; for a file dataset, a new folder
+    #[arg(value_name = "FILE")]
+    pub path: PathBuf,
+}

@@ -1,0 +1,67 @@
+//! `history`: a dataset's snapshots, or the build log.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::args::HistoryArguments;
+use super::look::time;
+use super::output::Output;
+use crate::client::Client;
+use crate::error::Result;
+use crate::lake::Snapshot;
+use crate::store::{RunRecord, RunStatus};
+use crate::text::{self, Table};
+
+pub(super) fn run(
+    HistoryArguments { handle, limit }: &HistoryArguments,
+    client: &Client,
+    out: &mut Output,
+) -> Result<()> {
+    match handle {
+        Some(handle) => snapshots(&client.lake().history(handle, *limit)?, out),
+        None => build_log(&client.lake().runs(None, *limit)?, out),
+    }
+}
+
+fn snapshots(snapshots: &[Snapshot], out: &mut Output) -> Result<()> {
+    let mut table =
+        Table::new(["SNAPSHOT", "WHEN (UTC)", "OPERATION", "ROWS WRITTEN", "ROWS", "FILES", "BY"])
+            .align_right([0, 3, 4, 5]);
+    let mut entries = Vec::new();
+    for Snapshot { id, created_at, operation, added_rows, size, author, model_card, .. } in snapshots {
+        let [written, rows, files] = [*added_rows, size.rows, size.files].map(text::number);
+        table.row([
+            id.to_string(),
+            time(*created_at),
+            operation.name().into(),
+            written,
+            rows,
+            files,
+            author.clone(),
+        ]);
+        entries.push(json!({
+            "snapshot": id, "created_at": created_at, "operation": operation, "rows_written": added_rows,
+            "rows": size.rows, "files": size.files, "bytes": size.bytes, "author": author, "model": model_card,
+        }));
+    }
+    out.result(|| json!({ "snapshots": entries }), || table)
+}
+
+fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {
+    let mut table =
+        Table::new(["WHEN (UTC)", "BUILD", "TRANSFORM", "RESULT", "READ", "WROTE", "TIME", "WHY"])
+            .align_right(4..7);
+    for run in runs {
+        let result = match run.status {
+            RunStatus::Built => "built",
+            RunStatus::Aborted => "aborted",
+            RunStatus::Failed => "failed",
+        };
+        let [read, wrote] = [&run.rows_read, &run.rows_written].map(|rows| text::number(rows.values().sum()));
+        let why = run.error.as_deref().and_then(|error| error.lines().next()).unwrap_or(&run.reason);
+        let elapsed = text::duration(Duration::from_millis(run.milliseconds));
+        table.row([&time(run.started_at), &run.build, &run.transform, result, &read, &wrote, &elapsed, why]);
+    }
+    out.result(|| json!({ "runs": runs }), || table)
+}

@@ -1,0 +1,112 @@
+//! `ls`, `show` and `sql`.
+
+use serde_json::{Value, json};
+
+use super::args::{RowFormat, ShowArguments, SqlArguments};
+use super::output::{Output, note};
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::schema::type_name;
+use crate::store::DatasetKind;
+use crate::text::{self, Table};
+use crate::transform::TransformInput;
+use crate::{engine, formats};
+
+pub(super) fn time(moment: chrono::DateTime<chrono::Utc>) -> String {
+    moment.format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+pub(super) fn list(client: &Client, out: &mut Output) -> Result<()> {
+    let datasets = client.store().datasets()?;
+    let mut table =
+        Table::new(["DATASET", "KIND", "ROWS", "FILES", "SIZE", "UPDATED (UTC)"]).align_right(2..5);
+    for dataset in &datasets {
+        let known = [
+            dataset.rows.map(text::number),
+            dataset.files.map(text::number),
+            dataset.bytes.map(text::bytes),
+            dataset.updated_at.map(time),
+        ];
+        table.row(
+            [dataset.handle.to_string(), dataset.kind.name().into()]
+                .into_iter()
+                .chain(known.map(Option::unwrap_or_default)),
+        );
+    }
+    out.result(|| json!({ "datasets": datasets }), || table)
+}
+
+pub(super) fn show(arguments: &ShowArguments, client: &Client, out: &mut Output) -> Result<()> {
+    let view = client.view(&arguments.dataset)?;
+    match view.contents()?.kind() {
+        DatasetKind::Table => show_rows(arguments, &view, out),
+        DatasetKind::Files | DatasetKind::Model => show_files(arguments, &view, out),
+    }
+}
+
+fn show_rows(
+    ShowArguments { dataset, limit }: &ShowArguments,
+    view: &TransformInput,
+    out: &mut Output,
+) -> Result<()> {
+    let (count, sample) = (view.count()?, engine::collect(view.lazy()?.limit(*limit))?);
+    let keys = view.contents()?.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default();
+    let mut rows = Value::Null;
+    if out.is_json() {
+        let mut bytes = Vec::new();
+        formats::write_json(polars::prelude::IntoLazy::lazy(sample.clone()), &mut bytes)?;
+        rows = serde_json::from_slice(&bytes).map_err(Error::other)?;
+    }
+    let json = || {
+        let columns: Vec<Value> = sample
+            .schema()
+            .iter()
+            .map(|(name, dtype)| json!({ "name": name.as_str(), "type": type_name(dtype) }))
+            .collect();
+        json!({ "dataset": dataset, "kind": DatasetKind::Table, "rows": count, "columns": columns, "keys": keys, "sample": rows })
+    };
+    let keyed = if keys.is_empty() {
+        String::new()
+    } else {
+        text::printable(&format!(", keyed by {}", keys.join(", ")))
+    };
+    let shape =
+        format!("{}, {}{keyed}", text::count(count, "row"), text::count(sample.width() as u64, "column"));
+    out.result(json, || format!("{dataset}: {shape}\n{}", Table::of_frame(&sample)))
+}
+
+fn show_files(
+    ShowArguments { dataset, limit }: &ShowArguments,
+    view: &TransformInput,
+    out: &mut Output,
+) -> Result<()> {
+    let (contents, files) = (view.contents()?, view.filesystem().glob("**")?);
+    let sample = &files[..files.len().min(*limit as usize)];
+    let mut heading = format!("{dataset}: {}", text::count(files.len() as u64, "file"));
+    let mut json =
+        json!({ "dataset": dataset, "kind": contents.kind(), "files": files.len(), "sample": sample });
+    if let Some(card) = contents.model_card() {
+        (json["parameters"], json["metrics"]) = (card.parameters.into(), card.metrics.into());
+        heading = format!("{heading}\nparameters: {}\nmetrics: {}", json["parameters"], json["metrics"]);
+    }
+    let mut table = Table::new(["PATH", "SIZE"]).align_right([1]);
+    sample.iter().for_each(|file| table.row([file.path.clone(), text::bytes(file.size)]));
+    out.result(|| json, || format!("{heading}\n{table}"))
+}
+
+pub(super) fn sql(arguments: &SqlArguments, client: &Client, out: &mut Output) -> Result<()> {
+    const TABLE_ROWS: u32 = 1000;
+    let rows = client.sql(&arguments.query)?;
+    match if out.is_json() { RowFormat::Json } else { arguments.format } {
+        RowFormat::Json => formats::write_json(rows, out),
+        RowFormat::Csv => formats::write_csv(rows, b',', out).map(drop),
+        RowFormat::Table => {
+            let rows = engine::collect(rows.limit(TABLE_ROWS + 1))?;
+            out.result(Value::default, || Table::of_frame(&rows.head(Some(TABLE_ROWS as usize))))?;
+            if rows.height() > TABLE_ROWS as usize {
+                note("These are the first 1,000 rows; `--format csv` gives all of them.");
+            }
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Standard output and standard error, which may close at any moment without a panic.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+
+pub(super) struct Output {
+    is_json: bool,
+    is_closed: bool,
+    has_written: bool,
+}
+
+impl Output {
+    pub fn new(is_json: bool) -> Self {
+        Self { is_json, is_closed: false, has_written: false }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.is_json
+    }
+
+    /// Whether the reader of standard output has gone.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Prints a command's result in the form that was asked for.
+    pub fn result<T: Display>(
+        &mut self,
+        json: impl FnOnce() -> Value,
+        text: impl FnOnce() -> T,
+    ) -> Result<()> {
+        let line = if self.is_json { format!("{:#}\n", json()) } else { format!("{}\n", text()) };
+        Ok(self.write_all(line.as_bytes())?)
+    }
+
+    pub fn error(&mut self, error: &Error) {
+        note(format_args!("error: {error}"));
+        if self.is_json && !self.has_written {
+            let _ = self.result(|| json!({ "error": error_json(error) }), String::new);
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.has_written = true;
+        io::stdout()
+            .write(bytes)
+            .inspect_err(|cause| self.is_closed |= cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+pub(super) fn error_json(error: &Error) -> Value {
+    json!({ "kind": format!("{:?}", error.kind()), "message": error.to_string() })
+}
+
+/// Progress, a warning or an error, on standard error. It may quote data, so it is made printable.
+pub(super) fn note(text: impl Display) {
+    let lines: Vec<String> = text.to_string().lines().map(crate::text::printable).collect();
+    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
+}
+
+pub(super) fn warn(warning: impl Display) {
+    note(format_args!("warning: {warning}"));
+}

@@ -1,0 +1,66 @@
+//! `import` and `export`.
+
+use serde_json::json;
+
+use super::args::{ExportArguments, ImportArguments};
+use super::output::{Output, warn};
+use super::progress::Activity;
+use crate::build::{Graph, OutputReport};
+use crate::client::{Client, Import, Written};
+use crate::error::Result;
+use crate::store::DatasetKind;
+use crate::text;
+
+/// `sales.orders +3 rows`.
+pub(super) fn describe_output(output: &OutputReport) -> String {
+    let amount = match output.files_written {
+        0 => text::count(output.rows_written, "row"),
+        files => text::count(files, "file"),
+    };
+    match (output.changed, output.appended) {
+        (false, _) => format!("{} unchanged", output.dataset),
+        (true, true) => format!("{} +{amount}", output.dataset),
+        (true, false) => format!("{} {amount}", output.dataset),
+    }
+}
+
+pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Output) -> Result<()> {
+    let ImportArguments { handle, paths, mode, keys, files } = arguments;
+    let activity = Activity::start(format!("importing into {handle}"));
+    let import = Import { handle: handle.clone(), paths, mode: mode.map(Into::into), keys, as_files: files };
+    let Written { report, warnings } = client.import(import)?;
+    drop(activity);
+    warnings.iter().for_each(warn);
+    // An import works in a program whose graph is empty or broken.
+    if let Ok(graph) = Graph::registered() {
+        let datasets = graph.datasets();
+        if let Some(producer) = graph.producer(&handle) {
+            let producer = graph.transforms()[producer].located();
+            warn(format_args!(
+                "`{handle}` is the output of {producer}, whose next build replaces it or is refused"
+            ));
+        } else if !datasets.contains(&handle) {
+            let near = lakeform_syntax::suggest::did_you_mean(
+                handle.as_str(),
+                datasets.iter().map(|known| known.as_str()),
+            );
+            if !near.is_empty() {
+                warn(format_args!("no transform reads `{handle}`{near}"));
+            }
+        }
+    }
+    out.result(|| json!(report), || describe_output(&report))
+}
+
+pub(super) fn export(
+    ExportArguments { dataset, path }: &ExportArguments,
+    client: &Client,
+    out: &mut Output,
+) -> Result<()> {
+    let activity = Activity::start(format!("exporting {dataset}"));
+    let (kind, count) = client.export(dataset, path)?;
+    drop(activity);
+    let noun = if kind == DatasetKind::Table { "row" } else { "file" };
+    let json = || json!({ "dataset": dataset, "path": path.to_string_lossy(), format!("{noun}s"): count });
+    out.result(json, || format!("{} written to {}", text::count(count, noun), path.display()))
+}

@@ -1,0 +1,109 @@
+//! Local files into a dataset, and a dataset into local files.
+
+use std::path::{Path, PathBuf};
+
+use super::Client;
+use super::write::{Write, Written};
+use crate::error::{About, Result, bail};
+use crate::formats::{self, Destination};
+use crate::handle::{FilePath, Handle};
+use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin};
+use crate::transform::{TransformOutput, WriteMode};
+use crate::{disk, engine};
+
+pub(crate) struct Import {
+    pub handle: Handle,
+    pub paths: Vec<PathBuf>,
+    /// Needed if the dataset exists.
+    pub mode: Option<WriteMode>,
+    pub keys: Vec<String>,
+    /// Keep the files as they are, and read no rows from them.
+    pub as_files: bool,
+}
+
+impl Client {
+    pub(crate) fn import(&self, import: Import) -> Result<Written> {
+        let Import { handle, paths, mode, keys, as_files } = import;
+        let seed = match (paths.as_slice(), mode) {
+            ([only], None | Some(WriteMode::Replace)) if !as_files => {
+                super::seeds::fingerprint_if_seed(&handle, only)?
+            }
+            _ => None,
+        };
+        let write = Write {
+            handle: handle.clone(),
+            mode: mode.unwrap_or(WriteMode::Replace),
+            keys,
+            author: "import",
+            seed,
+        };
+        let effective_mode = write.mode;
+        self.write_with(write, |output, pin| {
+            if mode.is_none() && pin.is_some_and(|pin| pin.contents.is_some()) {
+                bail!(InvalidArgument, "`{handle}` exists; say what to do with it: `--mode replace`, `--mode append` or `--mode upsert`");
+            }
+            if as_files { copy_files(output, &paths, effective_mode) } else { read_rows(output, pin, &paths, effective_mode) }
+        })
+    }
+
+    /// Writes a table to a file, or a file dataset or model to a folder. Returns its kind, and how
+    /// many rows or files it had.
+    pub(crate) fn export(&self, dataset: &str, path: &Path) -> Result<(DatasetKind, u64)> {
+        let view = self.view(dataset)?;
+        let contents = view.contents()?;
+        if contents.kind() == DatasetKind::Table || (formats::Format::split(path).is_ok() && !path.is_dir()) {
+            return Ok((DatasetKind::Table, formats::write_file(view.lazy()?, path)?));
+        }
+        if path.exists() && !std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none()) {
+            bail!(InvalidArgument, "{} is in the way; export files to a new or empty folder", path.display());
+        }
+        let count = disk::write_whole(path, |partial| contents.folder()?.copy_to(partial));
+        Ok((contents.kind(), count.about(format_args!("`{dataset}`"))?))
+    }
+}
+
+pub(super) fn read_rows(
+    output: &TransformOutput,
+    pin: Option<&Pin>,
+    paths: &[PathBuf],
+    mode: WriteMode,
+) -> Result<()> {
+    let table =
+        pin.and_then(|pin| pin.contents.as_ref()).filter(|contents| contents.kind() == DatasetKind::Table);
+    let schema = table.map(|table| table.schema()).transpose()?.flatten().unwrap_or_default();
+    let frames = formats::read(paths, &Destination { schema, keeps_rows: mode != WriteMode::Replace })?;
+    engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))
+}
+
+/// A folder's files keep their paths inside it; a file given alone keeps its name.
+fn copy_files(output: &TransformOutput, paths: &[PathBuf], mode: WriteMode) -> Result<()> {
+    let mut sources = std::collections::BTreeMap::new();
+    for path in paths {
+        let (root, names) = if path.metadata().at(path)?.is_dir() {
+            let listed = LocalFolder(path.clone()).list(None, Depth::AllFiles)?;
+            (path.as_path(), listed.iter().map(|file| file.path.parse()).collect::<Result<_>>()?)
+        } else {
+            (
+                disk::parent(path),
+                vec![FilePath::relative(Path::new(""), path.file_name().unwrap_or_default().as_ref())?],
+            )
+        };
+        for name in names {
+            if sources.insert(name.clone(), LocalFolder(root.to_owned())).is_some() {
+                bail!(
+                    InvalidArgument,
+                    "two of the files would both be `{name}`; rename one, or import their common folder"
+                );
+            }
+        }
+    }
+    let target = output.filesystem();
+    if mode == WriteMode::Replace {
+        target.clear()?;
+    }
+    for (name, folder) in sources {
+        std::io::copy(&mut folder.open(&name)?, &mut target.create(name.as_str())?)
+            .about(format_args!("`{name}`"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! The way in for a program or a test: a store, with the settings that runs on it get.
+
+mod import;
+mod seeds;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+use polars::prelude::{DataFrame, LazyFrame};
+
+pub(crate) use self::import::Import;
+pub(crate) use self::seeds::SeedFile;
+pub(crate) use self::write::Written;
+use crate::build::{Build, Resources, RunReport};
+use crate::config::Config;
+use crate::engine::Query;
+use crate::error::{Error, Result};
+use crate::handle::Reference;
+use crate::lake::Lake;
+use crate::parameters::Parameters;
+use crate::store::Store;
+use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
+
+/// Reads and writes datasets, and is what `name::run(&client)` runs a transform on.
+///
+/// Clones share the store. Every method blocks, and may be called from inside a Tokio runtime.
+#[derive(Clone)]
+pub struct Client {
+    lake: Lake,
+    parameters: Parameters,
+    resources: Resources,
+}
+
+impl Client {
+    /// The lake in this folder, which is created if there is none.
+    ///
+    /// Runs get the parameters and connections of `lakeform.toml` and `TRANSFORM_PARAMETERS`, as
+    /// they do on the command line.
+    pub fn local(path: impl AsRef<Path>) -> Result<Self> {
+        let config = Config::find()?;
+        Self::configured(Lake::at(path.as_ref())?, config)
+    }
+
+    /// An empty lake that is removed with the client's last clone. It reads no settings, so a test
+    /// that uses it behaves the same everywhere.
+    pub fn temporary() -> Result<Self> {
+        Ok(Self {
+            lake: Lake::temporary()?,
+            parameters: Parameters::default(),
+            resources: Resources::default(),
+        })
+    }
+
+    pub(crate) fn configured(lake: Lake, config: Config) -> Result<Self> {
+        let mut parameters = Parameters::default();
+        parameters.set_all(config.parameters);
+        parameters.set_from_environment()?;
+        let resources =
+            Resources { connections: config.connections, model_parameters: config.model_parameters };
+        Ok(Self { lake, parameters, resources })
+    }
+
+    /// A client that writes `branch`, and reads the trunk where that branch has not written.
+    pub fn on_branch(&self, branch: &str) -> Result<Self> {
+        Ok(Self { lake: self.lake.with_branch(branch.parse()?), ..self.clone() })
+    }
+
+    /// A client whose runs get this parameter.
+    pub fn with_parameter(&self, name: &str, value: impl serde::Serialize) -> Result<Self> {
+        let mut client = self.clone();
+        let value = serde_json::to_value(value).map_err(Error::other)?;
+        client.parameters.set_all([(name.to_owned(), value)].into_iter().collect());
+        Ok(client)
+    }
+
+    /// A client whose runs find the connection `handle` in this folder.
+    pub fn with_connection(&self, handle: &str, folder: impl Into<PathBuf>) -> Result<Self> {
+        let mut client = self.clone();
+        client.resources.connections.insert(handle.parse()?, folder.into());
+        Ok(client)
+    }
+
+    pub(crate) fn set_text_parameters(&mut self, parameters: &[(String, String)]) {
+        for (name, text) in parameters {
+            self.parameters.set_text(name.clone(), text.clone());
+        }
+    }
+
+    /// All the rows of `project.slug[:branch][@snapshot]`, in memory.
+    pub fn read(&self, dataset: &str) -> Result<DataFrame> {
+        self.view(dataset)?.dataframe()
+    }
+
+    /// `project.slug[:branch][@snapshot]` as it is now, to stream, scan or read files from.
+    pub fn view(&self, dataset: &str) -> Result<TransformInput> {
+        let reference: Reference = dataset.parse()?;
+        let contents = self.store().open(&reference)?;
+        Ok(TransformInput::new(reference.handle, Slice::Whole, Ok(contents), None))
+    }
+
+    pub(crate) fn sql(&self, query: &str) -> Result<LazyFrame> {
+        Query::parse(query)?.plan(|dataset| self.view(dataset)?.lazy())
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &self.lake
+    }
+
+    pub(crate) fn lake(&self) -> &Lake {
+        &self.lake
+    }
+
+    pub(crate) fn start_build(&self) -> Build<'_> {
+        Build {
+            store: self.store(),
+            resources: &self.resources,
+            info: BuildInfo::start(self.parameters.clone()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").finish_non_exhaustive()
+    }
+}
+
+/// What the generated `name::run` calls.
+#[doc(hidden)]
+pub fn run(client: &Client, transform: &Descriptor) -> Result<RunReport> {
+    client.start_build().run_alone(transform)
+}

@@ -1,0 +1,108 @@
+//! The files at `data/<project>/<slug>.<ext>`, which a build loads when they change.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Client;
+use super::write::{Write, Written};
+use crate::config;
+use crate::digest::Fingerprint;
+use crate::error::{About, Error, Result, bail};
+use crate::formats::Format;
+use crate::handle::Handle;
+use crate::transform::WriteMode;
+
+pub(crate) struct SeedFile {
+    pub handle: Handle,
+    pub path: PathBuf,
+}
+
+impl SeedFile {
+    /// Its path from the project's folder.
+    pub fn name(&self) -> String {
+        let project = self.path.ancestors().nth(3).unwrap_or(Path::new(""));
+        self.path.strip_prefix(project).unwrap_or(&self.path).display().to_string()
+    }
+
+    /// The project's seed files, and a warning for each file that looks like one and is passed over.
+    pub fn find() -> Result<(Vec<Self>, Vec<String>)> {
+        let (mut seeds, mut warnings) = (BTreeMap::new(), Vec::new());
+        let Some(root) = config::find_in_project("data").filter(|root| root.is_dir()) else {
+            return Ok(Default::default());
+        };
+        // Editors and spreadsheets leave hidden and lock files beside the real ones.
+        let is_visible = |name: &std::ffi::OsStr| !name.to_string_lossy().starts_with(['.', '~', '#']);
+        let walk = WalkDir::new(&root).max_depth(2).follow_links(true).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(|entry| is_visible(entry.file_name())) {
+            let entry = entry.map_err(Error::other).at(&root)?;
+            let path = entry.path();
+            if entry.depth() < 2
+                || !entry.file_type().is_file()
+                || path.extension().is_none_or(|extension| extension == "md")
+            {
+                continue;
+            }
+            match handle_of(path) {
+                Ok(handle) => {
+                    if let Some(other) = seeds.insert(handle.clone(), path.to_owned()) {
+                        bail!(
+                            InvalidArgument,
+                            "{} and {} would both load `{handle}`; keep one",
+                            other.display(),
+                            path.display()
+                        );
+                    }
+                }
+                Err(error) => warnings.push(format!("{} is not loaded: {error}", path.display())),
+            }
+        }
+        Ok((seeds.into_iter().map(|(handle, path)| Self { handle, path }).collect(), warnings))
+    }
+}
+
+fn handle_of(path: &Path) -> Result<Handle> {
+    let project = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    format!("{project}.{}", Format::split(path)?.0).parse()
+}
+
+/// Importing a seed by hand counts as loading it, which is the way out of a conflict.
+pub(super) fn fingerprint_if_seed(handle: &Handle, path: &Path) -> Result<Option<Fingerprint>> {
+    let is_it =
+        |seed: &SeedFile| seed.handle == *handle && seed.path.canonicalize().ok() == path.canonicalize().ok();
+    let is_seed = SeedFile::find().is_ok_and(|(seeds, _)| seeds.iter().any(is_it));
+    is_seed.then(|| Fingerprint::of(path, None)).transpose()
+}
+
+impl Client {
+    /// The file's fingerprint, if it is not what was last loaded.
+    pub(crate) fn seed_change(&self, seed: &SeedFile) -> Result<Option<Fingerprint>> {
+        let loaded = self.lake().seed(&seed.handle)?.map(|loaded| loaded.file);
+        let found = Fingerprint::of(&seed.path, loaded.as_ref())?;
+        Ok(Some(found).filter(|found| loaded.is_none_or(|loaded| loaded.digest != found.digest)))
+    }
+
+    pub(crate) fn load_seed(&self, seed: &SeedFile, fingerprint: Fingerprint) -> Result<Written> {
+        let SeedFile { handle, path } = seed;
+        let write = Write {
+            handle: handle.clone(),
+            mode: WriteMode::Replace,
+            keys: Vec::new(),
+            author: "data/",
+            seed: Some(fingerprint),
+        };
+        self.write_with(write, |output, pin| {
+            let held = pin.and_then(|pin| pin.position).map(|position| position.data);
+            if held.is_some() && held != self.lake().seed(handle)?.map(|loaded| loaded.data) {
+                bail!(
+                    Conflict,
+                    "{0} would replace `{handle}`, which something else has written; move the file out of `data/`, or \
+                     give up those writes with `import {handle} {0} --mode replace`",
+                    path.display()
+                );
+            }
+            super::import::read_rows(output, pin, std::slice::from_ref(path), WriteMode::Replace)
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Writes that come from outside any transform. They follow the same rules as a transform's.
+
+use super::Client;
+use crate::build::OutputReport;
+use crate::digest::Fingerprint;
+use crate::error::Result;
+use crate::handle::Handle;
+use crate::store::{Commit, Holder, Pin};
+use crate::transform::{BuildInfo, Draft, RunState, SharedDraft, TransformOutput, Writable, WriteMode};
+
+pub(super) struct Write<'a> {
+    pub handle: Handle,
+    pub mode: WriteMode,
+    /// If empty, the table keeps those it has.
+    pub keys: Vec<String>,
+    pub author: &'a str,
+    pub seed: Option<Fingerprint>,
+}
+
+/// What a write did, and what looked like a mistake in it.
+pub(crate) struct Written {
+    pub report: OutputReport,
+    pub warnings: Vec<String>,
+}
+
+impl Client {
+    /// Writes a frame to a table as one commit, creating the table if need be. A table that has keys
+    /// keeps them, and an upsert matches on them.
+    pub fn write(&self, dataset: &str, frame: impl Writable, mode: WriteMode) -> Result<OutputReport> {
+        self.write_frame(dataset, frame, mode, Vec::new())
+    }
+
+    /// Upserts a frame on `keys`, which become the table's keys.
+    pub fn upsert(
+        &self,
+        dataset: &str,
+        frame: impl Writable,
+        keys: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<OutputReport> {
+        self.write_frame(
+            dataset,
+            frame,
+            WriteMode::Upsert,
+            keys.into_iter().map(|key| key.as_ref().to_owned()).collect(),
+        )
+    }
+
+    /// Writes `(path, bytes)` pairs to a file dataset as one commit. An append overwrites a file of
+    /// the same path.
+    pub fn write_files(
+        &self,
+        dataset: &str,
+        files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>,
+        mode: WriteMode,
+    ) -> Result<OutputReport> {
+        let write = Write { handle: dataset.parse()?, mode, keys: Vec::new(), author: "client", seed: None };
+        let written = self.write_with(write, |output, _| {
+            let target = output.filesystem();
+            if mode == WriteMode::Replace {
+                target.clear()?;
+            }
+            files.into_iter().try_for_each(|(path, bytes)| target.write(path, bytes))
+        });
+        Ok(written?.report)
+    }
+
+    fn write_frame(
+        &self,
+        dataset: &str,
+        frame: impl Writable,
+        mode: WriteMode,
+        keys: Vec<String>,
+    ) -> Result<OutputReport> {
+        let write = Write { handle: dataset.parse()?, mode, keys, author: "client", seed: None };
+        Ok(self.write_with(write, |output, _| output.write_dataframe(frame))?.report)
+    }
+
+    /// Has `fill` write to the dataset, which stays as pinned meanwhile, and commits.
+    pub(super) fn write_with(
+        &self,
+        write: Write,
+        fill: impl FnOnce(&TransformOutput, Option<&Pin>) -> Result<()>,
+    ) -> Result<Written> {
+        let Write { handle, mode, keys, author, seed } = write;
+        let (store, handles) = (self.store(), [handle.clone()]);
+        let _claim = store.claim(&handles, Holder::Import)?;
+        let pin = store.pin(&handles)?.pop().flatten();
+        let run = RunState::new(BuildInfo::start(Default::default()), store.scratch()?);
+        let draft =
+            SharedDraft::new(Draft::new(handle.clone(), pin.clone(), mode, keys, &run).inheriting_keys());
+        fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())?;
+
+        let finished = draft.finish()?;
+        let counts = (finished.rows, finished.files);
+        let commit = Commit {
+            updates: vec![finished.update],
+            author: author.to_owned(),
+            checkpoint: None,
+            run: None,
+            seed,
+        };
+        let committed = store.commit(commit)?.pop().unwrap_or_default();
+        let warnings = run.notes().warnings.clone();
+        Ok(Written { report: OutputReport::new(&handle, counts, &committed), warnings })
+    }
+}

@@ -1,0 +1,126 @@
+//! `lakeform.toml`, and where a project's files are looked for.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use lakeform_syntax::suggest::did_you_mean;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::error::{About, Result, bail, error};
+use crate::handle::Handle;
+
+const FILE_NAME: &str = "lakeform.toml";
+const DEFAULT_LAKE: &str = ".lakeform";
+const MAX_BYTES: u64 = 1 << 20;
+
+/// Paths are resolved against the file's own folder.
+#[derive(Default)]
+pub(crate) struct Config {
+    pub lake: Option<PathBuf>,
+    pub parameters: Map<String, Value>,
+    pub connections: BTreeMap<Handle, PathBuf>,
+    pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    lake: Option<PathBuf>,
+    #[serde(default)]
+    parameters: toml::Table,
+    #[serde(default)]
+    connections: BTreeMap<Handle, PathBuf>,
+    #[serde(default)]
+    models: BTreeMap<Handle, toml::Table>,
+}
+
+impl Config {
+    /// The project's settings, or the defaults if it has no file.
+    pub fn find() -> Result<Self> {
+        find_in_project(FILE_NAME).map_or_else(|| Ok(Self::default()), |path| Self::read(&path).at(&path))
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        if path.metadata()?.len() > MAX_BYTES {
+            bail!(InvalidArgument, "it is larger than the limit of 1 MiB");
+        }
+        let text = String::from_utf8(std::fs::read(path)?)
+            .map_err(|_| error!(InvalidArgument, "it is not UTF-8; save it as UTF-8"))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let file: File = toml::from_str(text).map_err(|cause| {
+            // The library's own rendering quotes the line, which may hold a secret.
+            let start = cause.span().map_or(0, |span| span.start);
+            let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+            error!(InvalidArgument, "line {line}: {}", explain(cause.message()))
+        })?;
+        let folder = crate::disk::parent(path);
+        Ok(Self {
+            lake: file.lake.map(|lake| folder.join(lake)),
+            parameters: object(file.parameters),
+            connections: file
+                .connections
+                .into_iter()
+                .map(|(handle, path)| (handle, folder.join(path)))
+                .collect(),
+            model_parameters: file
+                .models
+                .into_iter()
+                .map(|(handle, table)| (handle, object(table)))
+                .collect(),
+        })
+    }
+}
+
+/// Adds the next step to serde's message, whose names stand in backticks.
+fn explain(message: &str) -> String {
+    let mut names = message.split('`').skip(1).step_by(2);
+    let advice = match names.next() {
+        Some(unknown) if message.starts_with("unknown field") => did_you_mean(unknown, names),
+        Some(_) if message.contains("is not a handle") => "; as a key it needs its quotes".to_owned(),
+        _ => String::new(),
+    };
+    format!("{message}{advice}")
+}
+
+fn object(table: toml::Table) -> Map<String, Value> {
+    table.into_iter().map(|(name, value)| (name, json(value))).collect()
+}
+
+fn json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(truth) => truth.into(),
+        toml::Value::Datetime(moment) => moment.to_string().into(),
+        toml::Value::Array(values) => values.into_iter().map(json).collect(),
+        toml::Value::Table(table) => object(table).into(),
+    }
+}
+
+/// The crate that `cargo run` started.
+fn crate_folder() -> Option<PathBuf> {
+    std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from)
+}
+
+/// Looks in the working directory, then in the crate.
+pub(crate) fn find_in_project(name: &str) -> Option<PathBuf> {
+    [std::env::current_dir().ok(), crate_folder()]
+        .into_iter()
+        .flatten()
+        .map(|folder| folder.join(name))
+        .find(|path| path.exists())
+}
+
+/// `.lakeform` in the working directory, except that `cargo run` from a folder of the crate finds
+/// the crate's lake and does not start a second one.
+pub(crate) fn default_lake() -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    match crate_folder() {
+        Some(folder) if here.starts_with(&folder) && !here.join(DEFAULT_LAKE).exists() => {
+            folder.join(DEFAULT_LAKE)
+        }
+        _ => here.join(DEFAULT_LAKE),
+    }
+}

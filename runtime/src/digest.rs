@@ -1,0 +1,61 @@
+//! Tells whether a file's content is what it was.
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{About, Result};
+
+/// The first 128 bits of the BLAKE3 hash, in hexadecimal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Digest(pub String);
+
+impl Digest {
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self::from(blake3::hash(bytes))
+    }
+
+    pub fn of_file(path: &Path) -> Result<Self> {
+        let mut hasher = blake3::Hasher::new();
+        let mut file = BufReader::with_capacity(1 << 18, File::open(path).at(path)?);
+        io::copy(&mut file, &mut hasher).at(path)?;
+        Ok(Self::from(hasher.finalize()))
+    }
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(hash.to_hex()[..32].to_owned())
+    }
+}
+
+/// A digest, with the file's size and times so that an untouched file need not be read again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    stamp: String,
+    pub digest: Digest,
+}
+
+impl Fingerprint {
+    pub fn of(path: &Path, earlier: Option<&Self>) -> Result<Self> {
+        let stamp = stamp(&path.metadata().at(path)?);
+        match earlier {
+            Some(earlier) if earlier.stamp == stamp => Ok(earlier.clone()),
+            _ => Ok(Self { stamp, digest: Digest::of_file(path)? }),
+        }
+    }
+}
+
+/// The change time cannot be set by a tool, so it catches a copy that keeps size and date.
+#[cfg(unix)]
+fn stamp(file: &Metadata) -> String {
+    use std::os::unix::fs::MetadataExt;
+    format!("{}-{}-{}.{}", file.len(), file.ino(), file.ctime(), file.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+fn stamp(file: &Metadata) -> String {
+    format!("{}-{:?}-{:?}", file.len(), file.modified().ok(), file.created().ok())
+}

@@ -1,0 +1,48 @@
+//! Local files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use crate::error::{About, Result};
+
+/// A name that no other file of any process has.
+pub(crate) fn unique_name() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+pub(crate) fn sync_file(path: &Path) -> Result<()> {
+    // Windows only syncs a file that is open for writing.
+    File::options().write(true).open(path).and_then(|file| file.sync_all()).at(path)
+}
+
+/// Makes the names in a folder durable. Windows has no such call, and needs none.
+pub(crate) fn sync_folder(path: &Path) -> Result<()> {
+    if cfg!(unix) {
+        File::open(path).and_then(|folder| folder.sync_all()).at(path)?;
+    }
+    Ok(())
+}
+
+/// Copies bytes and not permissions. It never overwrites, so two names that a file system takes
+/// for one are an error and not a lost file.
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<u64> {
+    std::io::copy(&mut File::open(from).at(from)?, &mut File::create_new(to).at(to)?).at(to)
+}
+
+pub(crate) fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Has `write` make a file or folder under another name, then gives it the name `target`.
+pub(crate) fn write_whole<T>(target: &Path, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let folder = parent(target);
+    fs::create_dir_all(folder).at(folder)?;
+    let scratch = tempfile::Builder::new().prefix(".lakeform-").tempdir_in(folder).at(folder)?;
+    let partial: PathBuf = std::path::absolute(scratch.path().join("partial")).at(folder)?;
+    let written = write(&partial)?;
+    if partial.is_file() {
+        sync_file(&partial)?;
+    }
+    fs::rename(&partial, target).at(target)?;
+    Ok(written)
+}

@@ -1,0 +1,61 @@
+//! Moves columns between Polars and the `arrow` crate through the Arrow C data interface, which
+//! shares their buffers. This is the library's only `unsafe` code.
+#![allow(unsafe_code)]
+
+use std::mem::transmute;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, make_array};
+use arrow::datatypes::{Field, Schema};
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
+use polars::prelude::{Column, CompatLevel, DataFrame, IntoColumn, Series};
+use polars_arrow::ffi::{self, ArrowArray, ArrowSchema};
+
+use crate::error::{About, Result};
+
+pub(crate) fn to_record_batch(frame: &DataFrame) -> Result<RecordBatch> {
+    super::guarded(|| {
+        let export = |column: &Column| export(column).about(format_args!("column `{}`", column.name()));
+        let (fields, arrays): (Vec<Field>, _) = frame.columns().iter().map(export).collect::<Result<_>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(frame.height()));
+        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
+    })
+}
+
+pub(crate) fn from_record_batch(batch: &RecordBatch) -> Result<DataFrame> {
+    super::guarded(|| {
+        let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+        let columns = columns
+            .map(|(field, array)| import(field, array).about(format_args!("column `{}`", field.name())));
+        Ok(DataFrame::new(batch.num_rows(), columns.collect::<Result<_>>()?)?)
+    })
+}
+
+fn export(column: &Column) -> Result<(Field, ArrayRef)> {
+    // The oldest level avoids view types, which many Arrow consumers cannot read.
+    let level = CompatLevel::oldest();
+    let values = column.as_materialized_series().rechunk();
+    // The name stays out of the interface, where a NUL would end it.
+    let schema = ffi::export_field_to_c(&values.dtype().to_arrow_field("".into(), level));
+    let array = ffi::export_array_to_c(values.to_arrow(0, level));
+    // SAFETY: each pair of types is the same `#[repr(C)]` struct of the interface, and moving one
+    // moves the duty to release it. The schema was made for this array's type.
+    let (field, data) = unsafe {
+        let schema = transmute::<ArrowSchema, FFI_ArrowSchema>(schema);
+        (Field::try_from(&schema)?, from_ffi(transmute::<ArrowArray, FFI_ArrowArray>(array), &schema)?)
+    };
+    Ok((field.with_name(column.name().as_str()).with_nullable(true), make_array(data)))
+}
+
+fn import(field: &Field, array: &ArrayRef) -> Result<Column> {
+    let schema = FFI_ArrowSchema::try_from(field.clone().with_name(""))?;
+    let exported = FFI_ArrowArray::new(&array.to_data());
+    // SAFETY: as in `export`; a `RecordBatch` guarantees that each array has its field's type.
+    let (imported_field, values) = unsafe {
+        let imported_field = ffi::import_field_from_c(&transmute::<FFI_ArrowSchema, ArrowSchema>(schema))?;
+        let array = transmute::<FFI_ArrowArray, ArrowArray>(exported);
+        let values = ffi::import_array_from_c(array, imported_field.dtype.clone())?;
+        (imported_field, values)
+    };
+    Ok(Series::try_from((&imported_field, values))?.with_name(field.name().into()).into_column())
+}

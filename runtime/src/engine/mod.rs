@@ -1,0 +1,118 @@
+//! Runs Polars plans. Its half-internal structs are used here and nowhere else.
+
+mod arrow_bridge;
+mod batches;
+mod compare;
+mod files;
+mod sort;
+mod sql;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use polars::prelude::*;
+
+pub(crate) use self::arrow_bridge::{from_record_batch, to_record_batch};
+pub(crate) use self::batches::{Rechunked, Stream};
+pub(crate) use self::compare::RowsDigest;
+pub(crate) use self::files::{
+    footer_note, footer_rows, scan_parquet, scan_parquet_with_paths, sink_file, sink_parts,
+};
+pub(crate) use self::sort::Sorted;
+pub(crate) use self::sql::Query;
+use crate::error::{Error, Result};
+
+/// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs `work` on a thread of its own, and turns a panic into an error.
+pub(crate) fn on_own_thread<T: Send>(name: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
+        thread.spawn_scoped(scope, work)?.join().map_err(|panic| Error::from_panic(&*panic))?
+    })
+}
+
+/// Turns a panic into an error. Polars blocks on its own runtime, which a Tokio thread may not do.
+pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if tokio::runtime::Handle::try_current().is_ok() {
+        return on_own_thread("lakeform", work);
+    }
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Error::from_panic(&*panic))?
+}
+
+pub(crate) fn schema_of(plan: &LazyFrame) -> Result<SchemaRef> {
+    let mut plan = plan.clone();
+    guarded(move || Ok(plan.collect_schema()?))
+}
+
+pub(crate) fn collect(plan: LazyFrame) -> Result<DataFrame> {
+    guarded(|| Ok(plan.collect_with_engine(Engine::Streaming)?.unwrap_single()))
+}
+
+pub(crate) fn count(plan: LazyFrame) -> Result<u64> {
+    let counted = collect(plan.select([len().cast(DataType::UInt64).alias("rows")]))?;
+    Ok(counted.column("rows")?.u64()?.get(0).unwrap_or(0))
+}
+
+/// Runs sinks as one query, so that what they have in common is read and computed once.
+pub(crate) fn run_sinks(sinks: Vec<LazyFrame>) -> Result<()> {
+    // An optimisation that the user turned off on one plan stays off.
+    let Some(flags) = sinks.iter().map(LazyFrame::get_current_optimizations).reduce(|all, one| all & one)
+    else {
+        return Ok(());
+    };
+    let plans = sinks.into_iter().map(|sink| sink.logical_plan).collect();
+    guarded(|| Ok(LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags).map(drop)?))
+}
+
+/// The column of exactly this name. `col` would read `*` and `^..$` as patterns.
+pub(crate) fn column(name: &str) -> Expr {
+    Expr::Column(name.into())
+}
+
+pub(crate) fn columns(names: &[impl AsRef<str>]) -> Vec<Expr> {
+    names.iter().map(|name| column(name.as_ref())).collect()
+}
+
+/// The rows of `plans`, which all have `schema`, one after the other.
+pub(crate) fn chain(mut plans: Vec<LazyFrame>, schema: &Schema) -> Result<LazyFrame> {
+    Ok(match plans.len() {
+        0 => DataFrame::empty_with_schema(schema).lazy(),
+        1 => plans.remove(0),
+        _ => concat(plans, UnionArgs::default())?,
+    })
+}
+
+/// Whether the author gave these rows an order on purpose.
+pub(crate) fn is_ordered(plan: &LazyFrame) -> bool {
+    plan.logical_plan.into_iter().any(|step| match step {
+        DslPlan::Sort { .. } => true,
+        DslPlan::DataFrameScan { df, .. } => df.columns().iter().any(|column| {
+            column.as_series().is_some() && column.is_sorted_flag() != polars::series::IsSorted::Not
+        }),
+        _ => false,
+    })
+}
+
+/// Whether a predicate judges each row alone, and so gives the same verdict on any part of a table.
+pub(crate) fn is_row_wise(predicate: &Expr, schema: &Schema) -> Result<bool> {
+    let plan = DataFrame::empty_with_schema(schema).lazy().select([predicate.clone()]);
+    guarded(|| {
+        let plan = plan.to_alp()?;
+        let mut expressions = plan.root().exprs();
+        Ok(expressions.all(|expr| polars_plan::plans::is_elementwise_rec(expr.node(), &plan.expr_arena)))
+    })
+}
+
+/// The frame, if `plan` is nothing but a frame in memory.
+pub(crate) fn in_memory(plan: &LazyFrame) -> Option<DataFrame> {
+    match &plan.logical_plan {
+        DslPlan::DataFrameScan { df, .. } => Some(DataFrame::clone(df)),
+        _ => None,
+    }
+}
+
+/// Whether all that `plan` reads is already in memory, as for `chunk.lazy().filter(..)`.
+pub(crate) fn reads_no_file(plan: &LazyFrame) -> bool {
+    !plan.logical_plan.into_iter().any(|step| matches!(step, DslPlan::Scan { .. }))
+}

@@ -1,0 +1,53 @@
+//! What each successful run read and left.
+
+use rusqlite::{Connection, params};
+
+use super::values::Json;
+use super::{execute, row, rows};
+use crate::error::{Result, error};
+use crate::handle::SnapshotId;
+use crate::store::{Checkpoint, DatasetId, Position, ReadMark};
+
+pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
+    let sql = "SELECT mark.dataset, handle, snapshot, data, is_bound
+               FROM checkpoint_inputs AS mark JOIN snapshots ON snapshots.id = snapshot WHERE checkpoint = ?";
+    let mut inputs = rows(db, sql, [id], |row| {
+        let position = Position { snapshot: row.get(2)?, data: row.get(3)? };
+        Ok(ReadMark { dataset: row.get(0)?, handle: row.get(1)?, position, is_bound: row.get(4)? })
+    })?;
+    let sql = "SELECT semantic_version, code, parameters, body_appended FROM checkpoints WHERE id = ?";
+    let checkpoint = row(db, sql, [id], |row| {
+        Ok(Checkpoint {
+            id: Some(id),
+            semantic_version: row.get(0)?,
+            code: row.get::<_, Json<_>>(1)?.0,
+            parameters: row.get(2)?,
+            body_appended: row.get(3)?,
+            inputs: std::mem::take(&mut inputs),
+        })
+    })?;
+    checkpoint
+        .ok_or_else(|| error!(Damaged, "the catalog has lost checkpoint {id}; restore it from a backup"))
+}
+
+pub fn insert(db: &Connection, checkpoint: &Checkpoint) -> Result<i64> {
+    let Checkpoint { id: _, semantic_version, code, parameters, body_appended, inputs } = checkpoint;
+    let sql =
+        "INSERT INTO checkpoints (semantic_version, code, parameters, body_appended) VALUES (?, ?, ?, ?)";
+    let id = execute(db, sql, params![semantic_version, Json(code), parameters, body_appended])?;
+    for mark in inputs {
+        let values = params![id, mark.dataset, mark.handle, mark.position.snapshot, mark.is_bound];
+        execute(db, "INSERT INTO checkpoint_inputs VALUES (?, ?, ?, ?, ?)", values)?;
+    }
+    Ok(id)
+}
+
+pub fn add_output(
+    db: &Connection,
+    checkpoint: i64,
+    dataset: &DatasetId,
+    snapshot: Option<SnapshotId>,
+) -> Result<()> {
+    execute(db, "INSERT INTO checkpoint_outputs VALUES (?, ?, ?)", params![checkpoint, dataset, snapshot])
+        .map(drop)
+}

@@ -1,0 +1,108 @@
+//! Data files, and the snapshots that they belong to.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rusqlite::{Connection, params};
+
+use super::snapshots::{Snapshot, schema_id};
+use super::values::Json;
+use super::{execute, rows};
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::handle::{FilePath, SnapshotId};
+use crate::schema::TableSchema;
+
+/// The `removed_in` of a file that is still in its line.
+const NEVER: i64 = i64::MAX;
+
+#[derive(Clone)]
+pub struct FileRecord {
+    /// Relative to the lake.
+    pub path: String,
+    pub name: Option<FilePath>,
+    pub schema: Option<Arc<TableSchema>>,
+    pub rows: u64,
+    pub bytes: u64,
+    pub digest: Digest,
+}
+
+#[derive(Clone)]
+pub struct StoredFile {
+    pub id: i64,
+    pub record: FileRecord,
+}
+
+const COLUMNS: &str = "files.id, path, name, schema, rows, bytes, digest";
+
+/// All the files of a snapshot, in row order.
+pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFile>> {
+    let sql = format!(
+        "SELECT {COLUMNS} FROM members JOIN files ON files.id = file
+         WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2 ORDER BY position, file"
+    );
+    read(db, &sql, [snapshot.line, snapshot.id], &mut HashMap::new())
+}
+
+/// The files that these snapshots brought, whether or not they were compacted since.
+pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredFile>> {
+    let sql = format!("SELECT {COLUMNS} FROM files WHERE snapshot = ? ORDER BY id");
+    let mut schemas = HashMap::new();
+    let mut files = Vec::new();
+    for snapshot in snapshots {
+        files.extend(read(db, &sql, [snapshot], &mut schemas)?);
+    }
+    Ok(files)
+}
+
+fn read(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    schemas: &mut HashMap<i64, Arc<TableSchema>>,
+) -> Result<Vec<StoredFile>> {
+    rows(db, sql, parameters, |row| {
+        let schema = match row.get::<_, Option<i64>>(3)? {
+            Some(id) if !schemas.contains_key(&id) => {
+                let Json(schema) =
+                    db.query_row("SELECT definition FROM schemas WHERE id = ?", [id], |row| row.get(0))?;
+                Some(schemas.entry(id).or_insert(Arc::new(schema)).clone())
+            }
+            id => id.and_then(|id| schemas.get(&id).cloned()),
+        };
+        let record = FileRecord {
+            path: row.get(1)?,
+            name: row.get(2)?,
+            schema,
+            rows: row.get(4)?,
+            bytes: row.get(5)?,
+            digest: row.get(6)?,
+        };
+        Ok(StoredFile { id: row.get(0)?, record })
+    })
+}
+
+/// Starts the line `new` with the files of `from`.
+pub fn fork(db: &Connection, from: &Snapshot, new: SnapshotId) -> Result<()> {
+    let sql = "INSERT INTO members SELECT ?3, ?4, file, ?3, position FROM members
+               WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2";
+    execute(db, sql, params![from.line, from.id, new, NEVER]).map(drop)
+}
+
+pub fn remove(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &StoredFile) -> Result<()> {
+    let sql = "UPDATE members SET removed_in = ? WHERE line = ? AND removed_in = ? AND file = ?";
+    execute(db, sql, params![snapshot, line, NEVER, file.id]).map(drop)
+}
+
+pub fn add(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &FileRecord) -> Result<()> {
+    let schema = schema_id(db, file.schema.as_deref())?;
+    let sql =
+        "INSERT INTO files (path, snapshot, name, schema, rows, bytes, digest) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let id = execute(
+        db,
+        sql,
+        params![file.path, snapshot, file.name, schema, file.rows, file.bytes, file.digest],
+    )?;
+    execute(db, "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?3)", params![line, NEVER, id, snapshot])
+        .map(drop)
+}

@@ -1,0 +1,135 @@
+//! The SQLite database that says which files make each dataset.
+
+pub(super) mod checkpoints;
+pub(super) mod files;
+pub(super) mod heads;
+pub(super) mod runs;
+pub(super) mod snapshots;
+mod values;
+
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+pub(crate) use self::heads::Seed;
+pub(crate) use self::snapshots::Snapshot;
+use crate::error::{Error, Result, bail, error};
+
+const FORMAT_VERSION: i32 = 1;
+/// "LKFM", so that another program's database is not taken for a catalog.
+const APPLICATION_ID: i32 = 0x4C4B_464D;
+
+pub(super) struct Catalog(Mutex<Connection>);
+
+impl Catalog {
+    pub fn open(path: &Path, may_create: bool) -> Result<Self> {
+        let lost = || {
+            error!(
+                Damaged,
+                "it has data files, but {} is missing or empty; restore it from a backup",
+                path.display()
+            )
+        };
+        if !may_create && !path.exists() {
+            return Err(lost());
+        }
+        let db = Connection::open(path).sql()?;
+        db.busy_timeout(Duration::from_secs(60)).sql()?;
+        db.set_prepared_statement_cache_capacity(64);
+        let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0)).sql();
+        let is_new = match (number("application_id")?, number("user_version")?) {
+            (0, 0) if number("schema_version")? == 0 => true,
+            (APPLICATION_ID, FORMAT_VERSION) => false,
+            (APPLICATION_ID, newer) if newer > FORMAT_VERSION => bail!(
+                Unsupported,
+                "it has format version {newer}, and this program reads up to {FORMAT_VERSION}; \
+                 rebuild the program with a newer `lakeform`"
+            ),
+            _ => bail!(Damaged, "{} is not a Lakeform catalog; choose another folder", path.display()),
+        };
+        // `fullfsync` is what makes a sync reach the disk on macOS.
+        db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;")
+            .sql()?;
+        if is_new {
+            if !may_create {
+                return Err(lost());
+            }
+            db.execute_batch(&format!(
+                "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {}
+                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;",
+                include_str!("tables.sql")
+            ))
+            .sql()?;
+        }
+        Ok(Self(Mutex::new(db)))
+    }
+
+    /// Reads one consistent state.
+    pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Deferred, work)
+    }
+
+    /// Keeps other writers out, so `work` must be short.
+    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Immediate, work)
+    }
+
+    fn transaction<T>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        // A panic rolled its transaction back, so the connection is still good.
+        let mut db = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let transaction = db.transaction_with_behavior(behavior).sql()?;
+        let value = work(&transaction)?;
+        transaction.commit().sql()?;
+        Ok(value)
+    }
+}
+
+/// Not `From`, which would make `rusqlite` part of the public API.
+trait Sql<T> {
+    fn sql(self) -> Result<T>;
+}
+
+impl<T> Sql<T> for rusqlite::Result<T> {
+    fn sql(self) -> Result<T> {
+        self.map_err(describe)
+    }
+}
+
+fn describe(cause: rusqlite::Error) -> Error {
+    match cause.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
+            error!(Damaged, "the catalog is damaged ({cause}); restore it from a backup")
+        }
+        Some(_) => error!(Io, "the catalog cannot be used ({cause}); check the disk's space and permissions"),
+    }
+}
+
+fn rows<T>(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> Result<Vec<T>> {
+    db.prepare_cached(sql).and_then(|mut query| query.query_map(parameters, read)?.collect()).sql()
+}
+
+fn row<T>(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> Result<Option<T>> {
+    Ok(rows(db, sql, parameters, read)?.pop())
+}
+
+/// Returns the id of the row last inserted.
+fn execute(db: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Result<i64> {
+    db.prepare_cached(sql).and_then(|mut statement| statement.execute(parameters)).sql()?;
+    Ok(db.last_insert_rowid())
+}

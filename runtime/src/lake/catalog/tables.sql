@@ -1,0 +1,108 @@
+-- Format version 1. docs/lake.md explains it.
+
+CREATE TABLE datasets (
+    id TEXT PRIMARY KEY,
+    handle TEXT NOT NULL,
+    dropped_at INTEGER
+) STRICT;
+CREATE UNIQUE INDEX datasets_by_handle ON datasets (handle) WHERE dropped_at IS NULL;
+
+CREATE TABLE schemas (
+    id INTEGER PRIMARY KEY,
+    definition TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    dataset TEXT NOT NULL REFERENCES datasets,
+    parent INTEGER REFERENCES snapshots,
+    -- The first snapshot of the unbranched chain whose `members` rows this one shares.
+    line INTEGER NOT NULL,
+    -- The last snapshot that changed the data.
+    data INTEGER NOT NULL,
+    operation TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    schema INTEGER REFERENCES schemas,
+    model_card TEXT,
+    rows INTEGER NOT NULL,
+    files INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    added_rows INTEGER NOT NULL,
+    author TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    expired_at INTEGER
+) STRICT;
+CREATE INDEX snapshots_by_line ON snapshots (line, id);
+
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    -- Relative to the lake.
+    path TEXT NOT NULL,
+    -- The snapshot that added it.
+    snapshot INTEGER NOT NULL REFERENCES snapshots,
+    -- Its path in a file dataset or a model; null for a part of a table.
+    name TEXT,
+    schema INTEGER REFERENCES schemas,
+    rows INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    statistics TEXT
+) STRICT;
+CREATE INDEX files_by_snapshot ON files (snapshot);
+
+-- Snapshot S of a line has the files with added_in <= S < removed_in, in order of position.
+CREATE TABLE members (
+    line INTEGER NOT NULL,
+    removed_in INTEGER NOT NULL,
+    file INTEGER NOT NULL REFERENCES files,
+    added_in INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (line, removed_in, file)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE checkpoints (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    semantic_version INTEGER,
+    code TEXT NOT NULL,
+    parameters TEXT NOT NULL,
+    body_appended INTEGER
+) STRICT;
+
+CREATE TABLE checkpoint_inputs (
+    checkpoint INTEGER NOT NULL REFERENCES checkpoints,
+    dataset TEXT NOT NULL REFERENCES datasets,
+    handle TEXT NOT NULL,
+    snapshot INTEGER NOT NULL REFERENCES snapshots,
+    is_bound INTEGER NOT NULL,
+    PRIMARY KEY (checkpoint, dataset)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE checkpoint_outputs (
+    checkpoint INTEGER NOT NULL REFERENCES checkpoints,
+    dataset TEXT NOT NULL REFERENCES datasets,
+    snapshot INTEGER REFERENCES snapshots,
+    PRIMARY KEY (checkpoint, dataset)
+) STRICT, WITHOUT ROWID;
+
+-- A branch has a row only for the datasets that it wrote.
+CREATE TABLE heads (
+    branch TEXT NOT NULL,
+    dataset TEXT NOT NULL REFERENCES datasets,
+    snapshot INTEGER REFERENCES snapshots,
+    checkpoint INTEGER REFERENCES checkpoints,
+    -- The trunk's head when the branch first wrote the dataset.
+    fork_snapshot INTEGER REFERENCES snapshots,
+    fork_checkpoint INTEGER REFERENCES checkpoints,
+    -- The file last loaded from `data/`, and the data that it gave.
+    seed_file TEXT,
+    seed_data INTEGER REFERENCES snapshots,
+    PRIMARY KEY (dataset, branch)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    branch TEXT NOT NULL,
+    transform TEXT NOT NULL,
+    record TEXT NOT NULL
+) STRICT;
+CREATE INDEX runs_by_transform ON runs (branch, transform, id);

@@ -1,0 +1,76 @@
+//! How our types are kept in SQLite's.
+
+use chrono::{DateTime, Utc};
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
+use rusqlite::{Result, ToSql};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::digest::Digest;
+use crate::handle::{Branch, FilePath, Handle, SnapshotId};
+use crate::store::{DatasetId, DatasetKind, Operation};
+
+/// A value kept as JSON text.
+pub(super) struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+        let text = serde_json::to_string(&self.0);
+        text.map(Into::into).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// Milliseconds since 1970.
+pub(super) struct Instant(pub DateTime<Utc>);
+
+impl FromSql for Instant {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let millis = value.as_i64()?;
+        DateTime::from_timestamp_millis(millis).map(Self).ok_or(FromSqlError::OutOfRange(millis))
+    }
+}
+
+macro_rules! kept_as_text {
+    ($($name:ty => |$value:ident| $text:expr),* $(,)?) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+                let $value = self;
+                Ok($text.into())
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                serde_json::from_value(value.as_str()?.into()).map_err(FromSqlError::other)
+            }
+        }
+    )*};
+}
+
+kept_as_text! {
+    Handle => |handle| handle.as_str(),
+    Branch => |branch| branch.as_str(),
+    FilePath => |path| path.as_str(),
+    Digest => |digest| digest.0.as_str(),
+    DatasetId => |id| id.0.as_str(),
+    DatasetKind => |kind| kind.name(),
+    Operation => |operation| operation.name(),
+}
+
+impl ToSql for SnapshotId {
+    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+        self.0.to_sql()
+    }
+}
+
+impl FromSql for SnapshotId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_i64().map(Self)
+    }
+}

@@ -1,0 +1,189 @@
+//! The commit: files become durable first, then one transaction makes them all visible.
+//!
+//! A process killed before that transaction leaves files that nothing refers to, and no other trace.
+
+use std::fs;
+
+use rusqlite::Connection;
+
+use super::catalog::snapshots::{NewSnapshot, Size};
+use super::catalog::{Snapshot, checkpoints, files, heads, runs, snapshots};
+use super::prepare::{self, Prepared};
+use super::{DATASETS_FOLDER, Lake};
+use crate::disk;
+use crate::error::{About, Result, bail};
+use crate::handle::{Handle, SnapshotId};
+use crate::store::{Base, Commit, Committed, DatasetId, Operation, Pin, Store, Update};
+
+struct Output {
+    handle: Handle,
+    expected: Option<Pin>,
+    dataset: DatasetId,
+    prepared: Option<Prepared>,
+}
+
+pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
+    let Commit { updates, author, checkpoint, run, seed } = commit;
+    let scratch = lake.scratch()?;
+    let mut outputs = Vec::new();
+    for update in updates {
+        let subject = format!("`{}`", update.handle);
+        outputs.push(ready(lake, update, scratch.path()).about(subject)?);
+    }
+    for output in &mut outputs {
+        make_durable(lake, output).about(format_args!("`{}`", output.handle))?;
+    }
+
+    let branch = &lake.branch;
+    lake.open.catalog.write(|db| {
+        let checkpoint =
+            checkpoint.as_ref().map(|checkpoint| checkpoints::insert(db, checkpoint)).transpose()?;
+        let mut committed = Vec::new();
+        for output in &outputs {
+            let (dataset, head) = require_as_pinned(lake, db, output)?;
+            let old = head.as_ref().and_then(|head| head.snapshot.as_ref());
+            let snapshot = match &output.prepared {
+                Some(prepared) => Some(record(db, &dataset, old, prepared, &author)?),
+                None => old.map(|old| old.id),
+            };
+            let operation = output.prepared.as_ref().map(|prepared| prepared.operation);
+            // Another writer ends the last run's claim to have made these rows, unless it left them alone.
+            let is_unchanged = matches!(operation, None | Some(Operation::Compact));
+            let kept = head.and_then(|head| head.checkpoint).filter(|_| is_unchanged);
+            heads::advance(db, branch, &dataset, snapshot, checkpoint.or(kept))?;
+            if let Some(checkpoint) = checkpoint {
+                checkpoints::add_output(db, checkpoint, &dataset, snapshot)?;
+            }
+            if let Some(seed) = &seed {
+                heads::mark_seeded(db, branch, &dataset, seed)?;
+            }
+            committed.push(Committed { operation });
+        }
+        if let Some(run) = &run {
+            runs::insert(db, branch, run)?;
+        }
+        Ok(committed)
+    })
+}
+
+fn ready(lake: &Lake, update: Update, scratch: &std::path::Path) -> Result<Output> {
+    let Update { handle, expected, change } = update;
+    let (dataset, parent) = lake.open.catalog.read(|db| {
+        let position = expected.as_ref().and_then(|pin| pin.position);
+        let parent = position.map(|position| snapshots::load(db, position.snapshot)).transpose()?;
+        Ok((heads::dataset_named(db, &handle)?, parent))
+    })?;
+    let prepared = match change {
+        Some(change) => prepare::snapshot(lake, parent.as_ref(), change, scratch)?,
+        None => None,
+    };
+    Ok(Output {
+        handle,
+        expected,
+        dataset: dataset.unwrap_or_else(|| DatasetId(disk::unique_name())),
+        prepared,
+    })
+}
+
+/// Syncs the new files, moves them to their final names, and syncs those names.
+fn make_durable(lake: &Lake, output: &mut Output) -> Result<()> {
+    let Some(prepared) = output.prepared.as_mut().filter(|prepared| !prepared.added.is_empty()) else {
+        return Ok(());
+    };
+    let root = &lake.open.root;
+    let relative = format!("{DATASETS_FOLDER}/{}", output.dataset.0);
+    let folder = root.join(&relative);
+    // An empty folder may be one that a killed process made and never synced.
+    if !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        fs::create_dir_all(&folder).at(&folder)?;
+        disk::sync_folder(disk::parent(&folder))?;
+    }
+    for file in &mut prepared.added {
+        let extension = if file.record.schema.is_some() { ".parquet" } else { "" };
+        file.record.path = format!("{relative}/{}{extension}", disk::unique_name());
+        disk::sync_file(&file.staged)?;
+        fs::rename(&file.staged, root.join(&file.record.path)).at(&folder)?;
+    }
+    disk::sync_folder(&folder)
+}
+
+/// The claim keeps other writers away; this is the proof that it did.
+fn require_as_pinned(
+    lake: &Lake,
+    db: &Connection,
+    output: &Output,
+) -> Result<(DatasetId, Option<heads::Head>)> {
+    let handle = &output.handle;
+    let head = heads::find(db, &lake.branch, handle)?;
+    let found =
+        head.as_ref().map(|head| (&head.dataset, head.snapshot.as_ref().map(|at| at.id), head.checkpoint));
+    let expected = output.expected.as_ref().map(|pin| {
+        (
+            &pin.dataset,
+            pin.position.map(|at| at.snapshot),
+            pin.checkpoint.as_ref().and_then(|checkpoint| checkpoint.id),
+        )
+    });
+    if found != expected {
+        bail!(
+            Conflict,
+            "`{handle}` was written by something else during this run, so nothing was committed; run again"
+        );
+    }
+    // Another branch may have created the dataset since its folder was chosen.
+    if let Some(dataset) = heads::dataset_named(db, handle)? {
+        return Ok((dataset, head));
+    }
+    heads::create_dataset(db, &output.dataset, handle)?;
+    Ok((output.dataset.clone(), head))
+}
+
+fn record(
+    db: &Connection,
+    dataset: &DatasetId,
+    parent: Option<&Snapshot>,
+    new: &Prepared,
+    author: &str,
+) -> Result<SnapshotId> {
+    let (kept, removed) = match &new.base {
+        Base::KeepExcept(removed) => (parent, removed.as_slice()),
+        Base::Discard => (None, &[][..]),
+    };
+    let mut size = kept.map_or_else(Size::default, |kept| kept.size);
+    for file in new.added.iter().map(|file| &file.record) {
+        size = Size { rows: size.rows + file.rows, files: size.files + 1, bytes: size.bytes + file.bytes };
+    }
+    for file in removed.iter().map(|file| &file.record) {
+        size = Size { rows: size.rows - file.rows, files: size.files - 1, bytes: size.bytes - file.bytes };
+    }
+    let line = match kept {
+        Some(kept) if snapshots::ends_its_line(db, kept)? => Some(kept.line),
+        _ => None,
+    };
+    let is_compaction = new.operation == Operation::Compact;
+    let snapshot = NewSnapshot {
+        dataset,
+        parent: parent.map(|parent| parent.id),
+        line,
+        data: parent.filter(|_| is_compaction).map(|parent| parent.data),
+        operation: new.operation,
+        kind: new.kind,
+        schema: new.schema.as_deref(),
+        model_card: new.model_card.as_ref(),
+        size,
+        added_rows: if is_compaction { 0 } else { new.added_rows },
+        author,
+    };
+    let id = snapshots::insert(db, &snapshot)?;
+    if let (Some(kept), None) = (kept, line) {
+        files::fork(db, kept, id)?;
+    }
+    let line = line.unwrap_or(id);
+    for file in removed {
+        files::remove(db, line, id, file)?;
+    }
+    for file in &new.added {
+        files::add(db, line, id, &file.record)?;
+    }
+    Ok(id)
+}

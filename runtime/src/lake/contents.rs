@@ -1,0 +1,136 @@
+//! Reads a snapshot, or the part of it that some commits added.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use polars::prelude::{LazyFrame, Schema};
+
+use super::Lake;
+use super::catalog::Snapshot;
+use super::catalog::files::{self, FileRecord, StoredFile};
+use crate::digest::Digest;
+use crate::error::{Error, Result, bail};
+use crate::handle::SnapshotId;
+use crate::schema::TableSchema;
+use crate::store::{
+    Contents, DatasetKind, FileList, Folder, FolderContents, LocalFile, ModelCard, Nothing, Part, scan_parts,
+};
+
+pub(super) enum Selection {
+    All,
+    /// Oldest first.
+    AddedBy(Vec<SnapshotId>),
+}
+
+pub(super) struct SnapshotContents {
+    lake: Lake,
+    snapshot: Snapshot,
+    selection: Selection,
+    /// Listed on first use: a run that only appends never needs the old files.
+    files: OnceLock<Result<Vec<StoredFile>>>,
+}
+
+impl SnapshotContents {
+    pub fn new(lake: &Lake, snapshot: Snapshot, selection: Selection) -> Self {
+        Self { lake: lake.clone(), snapshot, selection, files: OnceLock::new() }
+    }
+
+    fn files(&self) -> Result<impl Iterator<Item = &FileRecord>> {
+        let listed = self.files.get_or_init(|| {
+            self.lake.open.catalog.read(|db| match &self.selection {
+                Selection::All => files::of_snapshot(db, &self.snapshot),
+                Selection::AddedBy(snapshots) => files::added_by(db, snapshots),
+            })
+        });
+        Ok(listed.as_ref().map_err(Error::clone)?.iter().map(|file| &file.record))
+    }
+
+    /// A file dataset as a table.
+    fn named_files(&self) -> Result<Box<dyn Contents>> {
+        let is_parquet =
+            |file: &FileRecord| file.name.as_ref().is_some_and(|name| FolderContents::is_part(name.as_str()));
+        if matches!(self.selection, Selection::AddedBy(_)) && !self.files()?.any(is_parquet) {
+            let whole = self.lake.contents(&self.snapshot);
+            // This fails if the dataset is no table at all, and not just these commits.
+            whole.schema()?;
+            return Ok(Box::new(Nothing { like: Some(whole) }));
+        }
+        Ok(Box::new(FolderContents(self.folder()?)))
+    }
+}
+
+/// The files of a table as parts, each checked to be there and whole.
+pub(super) fn parts<'a>(root: &Path, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
+    let part = |file: &FileRecord| {
+        let Some(schema) = file.schema.clone() else {
+            bail!(Damaged, "the catalog has no schema for {}; restore it from a backup", file.path);
+        };
+        let path = root.join(&file.path);
+        LocalFile::require_intact(&path, file.bytes)?;
+        Ok(Part { path, rows: file.rows, bytes: file.bytes, schema })
+    };
+    files.into_iter().map(part).collect()
+}
+
+impl Contents for SnapshotContents {
+    fn kind(&self) -> DatasetKind {
+        self.snapshot.kind
+    }
+
+    fn schema(&self) -> Result<Option<Schema>> {
+        match &self.snapshot.schema {
+            Some(schema) => schema.logical().map(Some),
+            None => self.named_files()?.schema(),
+        }
+    }
+
+    fn scan(&self, wanted: &[String]) -> Result<LazyFrame> {
+        match &self.snapshot.schema {
+            Some(schema) => scan_parts(&parts(&self.lake.open.root, self.files()?)?, schema, None),
+            None => self.named_files()?.scan(wanted),
+        }
+    }
+
+    fn count(&self) -> Result<u64> {
+        match (self.snapshot.kind, &self.selection) {
+            (DatasetKind::Table, Selection::All) => Ok(self.snapshot.size.rows),
+            (DatasetKind::Table, Selection::AddedBy(_)) => Ok(self.files()?.map(|file| file.rows).sum()),
+            _ => self.named_files()?.count(),
+        }
+    }
+
+    fn is_empty(&self) -> Result<bool> {
+        match self.selection {
+            Selection::All => Ok(self.snapshot.size.files == 0),
+            Selection::AddedBy(_) => Ok(self.files()?.next().is_none()),
+        }
+    }
+
+    fn folder(&self) -> Result<Arc<dyn Folder>> {
+        if self.snapshot.kind == DatasetKind::Table {
+            return Err(crate::store::not_a_folder());
+        }
+        let named = self.files()?.filter_map(|file| {
+            Some((
+                file.name.clone()?,
+                LocalFile { path: self.lake.open.root.join(&file.path), bytes: file.bytes },
+            ))
+        });
+        Ok(Arc::new(FileList(named.collect())))
+    }
+
+    fn identity(&self) -> Result<Option<Digest>> {
+        let files: Vec<_> = self.files()?.map(|file| (&file.name, &file.digest)).collect();
+        let described =
+            serde_json::to_vec(&(self.snapshot.schema.as_deref(), files)).map_err(Error::other)?;
+        Ok(Some(Digest::of_bytes(&described)))
+    }
+
+    fn recorded_schema(&self) -> Option<Arc<TableSchema>> {
+        self.snapshot.schema.clone()
+    }
+
+    fn model_card(&self) -> Option<ModelCard> {
+        self.snapshot.model_card.clone()
+    }
+}

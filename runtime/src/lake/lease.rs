@@ -1,0 +1,169 @@
+//! Who is using the lake, told by operating-system locks that die with their process.
+//!
+//! Each open lake has a folder under `live/`, and holds the lock of a file in it. The folder has its
+//! claims and its staged files. A folder whose lock is free was left by a dead process, and is removed.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use crate::disk;
+use crate::error::{About, Error, Result, bail};
+use crate::handle::{Branch, Handle};
+use crate::store::{Claim, Holder};
+
+const LOCK_FILE: &str = "lock";
+const CLAIM_EXTENSION: &str = "claim";
+
+struct Locked(File);
+
+impl Locked {
+    fn file(path: &Path) -> Result<File> {
+        File::options().create(true).truncate(false).write(true).open(path).at(path)
+    }
+
+    fn wait_for(path: &Path) -> Result<Self> {
+        let file = Self::file(path)?;
+        file.lock().at(path)?;
+        Ok(Self(file))
+    }
+}
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        // Closing is not enough while a child between fork and exec has a copy of the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+/// Held for a moment by whoever creates the lake, takes a lease or makes a claim.
+pub(super) struct Gate {
+    live: PathBuf,
+    _lock: Locked,
+}
+
+impl Gate {
+    pub fn enter(root: &Path) -> Result<Self> {
+        let live = root.join("live");
+        fs::create_dir_all(&live).at(&live)?;
+        Ok(Self { _lock: Locked::wait_for(&live.join("gate"))?, live })
+    }
+
+    /// The folders of living processes. The others are removed.
+    fn living(&self) -> Result<Vec<PathBuf>> {
+        let mut living = Vec::new();
+        for entry in fs::read_dir(&self.live).at(&self.live)? {
+            let folder = entry.at(&self.live)?.path();
+            if !folder
+                .file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| name.starts_with("lease-"))
+            {
+                continue;
+            }
+            let is_dead = match File::open(folder.join(LOCK_FILE)) {
+                Ok(file) => match file.try_lock() {
+                    Ok(()) => true,
+                    Err(TryLockError::WouldBlock) => false,
+                    Err(TryLockError::Error(cause)) => return Err(cause).at(&folder),
+                },
+                Err(cause) => cause.kind() == std::io::ErrorKind::NotFound,
+            };
+            if is_dead {
+                // What cannot be removed is only wasted space.
+                let _ = fs::remove_dir_all(&folder);
+            } else {
+                living.push(folder);
+            }
+        }
+        Ok(living)
+    }
+
+    fn claims(&self) -> Result<Vec<ClaimRecord>> {
+        let mut claims = Vec::new();
+        // Leases and claims end without the gate, so any of them may vanish meanwhile.
+        for entry in self.living()?.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten()
+        {
+            let path = entry.path();
+            if path.extension().is_some_and(|extension| extension == CLAIM_EXTENSION)
+                && let Ok(json) = fs::read(&path)
+            {
+                claims.push(serde_json::from_slice(&json).map_err(Error::other).at(&path)?);
+            }
+        }
+        Ok(claims)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct ClaimRecord {
+    holder: Holder,
+    process: u32,
+    since: DateTime<Utc>,
+    branch: Branch,
+    outputs: Vec<Handle>,
+}
+
+pub(super) struct Lease {
+    root: PathBuf,
+    _lock: Locked,
+    folder: TempDir,
+}
+
+impl Lease {
+    pub fn take(gate: &Gate) -> Result<Self> {
+        gate.living()?;
+        let folder =
+            tempfile::Builder::new().prefix("lease-").rand_bytes(12).tempdir_in(&gate.live).at(&gate.live)?;
+        let lock = Locked::wait_for(&folder.path().join(LOCK_FILE))?;
+        Ok(Self { root: disk::parent(&gate.live).to_owned(), _lock: lock, folder })
+    }
+
+    pub fn scratch(&self) -> Result<TempDir> {
+        tempfile::Builder::new().prefix("run-").tempdir_in(&self.folder).at(self.folder.path())
+    }
+
+    pub fn claim(&self, branch: &Branch, outputs: &[Handle], holder: Holder) -> Result<Claim> {
+        loop {
+            let gate = Gate::enter(&self.root)?;
+            let mut must_wait = false;
+            for other in gate.claims()?.iter().filter(|other| other.branch == *branch) {
+                match (other.outputs.iter().find(|held| outputs.contains(held)), &other.holder) {
+                    (None, _) => {}
+                    (Some(_), Holder::Import) => must_wait = true,
+                    (Some(held), Holder::Build { id }) => bail!(
+                        Busy,
+                        "`{held}` is being built by process {} ({id}, since {}); wait for it to end, or stop it",
+                        other.process,
+                        other.since.format("%Y-%m-%d %H:%M:%S UTC")
+                    ),
+                }
+            }
+            if !must_wait {
+                let (branch, outputs) = (branch.clone(), outputs.to_vec());
+                return self.record(&ClaimRecord {
+                    holder,
+                    process: std::process::id(),
+                    since: Utc::now(),
+                    branch,
+                    outputs,
+                });
+            }
+            drop(gate);
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn record(&self, claim: &ClaimRecord) -> Result<Claim> {
+        let suffix = format!(".{CLAIM_EXTENSION}");
+        let file =
+            tempfile::Builder::new().suffix(&suffix).tempfile_in(&self.folder).at(self.folder.path())?;
+        let file = file.into_temp_path();
+        fs::write(&file, serde_json::to_vec(claim).map_err(Error::other)?).at(&file)?;
+        Ok(Claim(Box::new(file)))
+    }
+}

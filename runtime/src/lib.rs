@@ -1,0 +1,121 @@
+//! Data pipelines as plain Rust functions over [Polars](polars). The compiler checks what each reads
+//! and writes, and `cargo run` builds the datasets, with no row lost or doubled.
+//!
+//! ```
+//! use lakeform::prelude::*;
+//!
+//! #[transform_df(users = Input("crm.users"), adults = Output("crm.adults"))]
+//! fn adults(users: LazyFrame) -> LazyFrame {
+//!     users.filter(col("age").gt_eq(lit(18)))
+//! }
+//!
+//! let client = Client::temporary()?;
+//! client.write("crm.users", df!("age" => [17, 36]), WriteMode::Replace)?;
+//! adults::run(&client)?;
+//! assert_eq!(client.read("crm.adults")?, df!("age" => [36])?);
+//! # Result::<()>::Ok(())
+//! ```
+//!
+//! A pipeline's binary ends with [`main!`], which gives it a command line. The manual is in the
+//! repository's `docs/` folder.
+
+mod build;
+mod cli;
+mod client;
+mod config;
+mod digest;
+mod disk;
+mod engine;
+mod error;
+mod formats;
+mod handle;
+mod lake;
+mod parameters;
+pub mod prelude;
+mod schema;
+mod store;
+mod text;
+mod transform;
+
+/// Makes a transform run on what is new. It stands above or below `#[transform]` or `#[transform_df]`.
+///
+/// Outputs then append by default, and inputs offer [`Added`] and [`IncrementalInput`].
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `semantic_version = N` | Change it to start over. The default is 1 |
+/// | `on_rewrite = "rebuild"` | Start over when an input was rewritten, where the default is to fail |
+/// | `snapshot_inputs = ["name"]` | With `"rebuild"`: inputs that are read whole and may be rewritten |
+/// | `require_incremental = true` | With `"rebuild"`: fail all the same |
+/// | `allow_retention = true` | Accepted; no store has a retention policy |
+pub use lakeform_macros::incremental;
+/// Declares a function that trains a model.
+///
+/// Inputs arrive as in [`transform_df`]. The one `Output` arrives as a [`TransformModel`], under
+/// whose `path()` the body saves its artifacts. It may return metrics, such as `[("rmse", 0.3)]`.
+pub use lakeform_macros::train;
+/// Declares a function that reads and writes through handles, and returns `()` or a `Result` of it.
+///
+/// The bindings are those of [`transform_df`]. An `Input` arrives as a [`TransformInput`] and an
+/// `Output` as a [`TransformOutput`]; under [`incremental`], as an [`IncrementalInput`] and an
+/// [`IncrementalOutput`].
+pub use lakeform_macros::transform;
+/// Declares a function that takes its inputs as frames and returns what to write.
+///
+/// Bindings are matched to parameters by name.
+///
+/// | Binding | Options | Arrives as |
+/// |---|---|---|
+/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit` | `LazyFrame`, `DataFrame`, or [`Added`] of one |
+/// | `Output("p.d")` | `mode = replace \| append \| upsert`, `keys` | [`TransformOutput`], if there is such a parameter |
+/// | `Model("p.m")` | | [`TransformModel`] |
+/// | `Connection("p.c")` | | [`TransformConnection`] |
+/// | none, for a parameter named `ctx` | | [`TransformContext`] |
+///
+/// The function returns a [`Writable`] or, with several outputs, `name::Outputs`. It stays a plain
+/// function. Beside it comes a module of the same name, with `name::run(&client)`.
+pub use lakeform_macros::transform_df;
+pub use {arrow, chrono, polars};
+
+pub use crate::build::{InputReport, Outcome, OutputReport, RunReport};
+pub use crate::cli::run;
+pub use crate::client::Client;
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::store::FileEntry;
+pub use crate::transform::{
+    Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
+    IntoSchema, OutputFileSystem, RecordBatches, SqlTable, TransformConnection, TransformContext,
+    TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
+};
+
+/// Defines `fn main` as [`run`], and installs Polars' allocator.
+///
+/// That allocator is fast, and its counter is how Polars knows how much memory is in use.
+#[macro_export]
+macro_rules! main {
+    () => {
+        #[global_allocator]
+        static __LAKEFORM_ALLOCATOR: $crate::__private::Allocator = $crate::__private::Allocator;
+
+        fn main() -> ::std::process::ExitCode {
+            $crate::run()
+        }
+    };
+}
+
+/// For generated code only. Nothing here is promised.
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+    pub use lakeform_macros::incremental_marker;
+    pub use lakeform_syntax::handle::validate as validate_handle;
+    pub use polars_ooc::Allocator;
+
+    pub use crate::client::run;
+    pub use crate::transform::{
+        Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, Descriptor,
+        FrameParameter, Frames, Incremental, IncrementalOptions, IncrementalOutputParameter, Kind, Metrics,
+        ModelParameter, OnRewrite, OutputParameter, Registration, Role, SeveralOutputs, ViewParameter, Whole,
+        frames,
+    };
+}

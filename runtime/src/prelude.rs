@@ -1,0 +1,13 @@
+//! Everything that a pipeline usually names, Polars' own prelude included.
+
+pub use polars::prelude::*;
+
+pub use crate::{
+    Added, Client, Error, ErrorKind, IncrementalInput, IncrementalOutput, Outcome, Result, RunReport,
+    TransformConnection, TransformContext, TransformInput, TransformModel, TransformOutput, WriteMode,
+    incremental, train, transform, transform_df,
+};
+
+/// Hides Polars' trait of this name, which would make `anyhow`'s `.context()` ambiguous.
+#[doc(hidden)]
+pub struct PolarsContext;

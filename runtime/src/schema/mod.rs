@@ -1,0 +1,150 @@
+//! A table's columns: how they are recorded, how they may change, and how Parquet holds them.
+
+mod convert;
+mod evolve;
+mod types;
+
+use std::fmt;
+
+use polars::prelude::{ArrowField, ArrowSchema, CompatLevel, DataType, Field, Schema};
+use polars_arrow::datatypes::ArrowDataType;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::convert::conform;
+pub(crate) use self::evolve::widen;
+use self::types::ColumnType;
+use crate::error::{About, Result, bail};
+
+/// The catalog's record of a table's columns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TableSchema {
+    columns: Vec<Column>,
+    /// Field ids are never reused, not even after a replace.
+    next_id: FieldId,
+    /// The columns that are unique and non-null together.
+    pub keys: Vec<String>,
+}
+
+/// Iceberg's identity for a column, a list's element or a struct's field.
+type FieldId = u32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Column {
+    id: FieldId,
+    name: String,
+    #[serde(rename = "type")]
+    ty: ColumnType,
+}
+
+impl TableSchema {
+    /// Records `schema`. A column that `earlier` has, in the same or a narrower type, keeps its id.
+    pub fn new(schema: &Schema, keys: &[String], earlier: Option<&Self>) -> Result<Self> {
+        if schema.is_empty() {
+            bail!(Schema, "a table needs at least one column; to write nothing, return `None`");
+        }
+        let mut next_id = earlier.map_or(1, |earlier| earlier.next_id);
+        let earlier = earlier.map_or(&[][..], |earlier| &earlier.columns);
+        let mut columns = Vec::new();
+        for (name, dtype) in schema.iter() {
+            let column = Column::record(name, dtype, earlier, &mut next_id, 0);
+            columns.push(column.about(format_args!("column `{name}`"))?);
+        }
+        Ok(Self { columns, next_id, keys: keys.to_vec() })
+    }
+
+    /// The types that users write and read.
+    pub fn logical(&self) -> Result<Schema> {
+        self.columns.iter().map(Column::field).collect()
+    }
+
+    /// The types that the Parquet files hold.
+    pub fn stored(&self) -> Result<Schema> {
+        Ok(self.logical()?.into_iter().map(|(name, dtype)| Field::new(name, stored_type(&dtype))).collect())
+    }
+
+    /// The stored types with their field ids, for the Parquet writer.
+    pub fn parquet_layout(&self) -> Result<ArrowSchema> {
+        let mut layout = ArrowSchema::default();
+        for (column, (name, dtype)) in self.columns.iter().zip(self.stored()?) {
+            let mut field = dtype.to_arrow_field(name.clone(), CompatLevel::oldest());
+            column.label(&mut field);
+            layout.insert(name, field);
+        }
+        Ok(layout)
+    }
+
+    /// Whether both have the same names, types and order.
+    pub fn has_columns_of(&self, other: &Self) -> bool {
+        self.columns == other.columns
+    }
+}
+
+impl Column {
+    fn field(&self) -> Result<Field> {
+        Ok(Field::new(self.name.as_str().into(), self.ty.to_polars()?))
+    }
+
+    fn label(&self, field: &mut ArrowField) {
+        let id = [("PARQUET:field_id".into(), self.id.to_string().into())];
+        field.metadata = Some(std::sync::Arc::new(id.into()));
+        let nested = match &mut field.dtype {
+            ArrowDataType::LargeList(element) => std::slice::from_mut(&mut **element),
+            ArrowDataType::Struct(fields) => fields,
+            _ => &mut [],
+        };
+        for (column, field) in self.ty.nested().iter().zip(nested) {
+            column.label(field);
+        }
+    }
+}
+
+/// Iceberg's type wherever it holds every value, so that its metadata can describe our files.
+fn stored_type(dtype: &DataType) -> DataType {
+    use DataType::*;
+    match dtype {
+        UInt8 | UInt16 => Int32,
+        UInt32 | Duration(_) => Int64,
+        UInt64 => Decimal(20, 0),
+        Float16 => Float32,
+        Categorical(..) | Enum(..) => String,
+        BinaryOffset => Binary,
+        Datetime(polars::prelude::TimeUnit::Milliseconds, zone) => {
+            Datetime(polars::prelude::TimeUnit::Microseconds, zone.clone())
+        }
+        List(element) | Array(element, _) => List(Box::new(stored_type(element))),
+        Struct(fields) => Struct(
+            fields.iter().map(|field| Field::new(field.name.clone(), stored_type(&field.dtype))).collect(),
+        ),
+        other => other.clone(),
+    }
+}
+
+/// A schema on one line, for messages.
+pub(crate) struct Listed<'a>(pub &'a Schema);
+
+impl fmt::Display for Listed<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns: Vec<String> =
+            self.0.iter().map(|(name, dtype)| format!("{name}: {}", type_name(dtype))).collect();
+        f.write_str(&columns.join(", "))
+    }
+}
+
+/// Polars' short name for a type, with a struct's fields spelt out.
+pub(crate) fn type_name(dtype: &DataType) -> String {
+    match dtype {
+        DataType::Struct(fields) => format!("struct[{}]", Listed(&fields.iter().cloned().collect())),
+        DataType::List(element) => format!("list[{}]", type_name(element)),
+        other => other.to_string(),
+    }
+}
+
+/// Fails with the near name if `schema` lacks one of `names`. `purpose` says where they were given.
+pub(crate) fn require_columns(schema: &Schema, names: &[String], purpose: &str) -> Result<()> {
+    if let Some(missing) = names.iter().find(|name| !schema.contains(name)) {
+        let advice =
+            lakeform_syntax::suggest::near_or_choices(missing, schema.iter_names().map(|name| name.as_str()));
+        bail!(Schema, "`{purpose}` names `{missing}`, which is not a column{advice}");
+    }
+    Ok(())
+}

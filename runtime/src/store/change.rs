@@ -1,0 +1,134 @@
+//! What a run asks a store to commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use polars::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Checkpoint, LocalFile, ModelCard, Part, Pin, RunRecord};
+use crate::digest::Fingerprint;
+use crate::engine;
+use crate::handle::{FilePath, Handle};
+use crate::schema::TableSchema;
+
+/// Requirements and updates, which take effect together or not at all.
+#[must_use]
+pub(crate) struct Commit {
+    pub updates: Vec<Update>,
+    /// Who wrote, for the history: a transform's name, or a command.
+    pub author: String,
+    pub checkpoint: Option<Checkpoint>,
+    pub run: Option<RunRecord>,
+    /// The file under `data/` that the one update was read from.
+    pub seed: Option<Fingerprint>,
+}
+
+pub(crate) struct Update {
+    pub handle: Handle,
+    /// The output must still be so.
+    pub expected: Option<Pin>,
+    /// `None` moves only the checkpoint.
+    pub change: Option<Change>,
+}
+
+pub(crate) enum Change {
+    Table(Box<TableChange>),
+    Files(FilesChange),
+}
+
+pub(crate) struct TableChange {
+    /// The schema after the change.
+    pub schema: Arc<TableSchema>,
+    pub base: Base<Removal>,
+    pub parts: Vec<Part>,
+    /// Whether the order of the rows was chosen on purpose.
+    pub is_ordered: bool,
+}
+
+pub(crate) struct FilesChange {
+    pub base: Base<BTreeSet<FilePath>>,
+    pub files: BTreeMap<FilePath, LocalFile>,
+    /// Makes the files a model.
+    pub model: Option<ModelCard>,
+}
+
+/// What becomes of what the dataset held.
+#[derive(Clone)]
+pub(crate) enum Base<Removed> {
+    Discard,
+    KeepExcept(Removed),
+}
+
+/// The old rows that a run takes out of a table.
+#[derive(Clone, Default)]
+pub(crate) struct Removal {
+    /// Rows for which this is true. It is never null.
+    pub matching: Option<Expr>,
+    /// Rows with the keys of an upsert.
+    pub upserted: Option<(Vec<String>, LazyFrame)>,
+}
+
+impl Removal {
+    pub fn is_empty(&self) -> bool {
+        self.matching.is_none() && self.upserted.is_none()
+    }
+
+    /// The rows that stay.
+    pub fn survivors(&self, mut rows: LazyFrame) -> LazyFrame {
+        if let Some(predicate) = &self.matching {
+            rows = rows.filter(predicate.clone().not());
+        }
+        self.by_key(&rows, JoinType::Anti).unwrap_or(rows)
+    }
+
+    /// The rows that go, as plans that may overlap.
+    pub fn casualties(&self, rows: &LazyFrame) -> impl Iterator<Item = LazyFrame> {
+        let matching = self.matching.clone().map(|predicate| rows.clone().filter(predicate));
+        matching.into_iter().chain(self.by_key(rows, JoinType::Semi))
+    }
+
+    fn by_key(&self, rows: &LazyFrame, how: JoinType) -> Option<LazyFrame> {
+        let (keys, upserted) = self.upserted.as_ref()?;
+        let keys = engine::columns(keys);
+        let arguments = JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(how) };
+        Some(rows.clone().join(upserted.clone().select(&keys), &keys, &keys, arguments))
+    }
+}
+
+/// What a commit did to one dataset.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Committed {
+    /// `None` if the data is as it was.
+    pub operation: Option<Operation>,
+}
+
+/// How a snapshot differs from its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Operation {
+    /// The first snapshot.
+    Create,
+    /// Only adds rows or files.
+    Append,
+    Replace,
+    /// Swaps some rows or files for new ones.
+    Upsert,
+    /// Takes out some rows or files, by predicate or by name, and may add others.
+    Delete,
+    /// The same rows, in other files.
+    Compact,
+}
+
+impl Operation {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Append => "append",
+            Self::Replace => "replace",
+            Self::Upsert => "upsert",
+            Self::Delete => "delete",
+            Self::Compact => "compact",
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! A fixed set of rows or files, which is what a view reads.
+
+use std::sync::Arc;
+
+use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
+use serde::{Deserialize, Serialize};
+
+use super::{FileList, Folder, ModelCard};
+use crate::digest::Digest;
+use crate::error::{Error, Result, error};
+use crate::schema::TableSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DatasetKind {
+    Table,
+    Files,
+    Model,
+}
+
+impl DatasetKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Table => "table",
+            Self::Files => "files",
+            Self::Model => "model",
+        }
+    }
+}
+
+/// Reading it twice gives the same answer. Nothing is read until it is asked for.
+pub(crate) trait Contents: Send + Sync {
+    fn kind(&self) -> DatasetKind;
+
+    /// The columns, or `None` if nothing has ever given it any.
+    fn schema(&self) -> Result<Option<Schema>>;
+
+    /// The rows, with at least the `wanted` columns; none wanted means all.
+    fn scan(&self, wanted: &[String]) -> Result<LazyFrame>;
+
+    /// The number of rows, without reading them where the store knows it.
+    fn count(&self) -> Result<u64>;
+
+    /// Whether a table has no rows, or a file dataset no files.
+    fn is_empty(&self) -> Result<bool> {
+        Ok(self.count()? == 0)
+    }
+
+    fn folder(&self) -> Result<Arc<dyn Folder>> {
+        Err(not_a_folder())
+    }
+
+    /// Equal only for equal data, in any process. `None` if the store cannot promise that.
+    fn identity(&self) -> Result<Option<Digest>> {
+        Ok(None)
+    }
+
+    /// The field ids and keys that the store keeps for a table.
+    fn recorded_schema(&self) -> Option<Arc<TableSchema>> {
+        None
+    }
+
+    fn model_card(&self) -> Option<ModelCard> {
+        None
+    }
+}
+
+pub(crate) fn not_a_folder() -> Error {
+    error!(
+        InvalidArgument,
+        "it is a table, which has rows and no files; read it with `lazy()` or `dataframe()`"
+    )
+}
+
+/// No rows and no files, with the columns of `like` if there is one.
+#[derive(Default)]
+pub(crate) struct Nothing {
+    pub like: Option<Arc<dyn Contents>>,
+}
+
+impl Contents for Nothing {
+    fn kind(&self) -> DatasetKind {
+        self.like.as_ref().map_or(DatasetKind::Table, |like| like.kind())
+    }
+
+    fn schema(&self) -> Result<Option<Schema>> {
+        self.like.as_ref().map_or(Ok(None), |like| like.schema())
+    }
+
+    fn scan(&self, _: &[String]) -> Result<LazyFrame> {
+        Ok(DataFrame::empty_with_schema(&self.schema()?.unwrap_or_default()).lazy())
+    }
+
+    fn count(&self) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn folder(&self) -> Result<Arc<dyn Folder>> {
+        Ok(Arc::new(FileList::default()))
+    }
+}
+
+/// The rows of a plan over files that do not change.
+pub(crate) struct Table {
+    pub plan: LazyFrame,
+    pub schema: Schema,
+    pub rows: Option<u64>,
+}
+
+impl Contents for Table {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Table
+    }
+
+    fn schema(&self) -> Result<Option<Schema>> {
+        Ok(Some(self.schema.clone()))
+    }
+
+    fn scan(&self, _: &[String]) -> Result<LazyFrame> {
+        Ok(self.plan.clone())
+    }
+
+    fn count(&self) -> Result<u64> {
+        self.rows.map_or_else(|| crate::engine::count(self.plan.clone()), Ok)
+    }
+}

@@ -1,0 +1,50 @@
+//! Named files whose bytes lie in local files of other names.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use lakeform_syntax::suggest::did_you_mean;
+
+use super::{Depth, FileEntry, Folder, entries_under};
+use crate::error::{Result, bail};
+use crate::handle::FilePath;
+
+#[derive(Clone)]
+pub(crate) struct LocalFile {
+    pub path: PathBuf,
+    pub bytes: u64,
+}
+
+impl LocalFile {
+    /// Fails unless the file at `path` is there and as long as it was when written.
+    pub fn require_intact(path: &Path, bytes: u64) -> Result<()> {
+        let problem = match path.metadata() {
+            Ok(found) if found.len() == bytes => return Ok(()),
+            Ok(found) => format!("has {} bytes where {bytes} were written", found.len()),
+            Err(cause) => format!("cannot be read ({cause})"),
+        };
+        bail!(
+            Damaged,
+            "its file {} {problem}; restore the file from a backup, or replace the dataset",
+            path.display()
+        )
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct FileList(pub BTreeMap<FilePath, LocalFile>);
+
+impl Folder for FileList {
+    fn list(&self, under: Option<&FilePath>, depth: Depth) -> Result<Vec<FileEntry>> {
+        Ok(entries_under(self.0.iter().map(|(path, file)| FileEntry::file(path, file.bytes)), under, depth))
+    }
+
+    fn local(&self, path: &FilePath) -> Result<PathBuf> {
+        let Some(file) = self.0.get(path) else {
+            let advice = did_you_mean(path.as_str(), self.0.keys().take(1000).map(FilePath::as_str));
+            bail!(NotFound, "there is no file `{path}`{advice}");
+        };
+        LocalFile::require_intact(&file.path, file.bytes)?;
+        Ok(file.path.clone())
+    }
+}

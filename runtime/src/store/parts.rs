@@ -1,0 +1,86 @@
+//! The Parquet files of a table: writing them, and reading many as one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use polars::prelude::{LazyFrame, Schema};
+
+use crate::error::{About, Result};
+use crate::schema::{TableSchema, conform};
+use crate::{disk, engine};
+
+#[derive(Clone)]
+pub(crate) struct Part {
+    pub path: PathBuf,
+    pub rows: u64,
+    pub bytes: u64,
+    /// The table's schema when the file was written.
+    pub schema: Arc<TableSchema>,
+}
+
+/// Reads `parts` in order, as `schema`. With `path_column`, each row also names its file.
+pub(crate) fn scan_parts(
+    parts: &[Part],
+    schema: &TableSchema,
+    path_column: Option<&str>,
+) -> Result<LazyFrame> {
+    let with_paths = |mut schema: Schema| {
+        schema.extend(path_column.map(|name| (name.into(), polars::prelude::DataType::String)));
+        schema
+    };
+    let wanted = with_paths(schema.logical()?);
+    let mut plans = Vec::new();
+    for run in parts.chunk_by(|a, b| Arc::ptr_eq(&a.schema, &b.schema) || a.schema.has_columns_of(&b.schema))
+    {
+        let paths: Vec<PathBuf> = run.iter().map(|part| part.path.clone()).collect();
+        let stored = run[0].schema.stored()?;
+        let plan = engine::scan_parquet_with_paths(&paths, Some(Arc::new(stored.clone())), path_column)?;
+        plans.push(conform(plan, &with_paths(stored), &wanted));
+    }
+    engine::chain(plans, &wanted)
+}
+
+/// Files that exist once their sink has run.
+#[must_use]
+pub(crate) struct PendingParts {
+    folder: PathBuf,
+    schema: Arc<TableSchema>,
+}
+
+impl PendingParts {
+    /// Plans to write `rows`, whose schema is `given`, as files of `schema` under `scratch`.
+    pub fn plan(
+        rows: LazyFrame,
+        given: &Schema,
+        schema: Arc<TableSchema>,
+        scratch: &Path,
+    ) -> Result<(Self, LazyFrame)> {
+        let folder = scratch.join(disk::unique_name());
+        fs::create_dir(&folder).at(&folder)?;
+        let sink =
+            engine::sink_parts(conform(rows, given, &schema.stored()?), &folder, schema.parquet_layout()?)?;
+        Ok((Self { folder, schema }, sink))
+    }
+
+    /// The files that hold rows.
+    pub fn written(self) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
+        for entry in fs::read_dir(&self.folder).at(&self.folder)? {
+            let path = entry.at(&self.folder)?.path();
+            let (rows, bytes) = (engine::footer_rows(&path)?, path.metadata().at(&path)?.len());
+            if rows > 0 {
+                parts.push(Part { path, rows, bytes, schema: self.schema.clone() });
+            }
+        }
+        parts.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(parts)
+    }
+}
+
+/// Writes `rows`, which have the columns of `schema`, under `scratch`.
+pub(crate) fn write_parts(rows: LazyFrame, schema: &Arc<TableSchema>, scratch: &Path) -> Result<Vec<Part>> {
+    let (pending, sink) = PendingParts::plan(rows, &schema.logical()?, schema.clone(), scratch)?;
+    engine::run_sinks(vec![sink])?;
+    pending.written()
+}

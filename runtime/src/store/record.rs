@@ -1,0 +1,74 @@
+//! What a store remembers about runs.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::DatasetId;
+use crate::digest::{Digest, Fingerprint};
+use crate::handle::{Handle, SnapshotId};
+
+/// A point in a dataset's history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub snapshot: SnapshotId,
+    /// The last snapshot that changed the data. Rearranging files leaves it alone.
+    pub data: SnapshotId,
+}
+
+/// What a successful run read, and with which code. It is stored with the outputs it produced.
+#[derive(Clone, Debug)]
+pub(crate) struct Checkpoint {
+    /// Given by the store. Outputs that one run left share it.
+    pub id: Option<i64>,
+    /// `None` if the transform was not incremental.
+    pub semantic_version: Option<u32>,
+    pub code: Fingerprint,
+    pub parameters: Digest,
+    /// Whether an output was appended to, if the body chose a mode itself.
+    pub body_appended: Option<bool>,
+    pub inputs: Vec<ReadMark>,
+}
+
+/// How far one input has been read.
+#[derive(Clone, Debug)]
+pub(crate) struct ReadMark {
+    pub dataset: DatasetId,
+    /// Its name at the time, to notice another dataset taking that name.
+    pub handle: Handle,
+    pub position: Position,
+    /// False once the transform no longer reads it. The mark stays, in case it is bound again.
+    pub is_bound: bool,
+}
+
+/// What training recorded beside a model's files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ModelCard {
+    pub parameters: Map<String, Value>,
+    pub metrics: Map<String, Value>,
+}
+
+/// One entry of the build log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RunRecord {
+    pub build: String,
+    pub transform: String,
+    pub status: RunStatus,
+    pub reason: String,
+    pub started_at: DateTime<Utc>,
+    pub milliseconds: u64,
+    pub rows_read: BTreeMap<Handle, u64>,
+    pub rows_written: BTreeMap<Handle, u64>,
+    pub warnings: Vec<String>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RunStatus {
+    Built,
+    Aborted,
+    Failed,
+}

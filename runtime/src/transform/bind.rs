@@ -1,0 +1,148 @@
+//! Which types a parameter may have. The message on each trait is the compile error for any other.
+#![allow(missing_docs)]
+
+use polars::prelude::{DataFrame, LazyFrame};
+
+use super::{
+    Added, Bound, Call, IncrementalInput, IncrementalOutput, TransformConnection, TransformContext,
+    TransformInput, TransformModel, TransformOutput,
+};
+use crate::error::Result;
+
+/// The function has no `#[incremental]`.
+pub struct Whole;
+
+/// The function has `#[incremental]`.
+pub struct Incremental;
+
+fn input(call: &Call, position: usize) -> Result<IncrementalInput> {
+    call.take(position, |bound| match bound {
+        Bound::Input(input) => Some(IncrementalInput::clone(input)),
+        _ => None,
+    })
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an `Input` cannot arrive here as `{Self}`",
+    label = "use `LazyFrame` or `DataFrame`; for `Added<_>` of one, put `#[incremental]` on the function",
+    note = "`TransformInput` and `IncrementalInput` are for `#[transform]`"
+)]
+pub trait FrameParameter<Style>: Sized {
+    fn bind(call: &Call, position: usize) -> Result<Self>;
+}
+
+/// What a whole view can be read as.
+pub trait FromView: Sized {
+    fn read(view: &TransformInput) -> Result<Self>;
+}
+
+impl FromView for LazyFrame {
+    fn read(view: &TransformInput) -> Result<Self> {
+        view.lazy()
+    }
+}
+
+impl FromView for DataFrame {
+    fn read(view: &TransformInput) -> Result<Self> {
+        view.dataframe()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Style, T: FromView> FrameParameter<Style> for T {
+    fn bind(call: &Call, position: usize) -> Result<Self> {
+        T::read(&input(call, position)?.current)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: FromView> FrameParameter<Incremental> for Added<T> {
+    fn bind(call: &Call, position: usize) -> Result<Self> {
+        T::read(&input(call, position)?.added).map(Added)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an `Input` cannot arrive here as `{Self}`",
+    label = "use `TransformInput`; for `IncrementalInput`, put `#[incremental]` on the function",
+    note = "`LazyFrame`, `DataFrame` and `Added<_>` are for `#[transform_df]`"
+)]
+pub trait ViewParameter<Style>: Sized {
+    fn bind(call: &Call, position: usize) -> Result<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Style> ViewParameter<Style> for TransformInput {
+    fn bind(call: &Call, position: usize) -> Result<Self> {
+        Ok(input(call, position)?.current)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl ViewParameter<Incremental> for IncrementalInput {
+    fn bind(call: &Call, position: usize) -> Result<Self> {
+        input(call, position)
+    }
+}
+
+/// A trait that one type has, taken from one kind of binding.
+macro_rules! single_type_parameter {
+    ($(#[$message:meta])* $name:ident: $ty:ty = $bound:pat => $value:expr) => {
+        $(#[$message])*
+        pub trait $name: Sized {
+            fn bind(call: &Call, position: usize) -> Result<Self>;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl $name for $ty {
+            fn bind(call: &Call, position: usize) -> Result<Self> {
+                call.take(position, |bound| match bound {
+                    $bound => Some($value),
+                    _ => None,
+                })
+            }
+        }
+    };
+}
+
+single_type_parameter! {
+    #[diagnostic::on_unimplemented(
+        message = "an `Output` cannot arrive here as `{Self}`",
+        label = "use `TransformOutput`; for `IncrementalOutput`, put `#[incremental]` on the function"
+    )]
+    OutputParameter: TransformOutput = Bound::Output(draft) => TransformOutput { draft: draft.clone() }
+}
+
+single_type_parameter! {
+    #[diagnostic::on_unimplemented(
+        message = "under `#[incremental]` an `Output` cannot arrive as `{Self}`",
+        label = "use `IncrementalOutput`, which appends"
+    )]
+    IncrementalOutputParameter: IncrementalOutput =
+        Bound::Output(draft) => IncrementalOutput(TransformOutput { draft: draft.clone() })
+}
+
+single_type_parameter! {
+    #[diagnostic::on_unimplemented(message = "a model cannot arrive as `{Self}`", label = "use `TransformModel`")]
+    ModelParameter: TransformModel = Bound::Model(model) => model.clone()
+}
+
+single_type_parameter! {
+    #[diagnostic::on_unimplemented(message = "a `Connection` cannot arrive as `{Self}`", label = "use `TransformConnection`")]
+    ConnectionParameter: TransformConnection = Bound::Connection(connection) => connection.clone()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the parameter `ctx` cannot be `{Self}`",
+    label = "use `TransformContext`"
+)]
+pub trait ContextParameter {
+    fn bind(call: &Call) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl ContextParameter for TransformContext {
+    fn bind(call: &Call) -> Self {
+        call.context.clone()
+    }
+}

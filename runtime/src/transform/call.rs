@@ -1,0 +1,50 @@
+//! One call of a body: what generated code takes its arguments from, and gives its result to.
+#![allow(missing_docs)]
+
+use super::{Frames, IncrementalInput, SharedDraft, TransformConnection, TransformContext, TransformModel};
+use crate::error::{Error, Result, error};
+
+pub struct Call {
+    pub(crate) context: TransformContext,
+    /// In the order of the descriptor's bindings.
+    pub(crate) bound: Vec<Bound>,
+}
+
+pub(crate) enum Bound {
+    Input(Box<IncrementalInput>),
+    Output(SharedDraft),
+    Model(TransformModel),
+    Connection(TransformConnection),
+}
+
+impl Call {
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &SharedDraft> {
+        self.bound.iter().filter_map(|bound| match bound {
+            Bound::Output(draft) => Some(draft),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn take<T>(&self, position: usize, pick: impl FnOnce(&Bound) -> Option<T>) -> Result<T> {
+        self.bound.get(position).and_then(pick).ok_or_else(mismatch)
+    }
+
+    /// `frames` has one entry for each output, in order.
+    pub fn write_returned(&self, frames: Frames) -> Result<()> {
+        if self.context.run.notes().is_aborted {
+            return Ok(());
+        }
+        SharedDraft::write_together(
+            self.outputs().zip(frames).filter_map(|(output, frame)| Some((output, frame?))),
+        )
+    }
+
+    pub fn record_metrics(&self, metrics: serde_json::Map<String, serde_json::Value>) -> Result<()> {
+        self.context.run.notes().metrics = metrics;
+        Ok(())
+    }
+}
+
+fn mismatch() -> Error {
+    error!(Unsupported, "`lakeform` and `lakeform-macros` disagree; update both to one version")
+}

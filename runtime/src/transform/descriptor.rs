@@ -1,0 +1,119 @@
+//! What the attributes declare. Generated code builds these, and nothing else may.
+#![allow(missing_docs)]
+
+use std::num::NonZeroUsize;
+
+use super::{Call, WriteMode};
+use crate::error::Result;
+use crate::handle::Handle;
+
+pub struct Descriptor {
+    pub name: &'static str,
+    pub module: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+    pub kind: Kind,
+    pub bindings: &'static [Binding],
+    pub incremental: Option<IncrementalOptions>,
+    pub body: fn(&Call) -> Result<()>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Frames,
+    Handles,
+    Train,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Input,
+    Output,
+    Model,
+    Connection,
+}
+
+pub struct Binding {
+    pub name: &'static str,
+    pub role: Role,
+    pub dataset: &'static str,
+    pub columns: &'static [&'static str],
+    pub order_by: &'static [&'static str],
+    pub chunk_size: Option<NonZeroUsize>,
+    pub transaction_limit: Option<NonZeroUsize>,
+    pub mode: Option<WriteMode>,
+    pub keys: &'static [&'static str],
+}
+
+pub struct IncrementalOptions {
+    pub semantic_version: u32,
+    pub on_rewrite: OnRewrite,
+    pub require_incremental: bool,
+    pub snapshot_inputs: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnRewrite {
+    Fail,
+    Rebuild,
+}
+
+/// Ties the module beside a function to its descriptor.
+pub trait Declared {
+    fn descriptor() -> &'static Descriptor;
+}
+
+pub struct Registration(pub fn() -> &'static Descriptor);
+
+inventory::collect!(Registration);
+
+impl Descriptor {
+    /// With its module path, which makes it unique.
+    pub(crate) fn full_name(&self) -> String {
+        format!("{}::{}", self.module, self.name)
+    }
+
+    /// Without the crate's name, which the transforms of a pipeline mostly share.
+    pub(crate) fn short_name(&self) -> String {
+        match self.module.split_once("::") {
+            Some((_, modules)) => format!("{modules}::{}", self.name),
+            None => self.name.to_owned(),
+        }
+    }
+
+    /// The name with its place in the source, for messages.
+    pub(crate) fn located(&self) -> String {
+        format!("`{}` ({}:{})", self.short_name(), self.file, self.line)
+    }
+
+    pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &'static Binding> + use<> {
+        self.bindings.iter().filter(move |binding| binding.role == role)
+    }
+
+    /// The datasets and models that it reads, each once.
+    pub(crate) fn sources(&self) -> Vec<Handle> {
+        let mut sources = Vec::new();
+        for binding in
+            self.bindings.iter().filter(|binding| matches!(binding.role, Role::Input | Role::Model))
+        {
+            if !sources.contains(&binding.handle()) {
+                sources.push(binding.handle());
+            }
+        }
+        sources
+    }
+
+    pub(crate) fn outputs(&self) -> Vec<Handle> {
+        self.with_role(Role::Output).map(Binding::handle).collect()
+    }
+
+    pub(crate) fn mode_of(&self, output: &Binding) -> WriteMode {
+        output.mode.unwrap_or(if self.incremental.is_some() { WriteMode::Append } else { WriteMode::Replace })
+    }
+}
+
+impl Binding {
+    pub(crate) fn handle(&self) -> Handle {
+        Handle::checked_at_compile_time(self.dataset)
+    }
+}

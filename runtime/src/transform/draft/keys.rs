@@ -1,0 +1,82 @@
+//! Keys are unique and non-null, in every mode.
+
+use lakeform_syntax::suggest::quoted;
+use polars::prelude::*;
+
+use super::Draft;
+use crate::engine;
+use crate::error::{Result, bail};
+use crate::text::Table;
+use crate::transform::WriteMode;
+
+const SAMPLE_ROWS: IdxSize = 5;
+
+/// The first few rows of `offenders`, or `None` if there are none.
+pub(super) fn sample(offenders: LazyFrame) -> Result<Option<Table>> {
+    let rows = engine::collect(offenders.limit(SAMPLE_ROWS))?;
+    Ok((rows.height() > 0).then(|| Table::of_frame(&rows)))
+}
+
+impl Draft {
+    /// Judges the table as it would become, reading only its key columns unless something is wrong.
+    pub(super) fn check_keys(&self) -> Result<()> {
+        let Some(written) = self.rows.scan()?.filter(|_| !self.keys.is_empty()) else {
+            return Ok(());
+        };
+        let old_keys_hold =
+            self.base().is_none_or(|base| base.recorded_schema().is_some_and(|old| old.keys == self.keys));
+        if !old_keys_hold {
+            let plans = self.survivors(&written)?.into_iter().chain([written.plan]).collect();
+            return self
+                .require_unique(engine::chain(plans, &written.schema)?, "the table as it would become");
+        }
+        if self.rows.count() == 0 {
+            return Ok(());
+        }
+        self.require_unique(written.plan.clone(), "the rows written")?;
+        if self.mode != WriteMode::Upsert
+            && let Some(old) = self.survivors(&written)?
+        {
+            let keys = engine::columns(&self.keys);
+            let clashes = old.select(&keys).join(
+                written.plan.select(&keys),
+                &keys,
+                &keys,
+                JoinArgs::new(JoinType::Semi),
+            );
+            if let Some(clashes) = sample(clashes)? {
+                bail!(
+                    InvalidData,
+                    "the table already has rows with these keys ({}); leave them out, or upsert to replace them\n{clashes}",
+                    quoted(&self.keys)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn require_unique(&self, rows: LazyFrame, place: &str) -> Result<()> {
+        const COUNT: &str = "\0lakeform count";
+        let (keys, names) = (engine::columns(&self.keys), quoted(&self.keys));
+        let has_null = keys.iter().map(|key| key.clone().is_null()).fold(lit(false), Expr::or);
+        if let Some(rows) = sample(rows.clone().filter(has_null))? {
+            bail!(
+                InvalidData,
+                "the key ({names}) is null in {place}; fill it, or filter those rows out\n{rows}"
+            );
+        }
+        let repeated =
+            rows.clone().group_by(&keys).agg([len().alias(COUNT)]).filter(engine::column(COUNT).gt(lit(1)));
+        let repeated = engine::collect(repeated.select(&keys).limit(SAMPLE_ROWS))?;
+        if repeated.height() > 0 {
+            let offenders = rows.join(repeated.lazy(), &keys, &keys, JoinArgs::new(JoinType::Semi));
+            let offenders =
+                sample(offenders.sort_by_exprs(&keys, SortMultipleOptions::default()))?.unwrap_or_default();
+            bail!(
+                InvalidData,
+                "the key ({names}) is repeated in {place}; keep one row for each key\n{offenders}"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! The rows that a run has staged for a table.
+
+use std::sync::Arc;
+
+use lakeform_syntax::suggest::quoted;
+use polars::prelude::*;
+
+use super::Draft;
+use super::keys::sample;
+use crate::engine;
+use crate::error::{Result, bail};
+use crate::schema::{TableSchema, conform, require_columns, widen};
+use crate::store::{
+    Base, Contents, DatasetKind, Part, PendingParts, Removal, Table, TableChange, scan_parts, write_parts,
+};
+use crate::transform::WriteMode;
+
+#[derive(Default)]
+pub(super) struct StagedRows {
+    /// The table's schema after the writes so far.
+    schema: Option<Arc<TableSchema>>,
+    parts: Vec<Part>,
+    /// Earlier parts that `replace_where` rewrote. Their keys still count as upserted.
+    superseded: Vec<Part>,
+    /// The old rows that `replace_where` took out.
+    swapped: Option<Expr>,
+    is_ordered: bool,
+}
+
+impl StagedRows {
+    pub fn is_untouched(&self) -> bool {
+        self.schema.is_none()
+    }
+
+    pub fn has_swapped(&self) -> bool {
+        self.swapped.is_some()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.parts.iter().map(|part| part.rows).sum()
+    }
+
+    /// The rows written so far.
+    pub fn scan(&self) -> Result<Option<Table>> {
+        let Some(schema) = &self.schema else {
+            return Ok(None);
+        };
+        Ok(Some(Table {
+            plan: scan_parts(&self.parts, schema, None)?,
+            schema: schema.logical()?,
+            rows: Some(self.count()),
+        }))
+    }
+}
+
+impl Draft {
+    /// Settles the schema, before any data is read, and plans the write.
+    pub(super) fn plan_write(
+        &mut self,
+        frame: LazyFrame,
+        given: &Schema,
+    ) -> Result<(PendingParts, LazyFrame)> {
+        let base = self.begin()?;
+        if self.keys_are_inherited && base.is_none() && !self.keys.iter().all(|key| given.contains(key)) {
+            self.keys.clear();
+        }
+        require_columns(given, &self.keys, "keys")?;
+        let held = match (&self.rows.schema, &base) {
+            (Some(schema), _) => Some(schema.logical()?),
+            (None, Some(base)) => base.schema()?,
+            (None, None) => None,
+        };
+        let schema = match &held {
+            Some(held) => widen(held, given)?,
+            None => given.clone(),
+        };
+        let absent: Vec<_> = schema.iter_names().filter(|name| !given.contains(name)).collect();
+        if !absent.is_empty() {
+            self.run.warn(format!(
+                "the rows written to `{}` lack {}, which they get as null",
+                self.handle,
+                quoted(absent)
+            ));
+        }
+        let earlier = self.rows.schema.clone().or_else(|| self.pinned()?.recorded_schema());
+        let schema = Arc::new(TableSchema::new(&schema, &self.keys, earlier.as_deref())?);
+        self.rows.schema = Some(schema.clone());
+        self.rows.is_ordered |= engine::is_ordered(&frame);
+        PendingParts::plan(frame, given, schema, self.run.scratch())
+    }
+
+    pub(super) fn add_parts(&mut self, parts: Vec<Part>) {
+        self.rows.parts.extend(parts);
+    }
+
+    /// The first step of `replace_where`: the old rows stay, whatever the mode.
+    pub(super) fn plan_swap(
+        &mut self,
+        predicate: &Expr,
+        frame: LazyFrame,
+        given: &Schema,
+    ) -> Result<(PendingParts, LazyFrame)> {
+        self.keeps_base.get_or_insert(true);
+        if self.base().is_some_and(|base| base.kind() != DatasetKind::Table) {
+            bail!(
+                Unsupported,
+                "`replace_where` works on tables, and this is a file dataset; delete and write its files"
+            );
+        }
+        if !engine::is_row_wise(predicate, given)? {
+            bail!(
+                InvalidArgument,
+                "the predicate of `replace_where` must judge each row alone; compute an aggregate first and pass it with `lit(..)`"
+            );
+        }
+        self.plan_write(frame, given)
+    }
+
+    pub(super) fn swap(&mut self, predicate: Expr, parts: Vec<Part>) -> Result<()> {
+        let Some(schema) = self.rows.schema.clone() else {
+            return Ok(());
+        };
+        // A row that the predicate cannot judge is outside it.
+        let predicate = predicate.fill_null(lit(false));
+        if let Some(strays) = sample(scan_parts(&parts, &schema, None)?.filter(predicate.clone().not()))? {
+            bail!(
+                InvalidData,
+                "some rows given to `replace_where` are outside its predicate; filter them out, or widen it\n{strays}"
+            );
+        }
+        if !self.rows.parts.is_empty() {
+            let staying = scan_parts(&self.rows.parts, &schema, None)?.filter(predicate.clone().not());
+            let staying = write_parts(staying, &schema, self.run.scratch())?;
+            self.rows.superseded.extend(std::mem::replace(&mut self.rows.parts, staying));
+        }
+        self.rows.parts.extend(parts);
+        self.rows.swapped = Some(match self.rows.swapped.take() {
+            Some(earlier) => earlier.or(predicate),
+            None => predicate,
+        });
+        Ok(())
+    }
+
+    fn removal(&self) -> Result<Removal> {
+        let written = [self.rows.superseded.as_slice(), &self.rows.parts].concat();
+        let upserted = match &self.rows.schema {
+            Some(schema) if self.mode == WriteMode::Upsert && !written.is_empty() => {
+                Some((self.keys.clone(), scan_parts(&written, schema, None)?))
+            }
+            _ => None,
+        };
+        Ok(Removal { matching: self.rows.swapped.clone(), upserted })
+    }
+
+    /// The old rows that stay, with the columns of `written`.
+    pub(super) fn survivors(&self, written: &Table) -> Result<Option<LazyFrame>> {
+        let Some((base, held)) =
+            self.base().map(|base| base.schema().map(|held| (base, held))).transpose()?
+        else {
+            return Ok(None);
+        };
+        held.map(|held| Ok(self.removal()?.survivors(conform(base.scan(&[])?, &held, &written.schema))))
+            .transpose()
+    }
+
+    /// The table as the writes so far leave it, or `None` if no rows were written.
+    pub(super) fn current_rows(&self) -> Result<Option<Arc<dyn Contents>>> {
+        let Some(written) = self.rows.scan()? else {
+            return Ok(None);
+        };
+        let rows = match self.base() {
+            None => written.rows,
+            Some(base) if self.removal()?.is_empty() => Some(base.count()? + self.rows.count()),
+            Some(_) => None,
+        };
+        let plans = self.survivors(&written)?.into_iter().chain([written.plan]).collect();
+        Ok(Some(Arc::new(Table {
+            plan: engine::chain(plans, &written.schema)?,
+            schema: written.schema,
+            rows,
+        })))
+    }
+
+    pub(super) fn rows_change(&self) -> Result<Option<TableChange>> {
+        let Some(schema) = self.rows.schema.clone() else {
+            return Ok(None);
+        };
+        let base = if self.base().is_some() { Base::KeepExcept(self.removal()?) } else { Base::Discard };
+        Ok(Some(TableChange {
+            schema,
+            base,
+            parts: self.rows.parts.clone(),
+            is_ordered: self.rows.is_ordered,
+        }))
+    }
+}

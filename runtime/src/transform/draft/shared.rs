@@ -1,0 +1,167 @@
+//! A draft that several handles and threads write. It is never locked while a user's plan runs.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use polars::prelude::{Expr, LazyFrame};
+
+use super::{Draft, Finished};
+use crate::engine;
+use crate::error::{About, Result, bail};
+use crate::handle::{FilePath, Handle};
+use crate::store::{Contents, Depth, FileEntry, Folder, FolderContents, Nothing};
+use crate::transform::{RunState, Slice, TransformInput};
+
+#[derive(Clone)]
+pub(crate) struct SharedDraft(Arc<Shared>);
+
+struct Shared {
+    handle: Handle,
+    run: Arc<RunState>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` once the run has ended.
+    draft: Option<Draft>,
+    /// Writes that have started and not finished.
+    open_writes: usize,
+}
+
+/// Keeps the run from committing while a file or a plan is still being written.
+pub(crate) struct OpenWrite(SharedDraft);
+
+impl Drop for OpenWrite {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let _ = self.0.report::<()>(Err(crate::error::error!(Panic, "a write was cut short by a panic")));
+        }
+        self.0.state().open_writes -= 1;
+    }
+}
+
+impl SharedDraft {
+    pub fn new(draft: Draft) -> Self {
+        let (handle, run) = (draft.handle.clone(), draft.run.clone());
+        Self(Arc::new(Shared {
+            handle,
+            run,
+            state: Mutex::new(State { draft: Some(draft), open_writes: 0 }),
+        }))
+    }
+
+    pub fn handle(&self) -> &Handle {
+        &self.0.handle
+    }
+
+    pub fn run(&self) -> &Arc<RunState> {
+        &self.0.run
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn open_write(&self) -> OpenWrite {
+        self.state().open_writes += 1;
+        OpenWrite(self.clone())
+    }
+
+    /// An error here changes nothing, and is the body's to handle.
+    pub fn with<T>(&self, work: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        match &mut self.state().draft {
+            Some(draft) => work(draft),
+            None => {
+                bail!(InvalidArgument, "its run has ended; finish all writes before the transform returns")
+            }
+        }
+    }
+
+    /// An error here fails the run.
+    pub fn edit<T>(&self, work: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        self.report(self.with(work))
+    }
+
+    /// Names the output in an error, and makes it fail the run.
+    pub fn report<T>(&self, result: Result<T>) -> Result<T> {
+        self.run().fatal(result.about(format_args!("`{}`", self.handle())))
+    }
+
+    /// Writes each frame to its draft in one query, so that they share their scans.
+    pub fn write_together<'a>(writes: impl IntoIterator<Item = (&'a Self, LazyFrame)>) -> Result<()> {
+        let (mut pending, mut sinks) = (Vec::new(), Vec::new());
+        for (output, frame) in writes {
+            let given = output.report(engine::schema_of(&frame))?;
+            let (parts, sink) = output.edit(|draft| draft.plan_write(frame, &given))?;
+            pending.push((output.open_write(), parts));
+            sinks.push(sink);
+        }
+        match pending.as_slice() {
+            [] => {}
+            [(OpenWrite(only), _)] => only.report(engine::run_sinks(sinks))?,
+            [(OpenWrite(first), _), ..] => first.run().fatal(engine::run_sinks(sinks))?,
+        }
+        for (write, parts) in pending {
+            write.0.edit(|draft| parts.written().map(|parts| draft.add_parts(parts)))?;
+        }
+        Ok(())
+    }
+
+    pub fn replace_where(&self, predicate: Expr, frame: LazyFrame) -> Result<()> {
+        let _open = self.open_write();
+        let given = self.report(engine::schema_of(&frame))?;
+        let (parts, sink) = self.edit(|draft| draft.plan_swap(&predicate, frame, &given))?;
+        self.report(engine::run_sinks(vec![sink]))?;
+        self.edit(|draft| draft.swap(predicate, parts.written()?))
+    }
+
+    pub fn previous(&self) -> TransformInput {
+        self.view(|draft| Ok(draft.previous()))
+    }
+
+    pub fn current(&self) -> TransformInput {
+        self.view(|draft| {
+            if let Some(rows) = draft.current_rows()? {
+                return Ok(Some(rows));
+            }
+            Ok(match (draft.current_files(), draft.base()) {
+                (Some(files), _) => Some(Arc::new(FolderContents(files))),
+                (None, Some(base)) => Some(base),
+                (None, None) => Some(Arc::new(Nothing { like: draft.previous() })),
+            })
+        })
+    }
+
+    fn view(&self, contents: impl FnOnce(&Draft) -> Result<Option<Arc<dyn Contents>>>) -> TransformInput {
+        let contents =
+            self.with(|draft| Ok(contents(draft)?.unwrap_or_else(|| Arc::new(Nothing::default()))));
+        self.run().notes().rows_read.insert((self.handle().clone(), Slice::Output), 0);
+        TransformInput::new(self.handle().clone(), Slice::Output, contents, Some(self.run()))
+    }
+
+    /// Checks the keys, and ends the writing.
+    pub fn finish(&self) -> Result<Finished> {
+        let (draft, open_writes) = {
+            let mut state = self.state();
+            (state.draft.take(), state.open_writes)
+        };
+        let finished = match draft {
+            Some(mut draft) if open_writes == 0 => draft.finish(),
+            _ => Err(crate::error::error!(
+                InvalidArgument,
+                "it is still being written; drop each file and join each thread before the transform returns"
+            )),
+        };
+        finished.about(format_args!("`{}`", self.handle()))
+    }
+}
+
+impl Folder for SharedDraft {
+    fn list(&self, under: Option<&FilePath>, depth: Depth) -> Result<Vec<FileEntry>> {
+        self.with(|draft| draft.read_files(|files| files.list(under, depth)))
+    }
+
+    fn local(&self, path: &FilePath) -> Result<PathBuf> {
+        self.with(|draft| draft.read_files(|files| files.local(path)))
+    }
+}

@@ -1,0 +1,100 @@
+//! The handles of an incremental run.
+
+use std::ops::Deref;
+
+use polars::prelude::{JoinType, LazyFrame};
+
+use super::{TransformInput, TransformOutput};
+use crate::engine;
+use crate::error::Result;
+
+/// The rows that an input gained since the last successful run, as a parameter of an incremental
+/// `#[transform_df]`: `Added(events): Added<LazyFrame>`.
+#[derive(Clone, Debug)]
+pub struct Added<T>(pub T);
+
+/// An input of an incremental `#[transform]`. It has no default view: say which one you read.
+#[derive(Clone, Debug)]
+pub struct IncrementalInput {
+    pub(crate) added: TransformInput,
+    pub(crate) previous: TransformInput,
+    pub(crate) current: TransformInput,
+}
+
+impl IncrementalInput {
+    /// What was appended since the last successful run; everything, when the run starts over.
+    ///
+    /// Reading it fails if the input was rewritten meanwhile.
+    pub fn added(&self) -> TransformInput {
+        self.added.clone()
+    }
+
+    /// The input as the last successful run saw it; empty, when the run starts over.
+    pub fn previous(&self) -> TransformInput {
+        self.previous.clone()
+    }
+
+    /// The whole input, as it was when this run started.
+    pub fn current(&self) -> TransformInput {
+        self.current.clone()
+    }
+
+    /// The rows that the inner join of two growing inputs has gained, each exactly once:
+    /// `(self.added ⋈ other.current) ∪ (self.previous ⋈ other.added)`.
+    ///
+    /// Joining the two `added` views would miss a new row whose match came in an earlier run.
+    pub fn join_added(
+        &self,
+        other: &Self,
+        left_on: impl IntoIterator<Item = impl AsRef<str>>,
+        right_on: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<LazyFrame> {
+        let left_on = engine::columns(&left_on.into_iter().collect::<Vec<_>>());
+        let right_on = engine::columns(&right_on.into_iter().collect::<Vec<_>>());
+        let join = |left: &TransformInput, right: &TransformInput| -> Result<LazyFrame> {
+            let builder =
+                left.lazy()?.join_builder().with(right.lazy()?).left_on(&left_on).right_on(&right_on);
+            Ok(builder.how(JoinType::Inner).finish())
+        };
+        let mut halves = vec![join(&self.added, &other.current)?];
+        let schema = engine::schema_of(&halves[0])?;
+        if self.added.is_empty()? {
+            halves.clear();
+        }
+        if !other.added.is_empty()? && !self.previous.is_empty()? {
+            halves.push(join(&self.previous, &other.added)?);
+        }
+        engine::chain(halves, &schema)
+    }
+}
+
+/// An output of an incremental transform. It writes as a [`TransformOutput`] does, by default
+/// appending, and can also be read.
+#[derive(Clone, Debug)]
+pub struct IncrementalOutput(pub(crate) TransformOutput);
+
+impl IncrementalOutput {
+    /// The output as it was when this run started, before or after a write; empty, when the run
+    /// starts over. Give it a [`schema`](TransformInput::schema) for that case.
+    pub fn previous(&self) -> TransformInput {
+        self.0.draft.previous()
+    }
+
+    /// The output as it would be if the run were committed now.
+    pub fn current(&self) -> TransformInput {
+        self.0.draft.current()
+    }
+
+    /// Whether [`previous`](Self::previous) has any row or file.
+    pub fn has_previous(&self) -> Result<bool> {
+        Ok(!self.previous().is_empty()?)
+    }
+}
+
+impl Deref for IncrementalOutput {
+    type Target = TransformOutput;
+
+    fn deref(&self) -> &TransformOutput {
+        &self.0
+    }
+}

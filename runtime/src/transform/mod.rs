@@ -1,0 +1,33 @@
+//! What a transform's body is given, and what it gives back.
+
+mod bind;
+mod call;
+mod context;
+mod descriptor;
+mod draft;
+mod filesystem;
+mod incremental;
+mod model;
+mod output;
+mod returned;
+mod state;
+mod view;
+
+pub use self::bind::{
+    ConnectionParameter, ContextParameter, FrameParameter, Incremental, IncrementalOutputParameter,
+    ModelParameter, OutputParameter, ViewParameter, Whole,
+};
+pub(crate) use self::call::Bound;
+pub use self::call::Call;
+pub use self::context::{SqlTable, TransformContext};
+pub use self::descriptor::{
+    Binding, Declared, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
+};
+pub(crate) use self::draft::{Draft, Finished, SharedDraft};
+pub use self::filesystem::{FileReader, FileSystem, FileWriter, OutputFileSystem, TransformConnection};
+pub use self::incremental::{Added, IncrementalInput, IncrementalOutput};
+pub use self::model::TransformModel;
+pub use self::output::{TransformOutput, WriteMode};
+pub use self::returned::{Completion, Frames, Metrics, SeveralOutputs, Writable, frames};
+pub(crate) use self::state::{BuildInfo, Notes, RunState, Slice};
+pub use self::view::{Batches, Chunks, IntoSchema, RecordBatches, TransformInput};

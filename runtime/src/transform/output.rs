@@ -1,0 +1,97 @@
+//! Writing rows.
+
+use polars::prelude::{DataFrame, Expr, LazyFrame};
+
+use super::{OutputFileSystem, SharedDraft, Writable};
+use crate::engine;
+use crate::error::Result;
+
+/// What a run's rows do to the rows that an output already has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WriteMode {
+    /// They take their place.
+    Replace,
+    /// They are added.
+    Append,
+    /// They take the place of the rows with the same keys, and the others are added.
+    Upsert,
+}
+
+/// An output of a transform. Nothing written to it is visible until the run succeeds.
+///
+/// A failed write fails the run, even if the body ignores the error.
+#[derive(Clone)]
+pub struct TransformOutput {
+    pub(crate) draft: SharedDraft,
+}
+
+impl TransformOutput {
+    /// Chooses the mode, before the first write.
+    pub fn set_mode(&self, mode: WriteMode) -> Result<()> {
+        self.draft.edit(|draft| draft.set_mode(mode))
+    }
+
+    /// Writes a frame, and runs its plan before it returns. A run replaces at most once: its later
+    /// writes add to its first.
+    pub fn write_dataframe(&self, frame: impl Writable) -> Result<()> {
+        let frame = self.draft.run().fatal(frame.into_frame())?;
+        SharedDraft::write_together(frame.map(|frame| (&self.draft, frame)))
+    }
+
+    /// Writes a stream of frames, or of `Result`s of them, in bounded memory.
+    /// In replace mode, a stream with no frames empties the output.
+    pub fn write_dataframes(&self, frames: impl IntoIterator<Item = impl Writable>) -> Result<()> {
+        /// Small chunks are gathered up to this size, so that they do not each become a file.
+        const GATHERED_BYTES: usize = 32 << 20;
+        self.draft.edit(|draft| draft.begin().map(drop))?;
+        let mut gathered: Option<DataFrame> = None;
+        for frame in frames {
+            let Some(frame) = self.draft.run().fatal(frame.into_frame())? else {
+                continue;
+            };
+            let mut chunk = match engine::in_memory(&frame) {
+                Some(chunk) => chunk,
+                None if engine::reads_no_file(&frame) => self.draft.report(engine::collect(frame))?,
+                None => {
+                    self.write_dataframe(gathered.take())?;
+                    self.write_dataframe(frame)?;
+                    continue;
+                }
+            };
+            if let Some(mut earlier) = gathered.take() {
+                if earlier.schema() == chunk.schema() {
+                    self.draft.report(earlier.vstack_mut_owned(chunk).map_err(Into::into))?;
+                    chunk = earlier;
+                } else {
+                    self.write_dataframe(earlier)?;
+                }
+            }
+            // Each chunk has its own small buffers, so their number is bounded too.
+            if chunk.estimated_size() >= GATHERED_BYTES || chunk.first_col_n_chunks() >= 1024 {
+                self.write_dataframe(chunk)?;
+            } else {
+                gathered = Some(chunk);
+            }
+        }
+        self.write_dataframe(gathered)
+    }
+
+    /// Swaps the rows for which `predicate` is true for `frame`, and keeps the others whatever the
+    /// mode. A row of `frame` outside the predicate is an error, and an empty frame deletes.
+    pub fn replace_where(&self, predicate: Expr, frame: impl Writable) -> Result<()> {
+        let frame: Option<LazyFrame> = self.draft.run().fatal(frame.into_frame())?;
+        frame.map_or(Ok(()), |frame| self.draft.replace_where(predicate, frame))
+    }
+
+    /// The output as a file dataset. In replace mode it starts empty.
+    pub fn filesystem(&self) -> OutputFileSystem {
+        OutputFileSystem::new(self.draft.clone())
+    }
+}
+
+impl std::fmt::Debug for TransformOutput {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "TransformOutput({})", self.draft.handle())
+    }
+}

@@ -1,0 +1,80 @@
+//! What a run's handles share, and tell the runner once the body has returned.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use chrono::{DateTime, Utc};
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
+use crate::handle::Handle;
+use crate::parameters::Parameters;
+
+/// What is the same for every run of one build.
+pub(crate) struct BuildInfo {
+    pub id: String,
+    pub now: DateTime<Utc>,
+    pub parameters: Parameters,
+}
+
+impl BuildInfo {
+    pub fn start(parameters: Parameters) -> Arc<Self> {
+        let id = format!("build.{}", &crate::disk::unique_name()[..12]);
+        // Whole microseconds, so that the value survives a timestamp column.
+        Arc::new(Self { id, now: chrono::SubsecRound::trunc_subsecs(Utc::now(), 6), parameters })
+    }
+}
+
+/// Which part of a dataset a view shows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Slice {
+    Whole,
+    Added,
+    Previous,
+    Output,
+}
+
+pub(crate) struct RunState {
+    pub build: Arc<BuildInfo>,
+    scratch: TempDir,
+    notes: Mutex<Notes>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Notes {
+    /// The first failed write or stream. It fails the run even if the body carried on.
+    pub failure: Option<Error>,
+    pub is_aborted: bool,
+    pub warnings: Vec<String>,
+    pub rows_read: BTreeMap<(Handle, Slice), u64>,
+    /// An output that was read before it had any columns.
+    pub read_without_columns: Option<Handle>,
+    pub metrics: serde_json::Map<String, serde_json::Value>,
+}
+
+impl RunState {
+    pub fn new(build: Arc<BuildInfo>, scratch: TempDir) -> Arc<Self> {
+        Arc::new(Self { build, scratch, notes: Mutex::default() })
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn warn(&self, warning: String) {
+        let mut notes = self.notes();
+        if !notes.warnings.contains(&warning) {
+            notes.warnings.push(warning);
+        }
+    }
+
+    /// Passes `result` on, and remembers an error so that ignoring it cannot commit partial work.
+    pub fn fatal<T>(&self, result: Result<T>) -> Result<T> {
+        result.inspect_err(|error| _ = self.notes().failure.get_or_insert_with(|| error.clone()))
+    }
+}

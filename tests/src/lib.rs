@@ -1,0 +1,27 @@
+//! A library crate with a transform, for the fixtures to link or leave out. It also runs the
+//! examples in the README and the manual.
+#![deny(missing_docs, unused)]
+
+use lakeform::{polars::prelude::LazyFrame, transform_df};
+
+/// Copies its input.
+#[transform_df(rows = Input("library.source"), copy = Output("library.copy"))]
+pub fn from_library(rows: LazyFrame) -> LazyFrame {
+    rows
+}
+
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            struct $name;
+        )*};
+    }
+
+    pages! {
+        Readme: "README.md",
+        Transforms: "docs/transforms.md",
+        Incremental: "docs/incremental.md",
+    }
+}

@@ -1,0 +1,66 @@
+//! The example pipelines, run as their readers would run them.
+
+use std::io::{BufRead, BufReader};
+
+use crate::support::*;
+
+/// Runs as `cargo run` would, from another folder than the crate's.
+fn cargo_run(project: &Project, example: &str, arguments: &[&str]) -> String {
+    Finished::of(
+        project.command(arguments).env("CARGO_MANIFEST_DIR", workspace().join("examples").join(example)),
+    )
+    .succeeded()
+}
+
+#[test]
+fn shop_builds_in_full_then_incrementally_then_not_at_all() {
+    let project = Project::running(env!("CARGO_BIN_EXE_example-shop"));
+    assert_mentions(
+        &cargo_run(&project, "shop", &[]),
+        &["shop.orders_valid 6 rows, shop.orders_rejected 2 rows", "2 imported, 2 built"],
+    );
+    let more = workspace().join("examples/shop/more-orders.csv");
+    cargo_run(&project, "shop", &["import", "shop.orders", more.to_str().unwrap(), "--mode", "append"]);
+    assert_mentions(
+        &cargo_run(&project, "shop", &[]),
+        &["shop.orders_valid +2 rows, shop.orders_rejected +1 row"],
+    );
+    assert_mentions(&cargo_run(&project, "shop", &[]), &["Nothing to do: 2 fresh"]);
+    let revenue = "country,orders,revenue\nDE,2,113.0\nFR,3,76.0\nJP,2,87.5\nNA,1,158.0\n";
+    assert_eq!(project.sql("SELECT * FROM 'shop.revenue_by_country'"), revenue);
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn flights_month_by_month() {
+    let data = workspace().join("../shared/data/nycflights13");
+    let file = std::fs::File::open(data.join("flights.csv.gz")).unwrap();
+    let mut lines = BufReader::new(flate2::read::GzDecoder::new(file)).lines().map(Result::unwrap);
+    let header = lines.next().unwrap();
+    let mut months = vec![vec![header]; 12];
+    for line in lines {
+        let month: usize = line.split(',').nth(1).unwrap().parse().unwrap();
+        months[month - 1].push(line);
+    }
+
+    let project = Project::running(env!("CARGO_BIN_EXE_example-flights"));
+    project.write("data/nyc/airlines.csv", std::fs::read(data.join("airlines.csv")).unwrap());
+    for month in months {
+        project.write("month.csv", month.join("\n"));
+        project.ok("import nyc.flights month.csv --mode append");
+        let build = project.json("build");
+        assert_eq!(outcomes(&build), "clean=built carrier_totals=built carrier_delays=built");
+        for incremental in 0..2 {
+            assert_eq!(build["runs"][incremental]["inputs"][0]["rows_read"], month.len() - 1);
+        }
+    }
+    assert_eq!(project.build(""), "clean=fresh carrier_totals=fresh carrier_delays=fresh");
+    assert_eq!(
+        project.sql("SELECT count(*) AS n, sum(arr_delay) AS total FROM 'nyc.flights_clean'"),
+        "n,total\n336776,2257174\n"
+    );
+    assert_eq!(project.sql("SELECT count(*) AS n FROM 'nyc.flights_late'"), "n\n77630\n");
+    let united = project
+        .sql("SELECT flights, round(mean_delay, 3) AS mean FROM 'nyc.carrier_delays' WHERE carrier = 'UA'");
+    assert_eq!(united, "flights,mean\n58665,3.558\n");
+}

@@ -1,0 +1,201 @@
+//! Small frames, and projects to run the fixture programs in.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use lakeform::prelude::*;
+use serde_json::Value;
+
+pub const PIPELINE: &str = env!("CARGO_BIN_EXE_pipeline");
+
+pub fn client() -> Client {
+    Client::temporary().unwrap()
+}
+
+pub fn with_ids(ids: impl IntoIterator<Item = i64>) -> DataFrame {
+    df!("id" => ids.into_iter().collect::<Vec<_>>()).unwrap()
+}
+
+pub fn append(client: &Client, dataset: &str, ids: impl IntoIterator<Item = i64>) {
+    client.write(dataset, with_ids(ids), WriteMode::Append).unwrap();
+}
+
+pub fn overwrite(client: &Client, dataset: &str, ids: impl IntoIterator<Item = i64>) {
+    client.write(dataset, with_ids(ids), WriteMode::Replace).unwrap();
+}
+
+/// A column's values, in their order.
+pub fn integers(frame: &DataFrame, column: &str) -> Vec<i64> {
+    let values = frame.column(column).unwrap().cast(&DataType::Int64).unwrap();
+    values.i64().unwrap().iter().map(Option::unwrap).collect()
+}
+
+/// A dataset's `id` column, sorted.
+pub fn ids(client: &Client, dataset: &str) -> Vec<i64> {
+    let mut ids = integers(&client.read(dataset).unwrap(), "id");
+    ids.sort_unstable();
+    ids
+}
+
+pub fn sorted(frame: DataFrame, by: &str) -> DataFrame {
+    frame.sort([by], SortMultipleOptions::default()).unwrap()
+}
+
+/// `==` on frames passes over the types, and nulls never equal each other.
+#[track_caller]
+pub fn assert_same(found: &DataFrame, expected: &DataFrame) {
+    assert_eq!(found.schema(), expected.schema());
+    assert!(found.equals_missing(expected), "found {found}\nexpected {expected}");
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(text.contains(phrase), "expected {phrase:?} in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_fails<T: Debug>(result: Result<T>, kind: ErrorKind, phrases: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    assert_mentions(&error.to_string(), phrases);
+}
+
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    for file in files_under(from) {
+        let target = to.join(file.strip_prefix(from).unwrap());
+        std::fs::create_dir_all(target.parent().unwrap()).unwrap();
+        std::fs::copy(file, target).unwrap();
+    }
+}
+
+/// An empty working directory, and the program to run in it.
+pub struct Project {
+    folder: tempfile::TempDir,
+    pub program: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    #[track_caller]
+    pub fn failed(self, code: i32, phrases: &[&str]) -> Self {
+        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
+        assert_mentions(&self.stderr, phrases);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
+    }
+}
+
+impl Project {
+    pub fn new() -> Self {
+        Self::running(PIPELINE)
+    }
+
+    pub fn running(program: &str) -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), program: program.into() }
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(relative);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn client(&self) -> Client {
+        Client::local(self.path(".lakeform")).unwrap()
+    }
+
+    pub fn data_files(&self) -> Vec<PathBuf> {
+        files_under(&self.path(".lakeform/datasets"))
+    }
+
+    /// The program, with none of this process's own settings.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments).current_dir(&self.folder).env_clear().stdin(Stdio::null());
+        command
+    }
+
+    /// Runs a command line whose words have no spaces.
+    pub fn run(&self, line: &str) -> Finished {
+        Finished::of(&mut self.command(&line.split_whitespace().collect::<Vec<_>>()))
+    }
+
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> String {
+        self.run(line).succeeded()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
+    }
+
+    /// A query's result as CSV.
+    #[track_caller]
+    pub fn sql(&self, query: &str) -> String {
+        Finished::of(&mut self.command(&["sql", query, "--format", "csv"])).succeeded()
+    }
+
+    /// Builds, and returns `name=outcome` for each step.
+    #[track_caller]
+    pub fn build(&self, arguments: &str) -> String {
+        outcomes(&self.json(&format!("build {arguments}")))
+    }
+
+    /// From now on runs a copy of the program with other bytes, as after an edit.
+    pub fn change_code(&mut self) {
+        let changed = self.path("changed-program");
+        // In a process of its own: a file that this one holds open for writing cannot be executed,
+        // and other tests' children would inherit it.
+        let script = r#"cp "$1" "$2.new" && echo edited >> "$2.new" && mv "$2.new" "$2""#;
+        Finished::of(Command::new("sh").args(["-c", script, "sh"]).args([&self.program, &changed]))
+            .succeeded();
+        self.program = changed;
+    }
+}
+
+pub fn outcomes(build: &Value) -> String {
+    let describe = |run: &Value| {
+        let name = run["transform"].as_str().unwrap().rsplit("::").next().unwrap();
+        format!("{name}={}", run["outcome"].as_str().unwrap())
+    };
+    build["runs"].as_array().unwrap().iter().map(describe).collect::<Vec<_>>().join(" ")
+}

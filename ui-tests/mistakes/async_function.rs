@@ -1,0 +1,8 @@
+use lakeform::prelude::*;
+
+#[transform_df(rows = Input("p.rows"), out = Output("p.out"))]
+async fn copy(rows: LazyFrame) -> LazyFrame {
+    rows
+}
+
+fn main() {}

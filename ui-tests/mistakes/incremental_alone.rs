@@ -1,0 +1,8 @@
+use lakeform::prelude::*;
+
+#[incremental]
+pub fn copy(rows: LazyFrame) -> LazyFrame {
+    rows
+}
+
+fn main() {}

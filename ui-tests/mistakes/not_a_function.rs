@@ -1,0 +1,6 @@
+use lakeform::prelude::*;
+
+#[transform_df(rows = Input("p.rows"), out = Output("p.out"))]
+pub struct Copy;
+
+fn main() {}

@@ -22,6 +22,11 @@ mod manual {
     pages! {
         Readme: "README.md",
         Transforms: "docs/transforms.md",
+        Writing: "docs/writing.md",
+        LargeDatasets: "docs/large-datasets.md",
+        Files: "docs/files.md",
+        Models: "docs/models.md",
+        Context: "docs/context.md",
         Incremental: "docs/incremental.md",
     }
 }

@@ -64,3 +64,45 @@ fn flights_month_by_month() {
         .sql("SELECT flights, round(mean_delay, 3) AS mean FROM 'nyc.carrier_delays' WHERE carrier = 'UA'");
     assert_eq!(united, "flights,mean\n58665,3.558\n");
 }
+
+#[test]
+fn cookbook_recipes_follow_new_pictures_rows_and_parameters() -> lakeform::Result<()> {
+    let project = Project::running(env!("CARGO_BIN_EXE_example-cookbook"));
+    copy_folder(&workspace().join("examples/cookbook"), &project.path(""));
+    let all = "clean_visits=built daily_totals=built ingest=built fit=built predict=built thumbnails=built";
+    assert_eq!(project.build(""), all);
+    let client = project.client();
+    let size_of = |name| {
+        let thumbnail =
+            image::load_from_memory(&client.view("ops.thumbnails").unwrap().filesystem().read(name).unwrap())
+                .unwrap();
+        (thumbnail.width(), thumbnail.height())
+    };
+    assert_eq!((size_of("sunrise.png"), size_of("boards/chess board.png")), ((32, 16), (32, 32)));
+    assert_eq!(project.sql("SELECT url FROM 'web.visits_clean'"), "url\n/kettles\n/mugs\n/teapots\n/mugs\n");
+    assert_eq!(project.build("thumbnails"), "ingest=built thumbnails=fresh");
+
+    std::fs::copy(project.path("drop-folder/sunrise.png"), project.path("drop-folder/again.png"))?;
+    project.ok("import web.visits more-visits.csv --mode append");
+    assert_mentions(
+        &project.ok("build"),
+        &["ops.scans +1 file, ops.ingest_log +1 row", "ops.thumbnails +1 file"],
+    );
+    let daily = "day,visits,spend\n2026-03-01,2,16.5\n2026-03-02,3,33.0\n2026-03-03,1,13.0\n";
+    assert_eq!(
+        project.sql("SELECT * FROM 'web.daily' ORDER BY day"),
+        daily,
+        "the second day spans both batches"
+    );
+    let model = project.json("show web.spend_model");
+    assert!(
+        model["metrics"]["rmse"].as_f64().unwrap() < 0.5 && model["parameters"]["epochs"] == 200,
+        "{model}"
+    );
+
+    let settings = std::fs::read_to_string(project.path("lakeform.toml"))?;
+    project.write("lakeform.toml", settings.replace("epochs = 200", "epochs = 3"));
+    assert_eq!(project.build("fit"), "clean_visits=fresh fit=built");
+    assert_mentions(&project.ok("status predict"), &["`web.spend_model` changed"]);
+    Ok(())
+}

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::handle::Handle;
+use crate::store::{Committed, Operation};
+
 /// What a successful run did. A run that failed is an [`Error`](crate::Error) instead.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -81,14 +84,15 @@ pub struct OutputReport {
 }
 
 impl OutputReport {
-    pub(crate) fn new(
-        dataset: &crate::handle::Handle,
-        (rows_written, files_written): (u64, u64),
-        committed: &crate::store::Committed,
-    ) -> Self {
-        use crate::store::Operation;
+    pub(crate) fn new(dataset: &Handle, written: (u64, u64), committed: &Committed) -> Self {
         let changed = !matches!(committed.operation, None | Some(Operation::Compact));
-        let appended = committed.operation == Some(Operation::Append);
-        Self { dataset: dataset.to_string(), rows_written, files_written, changed, appended }
+        let (rows_written, files_written) = committed.appended.unwrap_or(written);
+        Self {
+            dataset: dataset.to_string(),
+            rows_written,
+            files_written,
+            changed,
+            appended: committed.appended.is_some(),
+        }
     }
 }

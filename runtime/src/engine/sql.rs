@@ -61,7 +61,7 @@ impl Query {
 #[derive(Default)]
 struct Names {
     read: BTreeSet<String>,
-    /// Names given by `WITH`, while no table of that name had been read.
+    /// Names given by `WITH`.
     defined: BTreeSet<String>,
     /// For each `WITH` table still being read, its name.
     pending: Vec<(*const ast::Query, String)>,
@@ -79,11 +79,15 @@ impl Visitor for Names {
     }
 
     fn post_visit_query(&mut self, query: &ast::Query) -> ControlFlow<Error> {
-        // `WITH t AS (SELECT .. FROM t)` reads the real `t` before it hides it.
         for (_, name) in self.pending.extract_if(.., |(body, _)| std::ptr::eq(*body, query)) {
-            if !self.read.contains(&name) {
-                self.defined.insert(name);
+            // Polars would go on reading the table, and silently ignore the `WITH`.
+            if self.read.contains(&name) && !self.defined.contains(&name) {
+                return ControlFlow::Break(error!(
+                    InvalidArgument,
+                    "`WITH {name}` has the name of a table that the query reads; rename it"
+                ));
             }
+            self.defined.insert(name);
         }
         ControlFlow::Continue(())
     }

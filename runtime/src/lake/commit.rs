@@ -57,7 +57,14 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
             if let Some(seed) = &seed {
                 heads::mark_seeded(db, branch, &dataset, seed)?;
             }
-            committed.push(Committed { operation });
+            let appended =
+                output.prepared.as_ref().filter(|_| operation == Some(Operation::Append)).map(|new| {
+                    (
+                        new.added_rows,
+                        new.added.iter().filter(|file| file.record.name.is_some()).count() as u64,
+                    )
+                });
+            committed.push(Committed { operation, appended });
         }
         if let Some(run) = &run {
             runs::insert(db, branch, run)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use polars::prelude::UniqueKeepStrategy;
+use polars::prelude::{LazyFrame, UniqueKeepStrategy};
 
 use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, StoredFile};
@@ -65,26 +65,36 @@ fn table(
     scratch: &Path,
 ) -> Result<Option<Prepared>> {
     let TableChange { schema, base, mut parts, is_ordered } = change;
-    let added_rows = parts.iter().map(|part| part.rows).sum();
+    let count = |parts: &[Part]| parts.iter().map(|part| part.rows).sum();
+    let mut added_rows = count(&parts);
+    let old_schema = parent.and_then(|parent| parent.schema.as_ref());
     let (mut operation, base) = match base {
         Base::Discard => (Operation::Replace, Base::Discard),
         Base::KeepExcept(removal) => {
-            let touched = touched_files(lake, parent, &removal, &schema)?;
-            if touched.is_empty() && parts.is_empty() && parent.is_some() {
-                return Ok(None);
-            }
+            let mut touched = touched_files(lake, parent, &removal, &schema)?;
             let mut operation = Operation::Append;
             if !touched.is_empty() {
-                operation = if removal.matching.is_some() { Operation::Delete } else { Operation::Upsert };
-                let survivors = removal.survivors(scan_parts(&as_parts(lake, &touched)?, &schema, None)?);
-                parts.splice(0..0, write_parts(survivors, &schema, scratch)?);
+                let old = scan_parts(&as_parts(lake, &touched)?, &schema, None)?;
+                let is_same_shape = old_schema.is_some_and(|old| **old == *schema);
+                let inserts =
+                    is_same_shape.then(|| only_inserts(&removal, &old, scan_parts(&parts, &schema, None)?));
+                if let Some(inserts) = inserts.transpose()?.flatten() {
+                    (parts, touched) = (write_parts(inserts, &schema, scratch)?, Vec::new());
+                    added_rows = count(&parts);
+                } else {
+                    operation =
+                        if removal.matching.is_some() { Operation::Delete } else { Operation::Upsert };
+                    parts.splice(0..0, write_parts(removal.survivors(old), &schema, scratch)?);
+                }
+            }
+            if touched.is_empty() && parts.is_empty() && parent.is_some() {
+                return Ok(None);
             }
             (operation, Base::KeepExcept(touched))
         }
     };
     let added: Vec<NewFile> = parts.iter().map(new_part).collect::<Result<_>>()?;
 
-    let old_schema = parent.and_then(|parent| parent.schema.as_ref());
     if operation != Operation::Append && old_schema.is_some_and(|old| old.has_columns_of(&schema)) {
         let removed = match &base {
             Base::Discard => &stored_files(lake, parent)?,
@@ -108,6 +118,22 @@ fn table(
         added,
         added_rows,
     }))
+}
+
+/// The rows of an upsert that have new keys, if all its other rows repeat what the table holds.
+/// Loading an overlapping export again is then an append, and its readers keep their place.
+fn only_inserts(removal: &Removal, old: &LazyFrame, written: LazyFrame) -> Result<Option<LazyFrame>> {
+    let (Some((keys, _)), None) = (&removal.upserted, &removal.matching) else {
+        return Ok(None);
+    };
+    let by_old_keys = Removal { matching: None, upserted: Some((keys.clone(), old.clone())) };
+    let (Some(replaced), Some(replacing)) =
+        (removal.casualties(old).next(), by_old_keys.casualties(&written).next())
+    else {
+        return Ok(None);
+    };
+    let changes_nothing = RowsDigest::of(replaced)?.has_same_rows(&RowsDigest::of(replacing)?);
+    Ok(changes_nothing.then(|| by_old_keys.survivors(written)))
 }
 
 fn new_part(part: &Part) -> Result<NewFile> {

@@ -101,6 +101,8 @@ impl Removal {
 pub(crate) struct Committed {
     /// `None` if the data is as it was.
     pub operation: Option<Operation>,
+    /// The rows and named files that an append added, without those that the dataset already held.
+    pub appended: Option<(u64, u64)>,
 }
 
 /// How a snapshot differs from its parent.

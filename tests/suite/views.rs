@@ -140,7 +140,7 @@ fn an_error_or_panic_midway_never_looks_like_the_end() -> Result<()> {
             ),
             "panic" => out
                 .write_dataframes(chunks.map(|(at, chunk)| if at == 3 { panic!("chunk 3") } else { chunk })),
-            _ => out.write_dataframes(chunks.filter_map(|(_, chunk)| chunk.ok())),
+            _ => out.write_dataframes(events.added().iter_dataframes().flatten()),
         }
     }
     let project = Project::new();

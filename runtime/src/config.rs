@@ -21,6 +21,8 @@ pub(crate) struct Config {
     pub parameters: Map<String, Value>,
     pub connections: BTreeMap<Handle, PathBuf>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
+    /// For each environment, the project that stands in for each of the pipeline's.
+    pub environments: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize)]
@@ -33,6 +35,8 @@ struct File {
     connections: BTreeMap<Handle, PathBuf>,
     #[serde(default)]
     models: BTreeMap<Handle, toml::Table>,
+    #[serde(default)]
+    env: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 impl Config {
@@ -42,12 +46,7 @@ impl Config {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        if path.metadata()?.len() > MAX_BYTES {
-            bail!(InvalidArgument, "it is larger than the limit of 1 MiB");
-        }
-        let text = String::from_utf8(std::fs::read(path)?)
-            .map_err(|_| error!(InvalidArgument, "it is not UTF-8; save it as UTF-8"))?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &read_text(path)?;
         let file: File = toml::from_str(text).map_err(|cause| {
             // The library's own rendering quotes the line, which may hold a secret.
             let start = cause.span().map_or(0, |span| span.start);
@@ -57,6 +56,7 @@ impl Config {
         let folder = crate::disk::parent(path);
         Ok(Self {
             lake: file.lake.map(|lake| folder.join(lake)),
+            environments: file.env,
             parameters: object(file.parameters),
             connections: file
                 .connections
@@ -70,6 +70,16 @@ impl Config {
                 .collect(),
         })
     }
+}
+
+/// A settings file, without the mark that Windows editors put first.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    if path.metadata()?.len() > MAX_BYTES {
+        bail!(InvalidArgument, "it is larger than the limit of 1 MiB");
+    }
+    let text = String::from_utf8(std::fs::read(path)?)
+        .map_err(|_| error!(InvalidArgument, "it is not UTF-8; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Adds the next step to serde's message, whose names stand in backticks.
@@ -100,7 +110,7 @@ fn json(value: toml::Value) -> Value {
 }
 
 /// The crate that `cargo run` started.
-fn crate_folder() -> Option<PathBuf> {
+pub(crate) fn crate_folder() -> Option<PathBuf> {
     std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from)
 }
 

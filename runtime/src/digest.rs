@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{About, Result};
 
 /// The first 128 bits of the BLAKE3 hash, in hexadecimal.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Digest(pub String);
 
 impl Digest {
@@ -32,7 +32,7 @@ impl From<blake3::Hash> for Digest {
 }
 
 /// A digest, with the file's size and times so that an untouched file need not be read again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
     stamp: String,
     pub digest: Digest,

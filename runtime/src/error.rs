@@ -30,6 +30,12 @@ pub enum ErrorKind {
     Busy,
     /// Something else wrote the dataset.
     Conflict,
+    /// The platform has no credentials, or refuses them.
+    Denied,
+    /// The platform cannot be reached, or answered with an error.
+    Remote,
+    /// A write was sent and its reply was lost, so it may or may not have happened.
+    OutcomeUnknown,
     /// The store cannot do this.
     Unsupported,
     /// A file of the lake is missing or damaged.

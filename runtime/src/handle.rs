@@ -43,6 +43,14 @@ checked_text! {
 }
 
 impl Handle {
+    pub fn project(&self) -> &str {
+        self.0.split_once('.').map_or("", |(project, _)| project)
+    }
+
+    pub fn slug(&self) -> &str {
+        self.0.split_once('.').map_or("", |(_, slug)| slug)
+    }
+
     pub fn checked_at_compile_time(text: &'static str) -> Self {
         Self(text.to_owned())
     }
@@ -104,17 +112,21 @@ impl fmt::Display for SnapshotId {
     }
 }
 
-/// `project.slug[:branch][@snapshot]`.
+/// `project.slug[:branch][@snapshot]`, or `@after..snapshot` for the rows appended in between.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Reference {
     pub handle: Handle,
     pub branch: Option<Branch>,
+    pub after: Option<SnapshotId>,
     pub snapshot: Option<SnapshotId>,
 }
 
-impl From<Handle> for Reference {
-    fn from(handle: Handle) -> Self {
-        Self { handle, branch: None, snapshot: None }
+impl Reference {
+    pub fn snapshot_suffix(&self) -> String {
+        match (self.after, self.snapshot) {
+            (Some(after), Some(snapshot)) => format!("@{after}..{snapshot}"),
+            (_, snapshot) => snapshot.map(|snapshot| format!("@{snapshot}")).unwrap_or_default(),
+        }
     }
 }
 
@@ -127,18 +139,22 @@ impl FromStr for Reference {
         }
         let (rest, snapshot) = split(text, '@');
         let (handle, branch) = split(rest, ':');
-        let snapshot = snapshot.map(|id| {
+        let (after, snapshot) = snapshot
+            .and_then(|range| range.split_once(".."))
+            .map_or((None, snapshot), |(after, end)| (Some(after), Some(end)));
+        let id = |id: &str| {
             id.parse().map(SnapshotId).map_err(|_| {
                 error!(
                     InvalidArgument,
                     "`{id}` in `{text}` is not a snapshot id; `history {handle}` lists them"
                 )
             })
-        });
+        };
         Ok(Self {
             handle: handle.parse()?,
             branch: branch.map(str::parse).transpose()?,
-            snapshot: snapshot.transpose()?,
+            after: after.map(id).transpose()?,
+            snapshot: snapshot.map(id).transpose()?,
         })
     }
 }
@@ -162,9 +178,8 @@ impl FilePath {
     /// The path of a file found under a local folder.
     pub fn relative(root: &Path, file: &Path) -> Result<Self> {
         let inside = file.strip_prefix(root).unwrap_or(file);
-        let parts: Option<Vec<&str>> = inside.iter().map(|part| part.to_str()).collect();
-        let parts = parts
-            .ok_or_else(|| error!(InvalidData, "the name of {} is not Unicode; rename it", file.display()))?;
+        // A name that is not Unicode is listed, and fails only whoever opens it.
+        let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
         parts.join("/").parse()
     }
 

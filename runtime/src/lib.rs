@@ -31,8 +31,10 @@ mod formats;
 mod handle;
 mod lake;
 mod parameters;
+mod platform;
 pub mod prelude;
 mod schema;
+mod server;
 mod store;
 mod text;
 mod transform;
@@ -81,6 +83,7 @@ pub use crate::build::{InputReport, Outcome, OutputReport, RunReport};
 pub use crate::cli::run;
 pub use crate::client::Client;
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::platform::PlatformOptions;
 pub use crate::store::FileEntry;
 pub use crate::transform::{
     Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,

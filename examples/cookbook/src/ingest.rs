@@ -8,7 +8,7 @@ use lakeform::prelude::*;
 #[transform(
     share = Connection("ops.drop-folder"),
     scans = Output("ops.scans"),
-    log = Output("ops.ingest_log", keys = ["path"]),
+    log = Output("ops.ingest_log", mode = upsert, keys = ["path"]),
 )]
 fn ingest(
     share: TransformConnection,
@@ -16,12 +16,15 @@ fn ingest(
     log: IncrementalOutput,
     ctx: TransformContext,
 ) -> Result<()> {
-    let logged = log.previous().schema(["path"]).columns(["path"]).dataframe()?;
-    let done: HashSet<&str> = logged.column("path")?.str()?.iter().flatten().collect();
+    let columns = [("path", DataType::String), ("bytes", DataType::UInt64)];
+    let logged = log.previous().schema(columns).columns(["path", "bytes"]).dataframe()?;
+    let done: HashSet<_> =
+        logged.column("path")?.str()?.iter().zip(logged.column("bytes")?.u64()?.iter()).collect();
 
     let (source, target) = (share.filesystem(), scans.filesystem());
     let mut new = source.glob("**/*.png")?;
-    new.retain(|file| !done.contains(file.path.as_str()));
+    // By size too, so that a file which was still being copied is taken again.
+    new.retain(|file| !done.contains(&(Some(file.path.as_str()), Some(file.size))));
     for file in &new {
         std::io::copy(&mut source.open(&file.path)?, &mut target.create(&file.path)?)?;
     }

@@ -14,7 +14,16 @@ pub fn body(transform: &Transform, is_valid: bool) -> TokenStream {
     let call = Ident::new("call", Span::mixed_site());
     let statements = if transform.is_callable {
         let arguments = transform.parameters.iter().map(|parameter| argument(transform, parameter, &call));
-        finish(transform, &call, quote!(#name(#(#arguments),*)))
+        let values: Vec<Ident> = (0..transform.parameters.len())
+            .map(|position| Ident::new(&format!("argument{position}"), Span::mixed_site()))
+            .collect();
+        let step = if transform.kind == Kind::Train { "Train" } else { "Compute" };
+        let finish = finish(transform, &call, quote!(#name(#(#values),*)));
+        quote! {
+            #(let #values = #arguments;)*
+            #call.announce(#step);
+            #finish
+        }
     } else {
         quote!(let _ = #call; ::core::unreachable!())
     };

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 
-use super::resume::{Start, is_snapshot_input, refusal};
+use super::resume::{Start, is_snapshot_input};
 use super::{Build, Pins};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
-use crate::store::{Contents, LocalFolder, Nothing, Pin, Rewrite};
+use crate::store::{Contents, LocalFolder, NoDelta, Nothing, Pin};
 use crate::transform::{
     Binding, Bound, Call, Descriptor, Draft, FileSystem, IncrementalInput, Kind, Role, RunState, SharedDraft,
     Slice, TransformConnection, TransformContext, TransformInput, TransformModel,
@@ -26,9 +26,16 @@ impl Build<'_> {
             let handle = binding.handle();
             let parameters = || self.resources.model_parameters.get(&handle).cloned().unwrap_or_default();
             Ok(match binding.role {
-                Role::Input => Bound::Input(Box::new(input(transform, binding, start, run)?)),
+                Role::Input => Bound::Input(Box::new(input(self, transform, binding, start, run)?)),
                 Role::Output if transform.kind == Kind::Train => {
-                    Bound::Model(TransformModel::to_train(handle.clone(), parameters(), run)?)
+                    // The platform keeps a model's parameters on its card.
+                    let card = pins
+                        .of(&handle)
+                        .filter(|pin| pin.fixed_kind.is_some())
+                        .and_then(|pin| pin.contents.as_ref()?.model_card());
+                    let mut parameters = parameters();
+                    parameters.extend(card.unwrap_or_default().parameters);
+                    Bound::Model(TransformModel::to_train(handle.clone(), parameters, run)?)
                 }
                 Role::Output => {
                     let keys = binding.keys.iter().map(|&key| key.to_owned()).collect();
@@ -54,6 +61,9 @@ impl Build<'_> {
     }
 
     pub(super) fn connection(&self, handle: &Handle) -> Result<TransformConnection> {
+        if let Some(folder) = self.store.connection(handle)? {
+            return Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(folder))));
+        }
         let connections = &self.resources.connections;
         let Some(path) = connections.get(handle) else {
             let near = did_you_mean(handle.as_str(), connections.keys().map(Handle::as_str));
@@ -75,6 +85,7 @@ impl Pins {
 }
 
 fn input(
+    build: &Build,
     transform: &Descriptor,
     binding: &Binding,
     start: &Start,
@@ -83,19 +94,20 @@ fn input(
     let handle = binding.handle();
     let delta =
         start.sources.get(&handle).ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
-    let view = |slice, contents: Result<Arc<dyn Contents>, Rewrite>| {
-        let contents = contents.map_err(|rewrite| refusal(transform, &rewrite));
+    let view = |slice, contents: Result<Arc<dyn Contents>, NoDelta>| {
+        let contents = contents.map_err(|reason| build.refusal(transform, &reason));
         TransformInput::new(handle.clone(), slice, contents, Some(run)).with_options_of(binding)
     };
     let current = view(Slice::Whole, Ok(delta.current.clone()));
     Ok(if transform.incremental.as_ref().is_some_and(|options| is_snapshot_input(options, binding)) {
         let previous = view(Slice::Previous, Ok(Arc::new(Nothing { like: Some(delta.current.clone()) })));
-        IncrementalInput { added: current.clone(), previous, current }
+        IncrementalInput { added: current.clone(), previous, current, is_snapshot: true }
     } else {
         IncrementalInput {
             added: view(Slice::Added, delta.added.clone()),
             previous: view(Slice::Previous, delta.previous.clone()),
             current,
+            is_snapshot: false,
         }
     })
 }

@@ -7,7 +7,7 @@ use super::run::Run;
 use super::{Build, Forecast, Request, RunReport};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
-use crate::store::Holder;
+use crate::store::{Holder, Tracking};
 use crate::transform::Descriptor;
 
 /// Hears of a build as it goes.
@@ -73,14 +73,16 @@ impl Build<'_> {
     ) -> Result<StepResult> {
         let transform = request.graph.transforms()[id];
         let mut pins = self.pin(transform)?;
-        let mut reason = match self.need(request, id, &pins)? {
+        let mut reason = match self.need(request, id, || Ok(pins.clone()))? {
             Freshness::Fresh(remark) => return Ok(StepResult::Fresh(remark)),
             Freshness::Stale(reason) => reason,
         };
         let had_its_turn = |source| {
             request.graph.producer(source).is_some_and(|producer| request.selection.all.contains(&producer))
         };
-        if pins.unwritten_sources().all(|(source, pin)| pin.is_some() || had_its_turn(source))
+        // A platform build that skipped its range must not exit as a success.
+        if self.store.tracking() != Tracking::PlatformBuild
+            && pins.unwritten_sources().all(|(source, pin)| pin.is_some() || had_its_turn(source))
             && let Some((source, _)) = pins.unwritten_sources().next()
         {
             return Ok(StepResult::Waiting(source.clone()));

@@ -5,7 +5,7 @@ use super::{Build, Pins, code};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::store::{Checkpoint, Pin};
-use crate::transform::{Descriptor, Kind, Role, WriteMode};
+use crate::transform::{Descriptor, Role, WriteMode};
 
 pub(super) enum Freshness {
     /// With a remark, if a change was passed over.
@@ -30,10 +30,10 @@ impl Build<'_> {
         } else {
             return Ok(Freshness::Fresh(None));
         };
-        // Running again on the same inputs would append the same rows again.
+        // Running again on the same inputs would append the same rows again, or see none added.
         let declared =
             transform.with_role(Role::Output).any(|output| transform.mode_of(output) == WriteMode::Append);
-        Ok(if checkpoint.body_appended.unwrap_or(declared) {
+        Ok(if checkpoint.is_cumulative.unwrap_or(declared) {
             Freshness::Fresh(Some(format!(
                 "{changed}, and its old rows were kept; `--full-refresh` recomputes them"
             )))
@@ -43,12 +43,8 @@ impl Build<'_> {
     }
 
     pub(super) fn parameters_digest(&self, transform: &Descriptor) -> Digest {
-        let models = transform
-            .with_role(Role::Model)
-            .chain(transform.with_role(Role::Output).filter(|_| transform.kind == Kind::Train));
-        let configured = models.filter_map(|model| {
-            let parameters = self.resources.model_parameters.get(&model.handle())?;
-            Some((model.dataset.to_owned(), parameters.clone().into()))
+        let configured = transform.models().into_iter().filter_map(|model| {
+            Some((model.to_string(), self.resources.model_parameters.get(&model)?.clone().into()))
         });
         self.info.parameters.digest(&configured.collect())
     }

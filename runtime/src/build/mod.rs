@@ -24,7 +24,7 @@ pub use self::report::{InputReport, Outcome, OutputReport, RunReport};
 pub(crate) use self::targets::Selection;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::store::{Pin, Store, no_such_dataset};
+use crate::store::{Pin, Store};
 use crate::transform::{BuildInfo, Descriptor};
 
 /// What the project's settings say about things outside the store.
@@ -52,8 +52,13 @@ impl Build<'_> {
     fn pin(&self, transform: &Descriptor) -> Result<Pins> {
         let source_count = transform.sources().len();
         let handles = [transform.sources(), transform.outputs()].concat();
-        let mut sources: Vec<_> =
-            self.store.pin(&handles)?.into_iter().zip(handles).map(|(pin, handle)| (handle, pin)).collect();
+        let mut sources: Vec<_> = self
+            .store
+            .pin(&handles, &transform.models())?
+            .into_iter()
+            .zip(handles)
+            .map(|(pin, handle)| (handle, pin))
+            .collect();
         let outputs = sources.split_off(source_count);
         Ok(Pins { sources, outputs })
     }
@@ -65,9 +70,9 @@ impl Pins {
         let written = self.sources.iter().map(|(handle, pin)| match pin {
             Some(pin) if pin.contents.is_some() => Ok(pin),
             Some(_) => {
-                bail!(NotFound, "`{handle}` has no data yet: its transform has run and written nothing")
+                bail!(NotFound, "`{handle}` has no data yet: nothing has been written to it")
             }
-            None => Err(no_such_dataset(store, handle)),
+            None => Err(store.missing(handle)),
         });
         written.collect()
     }

@@ -6,6 +6,7 @@ use super::freshness::Freshness;
 use super::{Build, Graph, Pins, Selection};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
+use crate::store::Tracking;
 use crate::transform::{Descriptor, Role};
 
 pub(crate) struct Request<'a> {
@@ -36,24 +37,38 @@ impl Request<'_> {
 }
 
 impl Build<'_> {
-    /// `pending` are the datasets that will be imported before the build.
-    pub fn forecast(
+    /// The forecast, with what would stop each run. `pending` are the datasets that will be imported first.
+    pub fn explain(&self, request: &Request, pending: BTreeSet<Handle>) -> Result<BTreeMap<usize, Forecast>> {
+        let mut forecasts = self.forecast(request, pending.clone())?;
+        let mut may_change = pending;
+        for (&id, forecast) in
+            forecasts.iter_mut().filter(|(_, forecast)| !matches!(forecast, Forecast::Fresh(_)))
+        {
+            let transform = request.graph.transforms()[id];
+            if matches!(forecast, Forecast::Stale(_))
+                && let Some(obstacle) =
+                    self.obstacle(transform, &self.pin(transform)?, &may_change, request.refreshes(id))
+            {
+                *forecast = obstacle;
+            }
+            may_change.extend(transform.outputs());
+        }
+        Ok(forecasts)
+    }
+
+    pub(super) fn forecast(
         &self,
         request: &Request,
-        pending: BTreeSet<Handle>,
+        mut may_change: BTreeSet<Handle>,
     ) -> Result<BTreeMap<usize, Forecast>> {
-        let mut may_change = pending;
         let mut forecasts = BTreeMap::new();
         for &id in &request.selection.all {
             let transform = request.graph.transforms()[id];
-            let pins = self.pin(transform)?;
             let changing = transform.sources().into_iter().find(|source| may_change.contains(source));
-            let forecast = match (self.need(request, id, &pins)?, changing) {
+            let forecast = match (self.need(request, id, || self.pin(transform))?, changing) {
                 (Freshness::Fresh(_), Some(source)) => Forecast::After(source),
                 (Freshness::Fresh(remark), None) => Forecast::Fresh(remark),
-                (Freshness::Stale(reason), _) => self
-                    .obstacle(transform, &pins, &may_change, request.refreshes(id))
-                    .unwrap_or(Forecast::Stale(reason)),
+                (Freshness::Stale(reason), _) => Forecast::Stale(reason),
             };
             if !matches!(forecast, Forecast::Fresh(_)) {
                 may_change.extend(transform.outputs());
@@ -64,11 +79,19 @@ impl Build<'_> {
     }
 
     /// Freshness, unless the request overrides it.
-    pub(super) fn need(&self, request: &Request, id: usize, pins: &Pins) -> Result<Freshness> {
+    pub(super) fn need(
+        &self,
+        request: &Request,
+        id: usize,
+        pins: impl FnOnce() -> Result<Pins>,
+    ) -> Result<Freshness> {
         if request.refreshes(id) {
             return Ok(Freshness::Stale("full refresh".to_owned()));
         }
-        Ok(match self.freshness(request.graph.transforms()[id], pins)? {
+        if self.store.tracking() != Tracking::Checkpoints {
+            return Ok(Freshness::Stale("on the platform it always runs".to_owned()));
+        }
+        Ok(match self.freshness(request.graph.transforms()[id], &pins()?)? {
             Freshness::Fresh(_) if request.force && request.selection.named.contains(&id) => {
                 Freshness::Stale("forced".to_owned())
             }
@@ -85,9 +108,22 @@ impl Build<'_> {
     ) -> Option<Forecast> {
         let problem = match pins.unwritten_sources().find(|(source, _)| !may_change.contains(source)) {
             Some((source, Some(_))) => return Some(Forecast::Waiting(source.clone())),
-            Some((source, None)) => Some(crate::store::no_such_dataset(self.store, source)),
+            Some((source, None)) => Some(self.store.missing(source)),
             None if pins.unwritten_sources().next().is_some() => None,
-            None => self.start(transform, pins, full_refresh).err(),
+            None => match self
+                .start(transform, pins, full_refresh)
+                .map(|start| (start.rewrite(transform), start.rebuilt_because))
+            {
+                Ok((_, Some(rewrite))) => {
+                    return Some(Forecast::Stale(format!("{rewrite}, so it starts over")));
+                }
+                Ok((Some(rewrite), _)) => {
+                    return Some(Forecast::Stale(format!(
+                        "{rewrite}, so it fails if it reads `added`; `--full-refresh` starts over"
+                    )));
+                }
+                other => other.err(),
+            },
         };
         let connections = || {
             transform.with_role(Role::Connection).find_map(|binding| self.connection(&binding.handle()).err())

@@ -8,7 +8,7 @@ use super::freshness::checkpoint_of;
 use super::{Build, Pins};
 use crate::error::{Error, Result, bail, error};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Delta, Pin, ReadMark, Rewrite};
+use crate::store::{Checkpoint, Delta, NoDelta, Pin, ReadMark, Since, Tracking};
 use crate::transform::{Binding, Descriptor, IncrementalOptions, OnRewrite, Role};
 
 /// What a run starts from.
@@ -37,53 +37,159 @@ impl Build<'_> {
         let Some(options) = transform.incremental.as_ref().filter(|_| !full_refresh) else {
             return afresh(full_refresh, None);
         };
-        let Some(checkpoint) = matching_checkpoint(transform, options, pins)? else {
+        let checkpoint = match self.store.tracking() {
+            // With no record of earlier runs, the outputs are all the memory that there is.
+            Tracking::Untracked => Some(Arc::new(Checkpoint::of_version(options.semantic_version))),
+            _ => self.matching_checkpoint(transform, options, pins)?,
+        };
+        let Some(checkpoint) = checkpoint else {
             return afresh(true, None);
         };
 
-        let sources = from(Some(&checkpoint))?;
-        let rewritten = sources.iter().find_map(|(handle, delta)| {
-            let is_checked =
-                |binding: &Binding| binding.handle() == *handle && !is_snapshot_input(options, binding);
-            let Rewrite(what) =
-                delta.added.as_ref().err().filter(|_| transform.bindings.iter().any(is_checked))?;
-            Some(format!("`{handle}` {what}"))
-        });
-        match rewritten.filter(|_| options.on_rewrite == OnRewrite::Rebuild) {
-            Some(rewritten) if options.require_incremental => {
-                bail!(
-                    NeedsFullRefresh,
-                    "{rewritten}, and `require_incremental` forbids starting over; {}",
-                    way_out(transform)
-                )
+        let mut sources = from(Some(&checkpoint))?;
+        if sources.values().any(|delta| delta.is_unmarked) && first_with_data(&pins.outputs)?.is_some() {
+            let reason = NoDelta::Rewritten(
+                "has no mark from an earlier build, though the outputs hold data".to_owned(),
+            );
+            for delta in sources.values_mut().filter(|delta| delta.is_unmarked) {
+                *delta = Delta::unknown(reason.clone(), delta.current.clone());
             }
+        }
+        let start =
+            Start { checkpoint: Some(checkpoint), starts_over: false, sources, rebuilt_because: None };
+        match start.rewrite(transform).filter(|_| options.on_rewrite == OnRewrite::Rebuild) {
+            Some(rewritten) if options.require_incremental => bail!(
+                NeedsFullRefresh,
+                "{rewritten}, and `require_incremental` forbids starting over; {}",
+                self.way_out(transform)
+            ),
             Some(rewritten) => afresh(true, Some(rewritten)),
-            None => {
-                Ok(Start { checkpoint: Some(checkpoint), starts_over: false, sources, rebuilt_because: None })
-            }
+            None => Ok(start),
         }
     }
 
     fn split(&self, transform: &Descriptor, pin: &Pin, checkpoint: Option<&Checkpoint>) -> Result<Delta> {
         let inputs = transform.with_role(Role::Input).filter(|input| input.handle() == pin.handle);
         let limit: Option<NonZeroUsize> = inputs.filter_map(|input| input.transaction_limit).min();
-        let marks = checkpoint.map_or(&[][..], |checkpoint| &checkpoint.inputs);
+        let Some(Checkpoint { inputs: marks, .. }) = checkpoint else {
+            return self.store.delta(
+                pin,
+                if transform.incremental.is_some() { Since::Start } else { Since::Whole },
+                limit,
+            );
+        };
         let mark = marks.iter().find(|mark| mark.dataset == pin.dataset);
         if mark.is_none() && marks.iter().any(|mark| mark.handle == pin.handle) {
             // Reading it from its beginning, as a new input, could double every row.
-            let rewrite =
-                Rewrite("is another dataset than the one of that name that the last run read".to_owned());
-            return Ok(Delta {
-                added: Err(rewrite.clone()),
-                previous: Err(rewrite),
-                ..self.store.delta(pin, None, None)?
-            });
+            let reason = NoDelta::Rewritten(
+                "is another dataset than the one of that name that the last run read".to_owned(),
+            );
+            let Delta { current, end, .. } = self.store.delta(pin, Since::Start, None)?;
+            return Ok(Delta { end, ..Delta::unknown(reason, current) });
         }
-        self.store.delta(pin, mark.map(|mark| mark.position), limit)
+        self.store.delta(pin, Since::Checkpoint(mark.map(|mark| mark.position)), limit)
+    }
+
+    /// The checkpoint to continue from, or `None` to start over with nothing to lose.
+    fn matching_checkpoint(
+        &self,
+        transform: &Descriptor,
+        options: &IncrementalOptions,
+        pins: &Pins,
+    ) -> Result<Option<Arc<Checkpoint>>> {
+        let version_of = |pin| checkpoint_of(pin).and_then(|checkpoint| checkpoint.semantic_version);
+        if let Some(handle) =
+            first_with_data(pins.outputs.iter().filter(|(_, pin)| version_of(pin).is_none()))?
+        {
+            let remedy = match self.store.tracking() {
+                Tracking::PlatformBuild => {
+                    "empty it on the platform, which is its `--full-refresh`".to_owned()
+                }
+                _ => format!("run `build {} --full-refresh`", transform.short_name()),
+            };
+            bail!(
+                NeedsFullRefresh,
+                "`{handle}` holds data that no incremental run of this transform left, so it is unknown which \
+   input rows it covers; to replace it, {remedy}"
+            );
+        }
+        let Some((_, current)) =
+            pins.outputs.iter().find(|(_, pin)| version_of(pin) == Some(options.semantic_version))
+        else {
+            return Ok(None);
+        };
+        let id_of = |pin| checkpoint_of(pin).map(|checkpoint| checkpoint.id);
+        if let Some((handle, pin)) = pins.outputs.iter().find(|(_, pin)| id_of(pin) != id_of(current)) {
+            let problem = if id_of(pin).is_none() {
+                "is a new output"
+            } else {
+                "was not left by the same run as the other outputs"
+            };
+            bail!(
+                NeedsFullRefresh,
+                "`{handle}` {problem}, so it would miss rows that were already read; {}",
+                self.way_out(transform)
+            );
+        }
+        Ok(current.as_ref().and_then(|pin| pin.checkpoint.clone()))
+    }
+
+    fn way_out(&self, transform: &Descriptor) -> String {
+        match self.store.tracking() {
+            Tracking::PlatformBuild => "change `semantic_version` and run `launcher` again".to_owned(),
+            _ => {
+                format!("run `build {} --full-refresh`, or change `semantic_version`", transform.short_name())
+            }
+        }
+    }
+
+    /// What reading `added()` or `previous()` gives when the store cannot tell them.
+    pub(super) fn refusal(&self, transform: &Descriptor, reason: &NoDelta) -> Error {
+        match reason {
+            NoDelta::Rewritten(what) => error!(
+                NeedsFullRefresh,
+                "it {what}, so the rows added since the last run do not describe what changed. To start over, {}; to do \
+   so whenever this happens, write `#[incremental(on_rewrite = \"rebuild\")]`; or read it whole with `current()`",
+                self.way_out(transform)
+            ),
+            NoDelta::Untracked(why) => error!(
+                Unsupported,
+                "`added` and `previous` are unknown here: {why}. Run it as a platform build, start over with \
+   `--full-refresh`, or read it whole with `current()`"
+            ),
+        }
     }
 }
 
+fn first_with_data<'a>(
+    outputs: impl IntoIterator<Item = &'a (Handle, Option<Pin>)>,
+) -> Result<Option<&'a Handle>> {
+    for (handle, pin) in outputs {
+        if let Some(contents) = pin.as_ref().and_then(|pin| pin.contents.as_ref())
+            && !contents.is_empty()?
+        {
+            return Ok(Some(handle));
+        }
+    }
+    Ok(None)
+}
+
 impl Start {
+    /// What happened to the first input whose rewrite matters.
+    pub fn rewrite(&self, transform: &Descriptor) -> Option<String> {
+        let options = transform.incremental.as_ref()?;
+        self.sources.iter().find_map(|(handle, delta)| {
+            let is_checked =
+                |binding: &Binding| binding.handle() == *handle && !is_snapshot_input(options, binding);
+            match &delta.added {
+                Err(NoDelta::Rewritten(what)) if transform.bindings.iter().any(is_checked) => {
+                    Some(format!("`{handle}` {what}"))
+                }
+                _ => None,
+            }
+        })
+    }
+
     /// How far each input will have been read if the run succeeds.
     pub fn marks(&self, pins: &Pins) -> Vec<ReadMark> {
         let mark = |(handle, pin): &(Handle, Option<Pin>)| {
@@ -103,58 +209,4 @@ impl Start {
 /// Foundry's meaning holds only where Foundry's fallback does.
 pub(super) fn is_snapshot_input(options: &IncrementalOptions, binding: &Binding) -> bool {
     options.on_rewrite == OnRewrite::Rebuild && options.snapshot_inputs.contains(&binding.name)
-}
-
-/// The checkpoint to continue from, or `None` to start over with nothing to lose.
-fn matching_checkpoint(
-    transform: &Descriptor,
-    options: &IncrementalOptions,
-    pins: &Pins,
-) -> Result<Option<Arc<Checkpoint>>> {
-    let version_of = |pin| checkpoint_of(pin).and_then(|checkpoint| checkpoint.semantic_version);
-    for (handle, pin) in pins.outputs.iter().filter(|(_, pin)| version_of(pin).is_none()) {
-        if let Some(contents) = pin.as_ref().and_then(|pin| pin.contents.as_ref())
-            && !contents.is_empty()?
-        {
-            bail!(
-                NeedsFullRefresh,
-                "`{handle}` holds data that no incremental run of this transform left, so it is unknown which \
-                 input rows it covers; to replace it, run `build {} --full-refresh`",
-                transform.short_name()
-            );
-        }
-    }
-    let Some((_, current)) =
-        pins.outputs.iter().find(|(_, pin)| version_of(pin) == Some(options.semantic_version))
-    else {
-        return Ok(None);
-    };
-    let id_of = |pin| checkpoint_of(pin).map(|checkpoint| checkpoint.id);
-    if let Some((handle, pin)) = pins.outputs.iter().find(|(_, pin)| id_of(pin) != id_of(current)) {
-        let problem = if pin.is_none() {
-            "is a new output"
-        } else {
-            "was not left by the same run as the other outputs"
-        };
-        bail!(
-            NeedsFullRefresh,
-            "`{handle}` {problem}, so it would miss rows that were already read; {}",
-            way_out(transform)
-        );
-    }
-    Ok(current.as_ref().and_then(|pin| pin.checkpoint.clone()))
-}
-
-fn way_out(transform: &Descriptor) -> String {
-    format!("run `build {} --full-refresh`, or change `semantic_version`", transform.short_name())
-}
-
-/// What reading `added()` or `previous()` gives after a rewrite.
-pub(super) fn refusal(transform: &Descriptor, Rewrite(what): &Rewrite) -> Error {
-    error!(
-        NeedsFullRefresh,
-        "it {what}, so the rows added since the last run do not describe what changed. To start over, {}; to do \
-         so whenever this happens, write `#[incremental(on_rewrite = \"rebuild\")]`; or read it whole with `current()`",
-        way_out(transform)
-    )
 }

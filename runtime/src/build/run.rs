@@ -12,7 +12,7 @@ use super::{Build, InputReport, Outcome, OutputReport, Pins, RunReport, code};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Commit, Holder, RunRecord, RunStatus};
+use crate::store::{Checkpoint, Commit, Holder, RunRecord, RunStatus, Tracking};
 use crate::transform::{Bound, Call, Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
 
 pub(super) struct Run<'a> {
@@ -74,6 +74,10 @@ impl Build<'_> {
             run.reason = format!("{because}, so it starts over");
         }
         let state = RunState::new(self.info.clone(), self.store.scratch()?);
+        self.warn_of_platform_limits(run, &state);
+        if transform.kind != Kind::Handles {
+            self.info.announce("Read inputs");
+        }
         let call = self.call(transform, pins, &start, &state)?;
         let finished =
             engine::on_own_thread(&transform.short_name(), || call_body(transform, pins, &call, &state))
@@ -86,8 +90,12 @@ impl Build<'_> {
         let (outcome, outputs) = match finished {
             Some(finished) => {
                 let record = self.record(run, clock, RunStatus::Built, &notes);
-                (Outcome::Built, self.commit(run, &start, finished, record)?)
+                (Outcome::Built, self.commit(run, &start, finished, record, &state)?)
             }
+            None if self.store.tracking() == Tracking::PlatformBuild => bail!(
+                Other,
+                "it called `abort()` and wrote nothing; the build fails so that the platform keeps its checkpoint"
+            ),
             None => {
                 self.store.log(&self.record(run, clock, RunStatus::Aborted, &notes))?;
                 let untouched = |output: &Handle| OutputReport::new(output, (0, 0), &Default::default());
@@ -112,7 +120,7 @@ impl Build<'_> {
             is_incremental: start.checkpoint.is_some(),
             inputs: transform.sources().iter().map(input).collect(),
             outputs,
-            warnings: notes.warnings,
+            warnings: state.notes().warnings.clone(),
             duration: clock.started.elapsed(),
         };
         Ok(Ran { report, has_more: outcome == Outcome::Built && pins.sources.iter().any(is_clipped) })
@@ -124,18 +132,24 @@ impl Build<'_> {
         start: &Start,
         finished: Vec<Finished>,
         mut record: RunRecord,
+        state: &RunState,
     ) -> Result<Vec<OutputReport>> {
         let Run { transform, pins, .. } = run;
         let earlier = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin));
         let body_chose_mode = finished.iter().any(|output| output.body_chose_mode);
-        let checkpoint = Checkpoint {
-            id: None,
-            semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
-            code: code::fingerprint(earlier.map(|earlier| &earlier.code))?,
-            parameters: self.parameters_digest(transform),
-            body_appended: body_chose_mode.then(|| finished.iter().any(|output| output.appended)),
-            inputs: start.marks(pins),
+        let read_added = state.notes().rows_read.keys().any(|(_, slice)| *slice == Slice::Added);
+        let checkpoint = || {
+            Result::<_>::Ok(Checkpoint {
+                id: None,
+                semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
+                code: code::fingerprint(earlier.map(|earlier| &earlier.code))?,
+                parameters: self.parameters_digest(transform),
+                is_cumulative: (body_chose_mode || read_added)
+                    .then(|| read_added || finished.iter().any(|output| output.appended)),
+                inputs: start.marks(pins),
+            })
         };
+        let checkpoint = (self.store.tracking() == Tracking::Checkpoints).then(checkpoint).transpose()?;
         let written: Vec<_> = finished
             .iter()
             .map(|output| (output.update.handle.clone(), (output.rows, output.files)))
@@ -144,15 +158,35 @@ impl Build<'_> {
         let committed = self.store.commit(Commit {
             updates: finished.into_iter().map(|output| output.update).collect(),
             author: transform.full_name(),
-            checkpoint: Some(checkpoint),
+            checkpoint,
             run: Some(record),
             seed: None,
         })?;
+        committed.iter().flat_map(|output| output.warnings.clone()).for_each(|warning| state.warn(warning));
         Ok(written
             .iter()
             .zip(&committed)
             .map(|((handle, counts), committed)| OutputReport::new(handle, *counts, committed))
             .collect())
+    }
+
+    fn warn_of_platform_limits(&self, run: &Run, state: &RunState) {
+        let (tracking, transform) = (self.store.tracking(), run.transform);
+        if tracking != Tracking::Checkpoints
+            && transform.bindings.iter().any(|binding| binding.transaction_limit.is_some())
+        {
+            state.warn(
+                "`transaction_limit` is ignored: a platform build always reads its whole range".to_owned(),
+            );
+        }
+        if tracking == Tracking::Untracked
+            && run.full_refresh
+            && transform.incremental.is_some()
+            && !transform.sources().is_empty()
+        {
+            state.warn("this does not move the platform's own checkpoint; if the platform also builds these outputs, change \
+   `semantic_version` before it next does, or it appends some rows again".to_owned());
+        }
     }
 
     fn record(&self, run: &Run, clock: &Clock, status: RunStatus, notes: &Notes) -> RunRecord {

@@ -39,9 +39,21 @@ pub(super) struct Global {
     /// The lake's folder [default: $LAKEFORM_LAKE, then `lake` in lakeform.toml, then .lakeform]
     #[arg(long, global = true, value_name = "DIR")]
     pub lake: Option<PathBuf>,
+    /// Use the Gwenlake platform, at $GWENLAKE_BASE_URL or the profile's address
+    #[arg(long, global = true, conflicts_with = "lake")]
+    pub platform: bool,
+    /// With --platform: a section of ~/.gwenlake/credentials [default: $GWENLAKE_PROFILE]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// With --platform: rename projects as [env.NAME] in lakeform.toml says
+    #[arg(long, global = true, value_name = "NAME")]
+    pub env: Option<String>,
+    /// With --platform: create the datasets that are written and do not exist
+    #[arg(long, global = true)]
+    pub create_outputs: bool,
     /// Write this branch, and read the trunk where it has not written
-    #[arg(long, global = true, default_value = Branch::TRUNK)]
-    pub branch: Branch,
+    #[arg(long, global = true)]
+    pub branch: Option<Branch>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -67,6 +79,10 @@ pub(super) enum Command {
     Import(ImportArguments),
     /// Write a table to a file, or a file dataset to a folder
     Export(ExportArguments),
+    /// Offer the lake over the platform's HTTP API
+    Serve(ServeArguments),
+    /// Write the files that let the platform find and run this pipeline
+    Launcher(LauncherArguments),
 }
 
 impl Default for Command {
@@ -206,4 +222,33 @@ pub(super) struct ExportArguments {
     /// A .parquet, .csv, .csv.gz, .tsv or .tsv.gz file; for a file dataset, a new folder
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+}
+
+#[derive(Args)]
+pub(super) struct ServeArguments {
+    /// What clients must send as their API key [default: $LAKEFORM_TOKEN, or a new one, which is printed]
+    #[arg(long)]
+    pub token: Option<String>,
+    /// 0 takes any free port
+    #[arg(long, default_value_t = 8470)]
+    pub port: u16,
+    /// The address to listen on; other machines need, say, 0.0.0.0
+    #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS")]
+    pub bind: std::net::IpAddr,
+    /// A name that clients may use for this machine, besides localhost and addresses; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub allow_host: Vec<String>,
+    /// The largest upload, in MiB
+    #[arg(long, default_value_t = 5120, value_name = "MIB")]
+    pub max_upload: u32,
+}
+
+#[derive(Args)]
+pub(super) struct LauncherArguments {
+    /// Write nothing, and fail if the files are out of date
+    #[arg(long)]
+    pub check: bool,
+    /// The crate's folder [default: the crate that `cargo run` started, or the working directory]
+    #[arg(long, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
 }

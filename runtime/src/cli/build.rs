@@ -11,7 +11,7 @@ use super::output::{Output, error_json, note, warn};
 use super::progress::Activity;
 use super::transfer::describe_output;
 use crate::build::{Graph, Observer, Outcome, Request, Selection, Step, StepResult};
-use crate::client::{Client, SeedFile};
+use crate::client::{Backend, Client, SeedFile};
 use crate::error::{ErrorKind, Result, bail};
 use crate::handle::Handle;
 use crate::text::{self, Table};
@@ -19,6 +19,17 @@ use crate::transform::Descriptor;
 
 pub(super) fn request<'a>(graph: &'a Graph, arguments: &BuildArguments) -> Result<Request<'a>> {
     let selection = Selection::of(graph, &arguments.scope.targets, !arguments.scope.only)?;
+    if let Some(target) = arguments
+        .scope
+        .targets
+        .first()
+        .filter(|_| selection.named.is_empty() && (arguments.force || arguments.full_refresh))
+    {
+        bail!(
+            InvalidArgument,
+            "no transform writes `{target}`; to rebuild those that read it, name `{target}+`"
+        );
+    }
     Ok(Request { graph, selection, force: arguments.force, full_refresh: arguments.full_refresh })
 }
 
@@ -41,14 +52,20 @@ pub(super) fn seed_files(graph: &Graph) -> Result<Vec<SeedFile>> {
 /// The lake is opened, and so perhaps created, only once the graph and the targets are known to be good.
 pub(super) fn run(
     arguments: &BuildArguments,
+    is_platform: bool,
     open: impl FnOnce() -> Result<Client>,
     out: &mut Output,
 ) -> Result<Exit> {
     let started = Instant::now();
     let graph = Graph::registered()?;
-    let request = request(&graph, arguments)?;
-    let seeds = seed_files(&graph)?;
+    let mut request = request(&graph, arguments)?;
+    let seeds = if is_platform { Vec::new() } else { seed_files(&graph)? };
     let mut client = open()?;
+    if let Backend::Platform(platform) = client.backend()
+        && let Some(selection) = super::launcher::selection(&graph, platform)?
+    {
+        request.selection = selection;
+    }
     client.set_text_parameters(&arguments.scope.parameters);
 
     let mut summary = Summary::default();

@@ -19,8 +19,8 @@ pub(super) fn run(
     out: &mut Output,
 ) -> Result<()> {
     match handle {
-        Some(handle) => snapshots(&client.lake().history(handle, *limit)?, out),
-        None => build_log(&client.lake().runs(None, *limit)?, out),
+        Some(handle) => snapshots(&client.lake()?.history(handle, *limit)?, out),
+        None => build_log(&client.lake()?.runs(None, *limit)?, out),
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::args::{RowFormat, ShowArguments, SqlArguments};
 use super::output::{Output, note};
 use crate::client::Client;
-use crate::error::{Error, Result};
+use crate::error::{About, Error, Result};
 use crate::schema::type_name;
 use crate::store::DatasetKind;
 use crate::text::{self, Table};
@@ -49,7 +49,8 @@ fn show_rows(
     view: &TransformInput,
     out: &mut Output,
 ) -> Result<()> {
-    let (count, sample) = (view.count()?, engine::collect(view.lazy()?.limit(*limit))?);
+    let (count, sample) =
+        (view.count()?, engine::collect(view.contents()?.head(*limit).about(format_args!("`{dataset}`"))?)?);
     let keys = view.contents()?.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default();
     let mut rows = Value::Null;
     if out.is_json() {
@@ -98,7 +99,7 @@ pub(super) fn sql(arguments: &SqlArguments, client: &Client, out: &mut Output) -
     const TABLE_ROWS: u32 = 1000;
     let rows = client.sql(&arguments.query)?;
     match if out.is_json() { RowFormat::Json } else { arguments.format } {
-        RowFormat::Json => formats::write_json(rows, out),
+        RowFormat::Json => formats::write_json(rows, out).map(drop),
         RowFormat::Csv => formats::write_csv(rows, b',', out).map(drop),
         RowFormat::Table => {
             let rows = engine::collect(rows.limit(TABLE_ROWS + 1))?;

@@ -4,9 +4,11 @@ mod args;
 mod build;
 mod graph;
 mod history;
+mod launcher;
 mod look;
 mod output;
 mod progress;
+mod serve;
 mod status;
 mod transfer;
 
@@ -14,10 +16,12 @@ use std::process::ExitCode;
 
 use self::args::{Arguments, Command, Global};
 use self::output::Output;
-use crate::client::Client;
+use crate::client::{Backend, Client};
 use crate::config::{self, Config};
 use crate::error::{ErrorKind, Result, bail};
+use crate::handle::Branch;
 use crate::lake::Lake;
+use crate::platform::{self, PlatformBuild, PlatformOptions};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Exit {
@@ -59,10 +63,11 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit> {
-    let open = |access| open(global, access);
+    let is_platform = uses_platform(global, &command)?;
+    let open = |access| if is_platform { open_platform(global) } else { open_lake(global, access) };
     match command {
         Command::Build(arguments) if !arguments.dry_run => {
-            return build::run(&arguments, || open(Access::Write), out);
+            return build::run(&arguments, is_platform, || open(Access::Write), out);
         }
         Command::Build(arguments) => status::run(&arguments, open(Access::Plan)?, out),
         Command::Status(scope) => status::run(&scope.into(), open(Access::Plan)?, out),
@@ -73,6 +78,8 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         Command::History(arguments) => history::run(&arguments, &open(Access::Read)?, out),
         Command::Import(arguments) => transfer::import(arguments, &open(Access::Write)?, out),
         Command::Export(arguments) => transfer::export(&arguments, &open(Access::Read)?, out),
+        Command::Serve(arguments) => serve::run(arguments, open(Access::Write)?, out),
+        Command::Launcher(arguments) => launcher::run(&arguments, out),
     }?;
     Ok(Exit::Done)
 }
@@ -87,7 +94,42 @@ enum Access {
     Read,
 }
 
-fn open(global: &Global, access: Access) -> Result<Client> {
+/// Only the flag or a platform build chooses the platform, never a key lying in the environment.
+fn uses_platform(global: &Global, command: &Command) -> Result<bool> {
+    let is_platform = global.platform || PlatformBuild::is_running();
+    let lake_only = match command {
+        Command::History(_) => Some("history"),
+        Command::Serve(_) => Some("serve"),
+        _ => None,
+    };
+    match (is_platform, lake_only) {
+        (true, Some(name)) => bail!(InvalidArgument, "`{name}` works on a lake only, not on the platform"),
+        // Its success would move the platform's checkpoint past rows that went elsewhere.
+        (true, None) if global.lake.is_some() => {
+            bail!(InvalidArgument, "a platform build cannot use `--lake`; remove it")
+        }
+        (false, _) if global.env.is_some() || global.profile.is_some() || global.create_outputs => bail!(
+            InvalidArgument,
+            "`--env`, `--profile` and `--create-outputs` are for the platform; add `--platform`"
+        ),
+        _ => Ok(is_platform),
+    }
+}
+
+fn open_platform(global: &Global) -> Result<Client> {
+    let profile = global.profile.clone().or(platform::variable("GWENLAKE_PROFILE")?);
+    let options = PlatformOptions {
+        profile,
+        environment: global.env.clone(),
+        create_outputs: global.create_outputs,
+        ..PlatformOptions::new()
+    };
+    let client = Client::platform_with(options)?;
+    global.branch.as_ref().map_or_else(|| Ok(client.clone()), |branch| client.on_branch(branch.as_str()))
+}
+
+fn open_lake(global: &Global, access: Access) -> Result<Client> {
+    let branch = global.branch.clone().unwrap_or_else(Branch::trunk);
     let config = Config::find()?;
     let from_environment = std::env::var_os("LAKEFORM_LAKE").filter(|path| !path.is_empty()).map(Into::into);
     let path = global
@@ -108,7 +150,7 @@ fn open(global: &Global, access: Access) -> Result<Client> {
         _ => Lake::at(&path)?,
     };
     if access == Access::Read {
-        lake.require_branch(&global.branch)?;
+        lake.require_branch(&branch)?;
     }
-    Client::configured(lake.with_branch(global.branch.clone()), config)
+    Client::configured(Backend::Lake(lake.with_branch(branch)), config)
 }

@@ -1,6 +1,7 @@
 //! Shows that work is going on: a spinner on a terminal, and plain lines anywhere else.
 
 use std::io::IsTerminal;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -8,26 +9,42 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::output::note;
 
 /// One piece of work. Its spinner goes when it is dropped.
-pub(super) struct Activity(Option<ProgressBar>);
+pub(super) enum Activity {
+    Spinner(ProgressBar),
+    /// Dropping the sender ends the thread that says the work goes on.
+    Lines {
+        _alive: Sender<()>,
+    },
+}
+
+/// The platform fails a build that is silent for ten minutes.
+const HEARTBEAT: Duration = Duration::from_secs(60);
 
 impl Activity {
     pub fn start(description: String) -> Self {
         if !std::io::stderr().is_terminal() {
-            note(description);
-            return Self(None);
+            note(&description);
+            let (alive, ended) = channel();
+            // Without the thread there is only less to read.
+            let _ = std::thread::Builder::new().spawn(move || {
+                while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                    note(format_args!("still {description}"));
+                }
+            });
+            return Self::Lines { _alive: alive };
         }
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let spinner =
             ProgressBar::new_spinner().with_style(style).with_message(crate::text::printable(&description));
         spinner.enable_steady_tick(Duration::from_millis(100));
-        Self(Some(spinner))
+        Self::Spinner(spinner)
     }
 }
 
 impl Drop for Activity {
     fn drop(&mut self) {
-        if let Some(spinner) = &self.0 {
+        if let Self::Spinner(spinner) = self {
             spinner.finish_and_clear();
         }
     }

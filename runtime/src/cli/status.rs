@@ -17,7 +17,7 @@ pub(super) fn run(arguments: &BuildArguments, mut client: Client, out: &mut Outp
     client.set_text_parameters(&arguments.scope.parameters);
     let mut table = Table::new(["STEP", "STATE", "WHY"]);
     let mut pending = Vec::new();
-    for seed in seed_files(&graph)? {
+    for seed in seed_files(&graph)?.into_iter().filter(|_| client.lake().is_ok()) {
         if client.seed_change(&seed)?.is_some() {
             table.row([seed.name(), "stale".into(), format!("it will be imported into `{}`", seed.handle)]);
             pending.push(seed.handle);
@@ -25,7 +25,7 @@ pub(super) fn run(arguments: &BuildArguments, mut client: Client, out: &mut Outp
     }
 
     let mut transforms = Vec::new();
-    for (id, forecast) in client.start_build().forecast(&request, pending.iter().cloned().collect())? {
+    for (id, forecast) in client.start_build().explain(&request, pending.iter().cloned().collect())? {
         let transform = graph.transforms()[id];
         let (state, why) = match forecast {
             Forecast::Fresh(remark) => ("fresh", remark.unwrap_or_default()),
@@ -34,7 +34,8 @@ pub(super) fn run(arguments: &BuildArguments, mut client: Client, out: &mut Outp
             Forecast::Waiting(source) => ("waiting", format!("`{source}` has no data yet")),
             Forecast::Refused(error) => ("refused", error.to_string()),
         };
-        let last_run = client.lake().runs(Some(&transform.full_name()), 1)?.pop();
+        let last_run =
+            client.lake().map_or(Ok(Vec::new()), |lake| lake.runs(Some(&transform.full_name()), 1))?.pop();
         let last_error = last_run.filter(|run| run.status == RunStatus::Failed).and_then(|run| run.error);
         transforms.push(json!({ "transform": transform.full_name(), "state": state, "reason": why, "last_error": last_error }));
         let failure = last_error

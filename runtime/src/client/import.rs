@@ -39,7 +39,7 @@ impl Client {
         };
         let effective_mode = write.mode;
         self.write_with(write, |output, pin| {
-            if mode.is_none() && pin.is_some_and(|pin| pin.contents.is_some()) {
+            if mode.is_none() && holds_data(pin)? {
                 bail!(InvalidArgument, "`{handle}` exists; say what to do with it: `--mode replace`, `--mode append` or `--mode upsert`");
             }
             if as_files { copy_files(output, &paths, effective_mode) } else { read_rows(output, pin, &paths, effective_mode) }
@@ -62,7 +62,7 @@ impl Client {
     }
 }
 
-pub(super) fn read_rows(
+pub(crate) fn read_rows(
     output: &TransformOutput,
     pin: Option<&Pin>,
     paths: &[PathBuf],
@@ -71,7 +71,10 @@ pub(super) fn read_rows(
     let table =
         pin.and_then(|pin| pin.contents.as_ref()).filter(|contents| contents.kind() == DatasetKind::Table);
     let schema = table.map(|table| table.schema()).transpose()?.flatten().unwrap_or_default();
-    let frames = formats::read(paths, &Destination { schema, keeps_rows: mode != WriteMode::Replace })?;
+    let frames =
+        formats::read(paths, &Destination { schema, keeps_rows: mode != WriteMode::Replace }, &|warning| {
+            output.draft.run().warn(warning)
+        })?;
     engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))
 }
 
@@ -106,4 +109,12 @@ fn copy_files(output: &TransformOutput, paths: &[PathBuf], mode: WriteMode) -> R
             .about(format_args!("`{name}`"))?;
     }
     Ok(())
+}
+
+/// The platform makes a file dataset before its first file, so there only a file makes it exist.
+fn holds_data(pin: Option<&Pin>) -> Result<bool> {
+    match pin.and_then(|pin| Some((pin.contents.as_ref()?, pin.fixed_kind))) {
+        Some((contents, Some(DatasetKind::Files))) => Ok(!contents.is_empty()?),
+        found => Ok(found.is_some()),
+    }
 }

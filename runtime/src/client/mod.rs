@@ -6,18 +6,20 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
-pub(crate) use self::import::Import;
+pub(crate) use self::import::{Import, read_rows};
 pub(crate) use self::seeds::SeedFile;
-pub(crate) use self::write::Written;
+pub(crate) use self::write::{Write, Written};
 use crate::build::{Build, Resources, RunReport};
 use crate::config::Config;
 use crate::engine::Query;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::handle::Reference;
 use crate::lake::Lake;
 use crate::parameters::Parameters;
+use crate::platform::{Platform, PlatformOptions, Renames};
 use crate::store::Store;
 use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
 
@@ -26,9 +28,15 @@ use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
 /// Clones share the store. Every method blocks, and may be called from inside a Tokio runtime.
 #[derive(Clone)]
 pub struct Client {
-    lake: Lake,
+    backend: Backend,
     parameters: Parameters,
     resources: Resources,
+}
+
+#[derive(Clone)]
+pub(crate) enum Backend {
+    Lake(Lake),
+    Platform(Platform),
 }
 
 impl Client {
@@ -38,31 +46,55 @@ impl Client {
     /// they do on the command line.
     pub fn local(path: impl AsRef<Path>) -> Result<Self> {
         let config = Config::find()?;
-        Self::configured(Lake::at(path.as_ref())?, config)
+        Self::configured(Backend::Lake(Lake::at(path.as_ref())?), config)
     }
 
     /// An empty lake that is removed with the client's last clone. It reads no settings, so a test
     /// that uses it behaves the same everywhere.
     pub fn temporary() -> Result<Self> {
         Ok(Self {
-            lake: Lake::temporary()?,
+            backend: Backend::Lake(Lake::temporary()?),
             parameters: Parameters::default(),
             resources: Resources::default(),
         })
     }
 
-    pub(crate) fn configured(lake: Lake, config: Config) -> Result<Self> {
+    /// The Gwenlake platform, with the address and credentials of the environment or of
+    /// `~/.gwenlake/credentials`. Inside a platform build it is that build's client.
+    pub fn platform() -> Result<Self> {
+        Self::platform_with(PlatformOptions::new())
+    }
+
+    /// The Gwenlake platform, or a lake behind `serve`, with some settings given outright.
+    pub fn platform_with(options: PlatformOptions) -> Result<Self> {
+        let config = Config::find()?;
+        let renames = options.environment.as_ref().map(|name| match config.environments.get(name) {
+            Some(projects) => Ok(Renames { environment: name.clone(), projects: projects.clone() }),
+            None => bail!(
+                InvalidArgument,
+                "lakeform.toml has no `[env.{name}]`{}",
+                near_or_choices(name, config.environments.keys().map(String::as_str))
+            ),
+        });
+        Self::configured(Backend::Platform(Platform::connect(&options, renames.transpose()?)?), config)
+    }
+
+    pub(crate) fn configured(backend: Backend, config: Config) -> Result<Self> {
         let mut parameters = Parameters::default();
         parameters.set_all(config.parameters);
         parameters.set_from_environment()?;
         let resources =
             Resources { connections: config.connections, model_parameters: config.model_parameters };
-        Ok(Self { lake, parameters, resources })
+        Ok(Self { backend, parameters, resources })
     }
 
     /// A client that writes `branch`, and reads the trunk where that branch has not written.
     pub fn on_branch(&self, branch: &str) -> Result<Self> {
-        Ok(Self { lake: self.lake.with_branch(branch.parse()?), ..self.clone() })
+        let backend = match &self.backend {
+            Backend::Lake(lake) => Backend::Lake(lake.with_branch(branch.parse()?)),
+            Backend::Platform(platform) => Backend::Platform(platform.with_branch(branch.parse()?)?),
+        };
+        Ok(Self { backend, ..self.clone() })
     }
 
     /// A client whose runs get this parameter.
@@ -98,23 +130,45 @@ impl Client {
         Ok(TransformInput::new(reference.handle, Slice::Whole, Ok(contents), None))
     }
 
+    /// In the store's own dialect.
     pub(crate) fn sql(&self, query: &str) -> Result<LazyFrame> {
-        Query::parse(query)?.plan(|dataset| self.view(dataset)?.lazy())
+        match &self.backend {
+            Backend::Lake(_) => Query::parse(query)?.plan(|dataset| self.view(dataset)?.lazy()),
+            Backend::Platform(platform) => platform.sql(query),
+        }
     }
 
     pub(crate) fn store(&self) -> &dyn Store {
-        &self.lake
+        match &self.backend {
+            Backend::Lake(lake) => lake,
+            Backend::Platform(platform) => platform,
+        }
     }
 
-    pub(crate) fn lake(&self) -> &Lake {
-        &self.lake
+    pub(crate) fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    pub(crate) fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    pub(crate) fn lake(&self) -> Result<&Lake> {
+        match &self.backend {
+            Backend::Lake(lake) => Ok(lake),
+            Backend::Platform(_) => bail!(Unsupported, "this works on a lake only, not on the platform"),
+        }
     }
 
     pub(crate) fn start_build(&self) -> Build<'_> {
+        let platform_build = match &self.backend {
+            Backend::Platform(platform) => platform.build().map(|build| build.id.as_str()),
+            Backend::Lake(_) => None,
+        };
         Build {
             store: self.store(),
             resources: &self.resources,
-            info: BuildInfo::start(self.parameters.clone()),
+            info: BuildInfo::start(self.parameters.clone(), platform_build),
         }
     }
 }

@@ -78,7 +78,7 @@ pub(super) fn fingerprint_if_seed(handle: &Handle, path: &Path) -> Result<Option
 impl Client {
     /// The file's fingerprint, if it is not what was last loaded.
     pub(crate) fn seed_change(&self, seed: &SeedFile) -> Result<Option<Fingerprint>> {
-        let loaded = self.lake().seed(&seed.handle)?.map(|loaded| loaded.file);
+        let loaded = self.lake()?.seed(&seed.handle)?.map(|loaded| loaded.file);
         let found = Fingerprint::of(&seed.path, loaded.as_ref())?;
         Ok(Some(found).filter(|found| loaded.is_none_or(|loaded| loaded.digest != found.digest)))
     }
@@ -94,7 +94,7 @@ impl Client {
         };
         self.write_with(write, |output, pin| {
             let held = pin.and_then(|pin| pin.position).map(|position| position.data);
-            if held.is_some() && held != self.lake().seed(handle)?.map(|loaded| loaded.data) {
+            if held.is_some() && held != self.lake()?.seed(handle)?.map(|loaded| loaded.data) {
                 bail!(
                     Conflict,
                     "{0} would replace `{handle}`, which something else has written; move the file out of `data/`, or \

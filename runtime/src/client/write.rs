@@ -8,7 +8,7 @@ use crate::handle::Handle;
 use crate::store::{Commit, Holder, Pin};
 use crate::transform::{BuildInfo, Draft, RunState, SharedDraft, TransformOutput, Writable, WriteMode};
 
-pub(super) struct Write<'a> {
+pub(crate) struct Write<'a> {
     pub handle: Handle,
     pub mode: WriteMode,
     /// If empty, the table keeps those it has.
@@ -21,6 +21,12 @@ pub(super) struct Write<'a> {
 pub(crate) struct Written {
     pub report: OutputReport,
     pub warnings: Vec<String>,
+}
+
+impl<'a> Write<'a> {
+    pub fn new(handle: Handle, mode: WriteMode, author: &'a str) -> Self {
+        Self { handle, mode, keys: Vec::new(), author, seed: None }
+    }
 }
 
 impl Client {
@@ -53,7 +59,7 @@ impl Client {
         files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>,
         mode: WriteMode,
     ) -> Result<OutputReport> {
-        let write = Write { handle: dataset.parse()?, mode, keys: Vec::new(), author: "client", seed: None };
+        let write = Write::new(dataset.parse()?, mode, "client");
         let written = self.write_with(write, |output, _| {
             let target = output.filesystem();
             if mode == WriteMode::Replace {
@@ -76,7 +82,7 @@ impl Client {
     }
 
     /// Has `fill` write to the dataset, which stays as pinned meanwhile, and commits.
-    pub(super) fn write_with(
+    pub(crate) fn write_with(
         &self,
         write: Write,
         fill: impl FnOnce(&TransformOutput, Option<&Pin>) -> Result<()>,
@@ -84,8 +90,8 @@ impl Client {
         let Write { handle, mode, keys, author, seed } = write;
         let (store, handles) = (self.store(), [handle.clone()]);
         let _claim = store.claim(&handles, Holder::Import)?;
-        let pin = store.pin(&handles)?.pop().flatten();
-        let run = RunState::new(BuildInfo::start(Default::default()), store.scratch()?);
+        let pin = store.pin(&handles, &[])?.pop().flatten();
+        let run = RunState::new(BuildInfo::start(Default::default(), None), store.scratch()?);
         let draft =
             SharedDraft::new(Draft::new(handle.clone(), pin.clone(), mode, keys, &run).inheriting_keys());
         fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())?;
@@ -100,7 +106,7 @@ impl Client {
             seed,
         };
         let committed = store.commit(commit)?.pop().unwrap_or_default();
-        let warnings = run.notes().warnings.clone();
+        let warnings = [run.notes().warnings.as_slice(), &committed.warnings].concat();
         Ok(Written { report: OutputReport::new(&handle, counts, &committed), warnings })
     }
 }

@@ -20,7 +20,9 @@ impl RowsDigest {
         let mut digest = Self::default();
         for batch in Stream::start(plan)? {
             let batch = batch?;
-            let rows = super::guarded(|| Ok(encode_rows_unordered(batch.columns())?))?;
+            let rows = super::guarded(|| {
+                Ok(encode_rows_unordered(&batch.columns().iter().map(exact).collect::<Vec<_>>())?)
+            })?;
             for row in rows.iter() {
                 let hash = xxh3_128(row.unwrap_or_default());
                 digest.any_order = digest.any_order.wrapping_add(hash);
@@ -37,4 +39,14 @@ impl RowsDigest {
     pub fn has_same_order(&self, other: &Self) -> bool {
         self.in_order == other.in_order
     }
+}
+
+/// Floats as their bits, since the row encoding takes `-0.0` for `0.0`.
+fn exact(column: &Column) -> Column {
+    let bits: UInt64Chunked = match (column.f64(), column.f32()) {
+        (Ok(floats), _) => floats.iter().map(|value| value.map(f64::to_bits)).collect(),
+        (_, Ok(floats)) => floats.iter().map(|value| value.map(|value| u64::from(value.to_bits()))).collect(),
+        _ => return column.clone(),
+    };
+    bits.into_column()
 }

@@ -8,7 +8,7 @@ use polars::io::HiveOptions;
 use polars::prelude::*;
 use polars_plan::dsl::DslBuilder;
 
-use crate::error::{About, Error, Result};
+use crate::error::{About, Error, Result, error, through_polars};
 
 /// Small enough that an upsert rewrites little, large enough that a table has few files.
 const MAX_ROWS_PER_FILE: IdxSize = 4 << 20;
@@ -20,26 +20,16 @@ fn local(path: &Path) -> Result<PlRefPath> {
     PlRefPath::try_from_path(&std::path::absolute(path).at(path)?).at(path)
 }
 
-/// Scans files of one schema. Without `schema`, Polars reads it from the first.
-pub(crate) fn scan_parquet(paths: &[PathBuf], schema: Option<SchemaRef>) -> Result<LazyFrame> {
-    scan_parquet_with_paths(paths, schema, None)
-}
-
-/// As [`scan_parquet`], with each row's file in the column `path_column`.
-pub(crate) fn scan_parquet_with_paths(
+/// Scans files of one schema, with each row's file in `path_column` if there is one.
+/// Without `schema`, Polars reads it from the first.
+pub(crate) fn scan_parquet(
     paths: &[PathBuf],
     schema: Option<SchemaRef>,
     path_column: Option<&str>,
 ) -> Result<LazyFrame> {
     let paths: Vec<PlRefPath> = paths.iter().map(|path| local(path)).collect::<Result<_>>()?;
     let options = ParquetOptions { schema, ..Default::default() };
-    // A `*` or a `key=value` folder in the lake's own path must stay text.
-    let arguments = UnifiedScanArgs {
-        glob: false,
-        hive_options: HiveOptions::new_disabled(),
-        include_file_paths: path_column.map(Into::into),
-        ..Default::default()
-    };
+    let arguments = UnifiedScanArgs { include_file_paths: path_column.map(Into::into), ..literal_paths() };
     Ok(DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?.build().into())
 }
 
@@ -81,4 +71,54 @@ pub(crate) fn footer_note(path: &Path, key: &str) -> Option<String> {
         .find(|note| note.key == key)?
         .value
         .clone()
+}
+
+/// Scans a file that another program wrote, and returns its schema too.
+pub(crate) fn scan_foreign_parquet(path: &Path) -> Result<(LazyFrame, SchemaRef)> {
+    let mut plan = scan_parquet(&[path.to_owned()], None, None)?;
+    let schema = super::schema_of(&plan)?;
+    // Polars clamps an INT96 timestamp that nanoseconds cannot hold, such as 9999-12-31.
+    let legacy: Vec<String> = footer(path)
+        .iter()
+        .flat_map(|footer| footer.file_metadata().schema_descr().columns())
+        .filter(|column| column.physical_type() == ::parquet::basic::Type::INT96)
+        .filter_map(|column| column.path().parts().first().cloned())
+        .collect();
+    for name in legacy.into_iter().filter(|name| schema.contains(name)) {
+        let problem = error!(
+            InvalidData,
+            "column `{name}` of {} has an INT96 timestamp outside the years 1678 to 2261; write the file with microsecond timestamps",
+            path.display()
+        );
+        let check = move |values: Column| {
+            if is_clamped(values.as_materialized_series()) {
+                Err(through_polars(problem.clone()))
+            } else {
+                Ok(values)
+            }
+        };
+        plan = plan.with_column(super::column(&name).map(check, |_, field| Ok(field.clone())));
+    }
+    Ok((plan, schema))
+}
+
+fn is_clamped(values: &Series) -> bool {
+    match (values.datetime(), values.list(), values.struct_()) {
+        (Ok(moments), ..) => {
+            moments.physical().max() == Some(i64::MAX) || moments.physical().min() == Some(i64::MIN)
+        }
+        (_, Ok(lists), _) => is_clamped(&lists.get_inner()),
+        (.., Ok(structs)) => structs.fields_as_series().iter().any(is_clamped),
+        _ => false,
+    }
+}
+
+pub(crate) fn scan_ipc(path: &Path) -> Result<LazyFrame> {
+    let sources = ScanSources::Paths(vec![local(path)?].into());
+    Ok(DslBuilder::scan_ipc(sources, Default::default(), literal_paths())?.build().into())
+}
+
+/// A `*` or a `key=value` folder in a path must stay text.
+fn literal_paths() -> UnifiedScanArgs {
+    UnifiedScanArgs { glob: false, hive_options: HiveOptions::new_disabled(), ..Default::default() }
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use polars::prelude::LazyFrame;
 use polars::sql::SQLContext;
-use sqlparser::ast::{self, Statement, TableFactor, Visit, Visitor};
+use sqlparser::ast::{self, LimitClause, Statement, TableFactor, Visit, Visitor};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserOptions};
 
@@ -17,6 +17,8 @@ const MAX_DEPTH: usize = 500;
 pub(crate) struct Query {
     text: String,
     tables: Vec<String>,
+    /// Whether the outermost query has a `LIMIT` of its own.
+    pub has_limit: bool,
 }
 
 impl Query {
@@ -25,7 +27,7 @@ impl Query {
             bail!(InvalidArgument, "a query has at most {} KiB; put long lists in a table", MAX_BYTES >> 10);
         }
         // A long chain of operators is a deep tree, and even dropping it recurses.
-        let tables = super::on_own_thread("lakeform-sql", || {
+        let (tables, has_limit) = super::on_own_thread("lakeform-sql", || {
             // The same dialect and options as Polars, so that both see the same tables.
             let parser =
                 Parser::new(&GenericDialect).with_options(ParserOptions::new().with_trailing_commas(true));
@@ -39,10 +41,22 @@ impl Query {
             let mut names = Names::default();
             match query.visit(&mut names) {
                 ControlFlow::Break(error) => Err(error),
-                ControlFlow::Continue(()) => Ok(names.read.difference(&names.defined).cloned().collect()),
+                ControlFlow::Continue(()) => {
+                    let limit = matches!(
+                        query.limit_clause,
+                        Some(
+                            LimitClause::LimitOffset { limit: Some(_), .. }
+                                | LimitClause::OffsetCommaLimit { .. }
+                        )
+                    );
+                    Ok((
+                        names.read.difference(&names.defined).cloned().collect(),
+                        limit || query.fetch.is_some(),
+                    ))
+                }
             }
         })?;
-        Ok(Self { text: text.to_owned(), tables })
+        Ok(Self { text: text.to_owned(), tables, has_limit })
     }
 
     /// Plans the query, asking `table` once for each table that it reads.

@@ -52,7 +52,7 @@ pub(crate) struct Destination {
 type Frames = Box<dyn Iterator<Item = Result<LazyFrame>> + Send>;
 
 /// The rows of `paths`, in order and in bounded memory. A column has one type across all of them.
-pub(crate) fn read(paths: &[PathBuf], destination: &Destination) -> Result<Frames> {
+pub(crate) fn read(paths: &[PathBuf], destination: &Destination, warn: &dyn Fn(String)) -> Result<Frames> {
     let mut files = Vec::new();
     for path in paths {
         if path.metadata().at(path)?.is_dir() {
@@ -68,15 +68,11 @@ pub(crate) fn read(paths: &[PathBuf], destination: &Destination) -> Result<Frame
         Format::Delimited { separator, .. } => Some((path.as_path(), separator)),
         Format::Parquet => None,
     });
-    let types = csv::ColumnTypes::of(text_files, destination)?;
+    let types = csv::ColumnTypes::of(text_files, destination, warn)?;
 
     let open = move |path: &Path, format| -> Result<Frames> {
         Ok(match format {
-            Format::Parquet => {
-                let plan = engine::scan_parquet(&[path.to_owned()], None)?;
-                engine::schema_of(&plan)?;
-                Box::new(std::iter::once(Ok(plan)))
-            }
+            Format::Parquet => Box::new(std::iter::once(Ok(engine::scan_foreign_parquet(path)?.0))),
             Format::Delimited { separator, .. } => {
                 Box::new(csv::Batches::open(path, separator, &types)?.map(|batch| batch.map(IntoLazy::lazy)))
             }

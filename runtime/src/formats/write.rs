@@ -65,22 +65,35 @@ pub(crate) fn write_csv(rows: LazyFrame, separator: u8, out: &mut dyn Write) -> 
 }
 
 /// One array of objects, with a row on each line.
-pub(crate) fn write_json(rows: LazyFrame, out: &mut dyn Write) -> Result<()> {
+pub(crate) fn write_json(rows: LazyFrame, out: &mut dyn Write) -> Result<u64> {
     let schema = engine::schema_of(&rows)?;
+    let hides_bytes = |dtype: &DataType| {
+        dtype.is_nested()
+            && dtype.clone().map_leaves(&mut |leaf| if leaf.is_binary() { DataType::Null } else { leaf })
+                != *dtype
+    };
+    if let Some((name, _)) = schema.iter().find(|(_, dtype)| hides_bytes(dtype)) {
+        bail!(
+            Unsupported,
+            "JSON cannot hold the bytes nested in the column `{name}`; leave it out, or use Parquet"
+        );
+    }
     // JSON has no bytes.
     let binary = schema.iter().filter(|(_, dtype)| dtype.is_binary());
     let rows = rows
         .with_columns(binary.map(|(name, _)| engine::column(name).binary().hex_encode()).collect::<Vec<_>>());
-    let mut before = "[\n";
+    let mut count = 0;
     for batch in Stream::start(rows)? {
         let (mut batch, mut lines) = (batch?, Vec::new());
         engine::guarded(|| {
             Ok(JsonWriter::new(&mut lines).with_json_format(JsonFormat::JsonLines).finish(&mut batch)?)
         })?;
         for line in lines.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
-            out.write_all(std::mem::replace(&mut before, ",\n").as_bytes())?;
+            out.write_all(if count == 0 { b"[\n" } else { b",\n" })?;
+            count += 1;
             out.write_all(line)?;
         }
     }
-    Ok(out.write_all(if before == "[\n" { b"[]\n" } else { b"\n]\n" })?)
+    out.write_all(if count == 0 { b"[]\n" } else { b"\n]\n" })?;
+    Ok(count)
 }

@@ -7,7 +7,7 @@ use std::fs;
 use rusqlite::Connection;
 
 use super::catalog::snapshots::{NewSnapshot, Size};
-use super::catalog::{Snapshot, checkpoints, files, heads, runs, snapshots};
+use super::catalog::{Snapshot, checkpoints, datasets, files, heads, runs, snapshots};
 use super::prepare::{self, Prepared};
 use super::{DATASETS_FOLDER, Lake};
 use crate::disk;
@@ -64,7 +64,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                         new.added.iter().filter(|file| file.record.name.is_some()).count() as u64,
                     )
                 });
-            committed.push(Committed { operation, appended });
+            committed.push(Committed { operation, appended, warnings: Vec::new() });
         }
         if let Some(run) = &run {
             runs::insert(db, branch, run)?;
@@ -74,11 +74,11 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
 }
 
 fn ready(lake: &Lake, update: Update, scratch: &std::path::Path) -> Result<Output> {
-    let Update { handle, expected, change } = update;
+    let Update { handle, expected, change, .. } = update;
     let (dataset, parent) = lake.open.catalog.read(|db| {
         let position = expected.as_ref().and_then(|pin| pin.position);
         let parent = position.map(|position| snapshots::load(db, position.snapshot)).transpose()?;
-        Ok((heads::dataset_named(db, &handle)?, parent))
+        Ok((datasets::named(db, &handle)?, parent))
     })?;
     let prepared = match change {
         Some(change) => prepare::snapshot(lake, parent.as_ref(), change, scratch)?,
@@ -138,10 +138,10 @@ fn require_as_pinned(
         );
     }
     // Another branch may have created the dataset since its folder was chosen.
-    if let Some(dataset) = heads::dataset_named(db, handle)? {
+    if let Some(dataset) = datasets::named(db, handle)? {
         return Ok((dataset, head));
     }
-    heads::create_dataset(db, &output.dataset, handle)?;
+    datasets::create(db, &output.dataset, handle)?;
     Ok((output.dataset.clone(), head))
 }
 

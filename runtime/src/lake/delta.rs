@@ -10,22 +10,19 @@ use super::catalog::snapshots::{self, Snapshot};
 use super::contents::{Selection, SnapshotContents};
 use crate::error::{Result, bail};
 use crate::handle::SnapshotId;
-use crate::store::{Contents, Delta, Nothing, Operation, Pin, Position, Rewrite};
+use crate::store::{Contents, Delta, NoDelta, Nothing, Operation, Pin, Since};
 
-pub(super) fn split(
-    lake: &Lake,
-    pin: &Pin,
-    since: Option<Position>,
-    limit: Option<NonZeroUsize>,
-) -> Result<Delta> {
+pub(super) fn split(lake: &Lake, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
     let Some(head) = pin.position else {
         bail!(NotFound, "`{}` has no data yet", pin.handle);
     };
     lake.open.catalog.read(|db| {
         let head = snapshots::load(db, head.snapshot)?;
         match since {
-            Some(since) => from_checkpoint(lake, db, head, snapshots::load(db, since.snapshot)?, limit),
-            None => from_start(lake, db, head, limit),
+            Since::Checkpoint(Some(since)) => {
+                from_checkpoint(lake, db, head, snapshots::load(db, since.snapshot)?, limit)
+            }
+            _ => from_start(lake, db, head, limit),
         }
     })
 }
@@ -47,12 +44,10 @@ fn from_start(lake: &Lake, db: &Connection, mut end: Snapshot, limit: Option<Non
             end = snapshots::load(db, commits[commits.len() - limit.get()])?;
         }
     }
-    let current = lake.contents(&end);
-    let previous = Arc::new(Nothing { like: Some(current.clone()) });
-    Ok(Delta { added: Ok(current.clone()), previous: Ok(previous), current, end: Some(end.position()) })
+    Ok(Delta::everything(lake.contents(&end), Some(end.position())))
 }
 
-fn from_checkpoint(
+pub(super) fn from_checkpoint(
     lake: &Lake,
     db: &Connection,
     mut end: Snapshot,
@@ -76,7 +71,7 @@ fn from_checkpoint(
         Arc::new(SnapshotContents::new(lake, end.clone(), Selection::AddedBy(appends)))
     });
     let previous = if start.is_expired { Err(expired(start.id)) } else { Ok(lake.contents(&start)) };
-    Ok(Delta { added, previous, current, end: Some(end.position()) })
+    Ok(Delta { added, previous, current, end: Some(end.position()), is_unmarked: false })
 }
 
 /// The appends after `start` up to `end`, oldest first, if nothing else changed the data.
@@ -84,7 +79,7 @@ fn appends_between(
     db: &Connection,
     start: &Snapshot,
     end: &Snapshot,
-) -> Result<Result<Vec<SnapshotId>, Rewrite>> {
+) -> Result<Result<Vec<SnapshotId>, NoDelta>> {
     let mut appends = Vec::new();
     let mut next = Some(end.id);
     // A child's id is above its parent's, so a walk that passes below the start has missed it.
@@ -104,12 +99,12 @@ fn appends_between(
             Operation::Delete => Some("had rows or files deleted"),
         };
         if let Some(what) = what {
-            return Ok(Err(Rewrite(format!("{what} in snapshot {id}"))));
+            return Ok(Err(NoDelta::Rewritten(format!("{what} in snapshot {id}"))));
         }
         next = step.parent;
     }
     if next != Some(start.id) {
-        return Ok(Err(Rewrite(format!(
+        return Ok(Err(NoDelta::Rewritten(format!(
             "no longer descends from snapshot {}, after a rollback or on another branch",
             start.id
         ))));
@@ -118,6 +113,6 @@ fn appends_between(
     Ok(Ok(appends))
 }
 
-fn expired(id: SnapshotId) -> Rewrite {
-    Rewrite(format!("lost snapshot {id} to expiry"))
+fn expired(id: SnapshotId) -> NoDelta {
+    NoDelta::Rewritten(format!("lost snapshot {id} to expiry"))
 }

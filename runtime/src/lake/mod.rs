@@ -12,17 +12,18 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lakeform_syntax::suggest::{did_you_mean, near_or_choices};
 use tempfile::TempDir;
 
 use self::catalog::Catalog;
-pub(crate) use self::catalog::{Seed, Snapshot};
+pub(crate) use self::catalog::{Entry, Seed, Snapshot};
 use self::contents::{Selection, SnapshotContents};
 use self::lease::{Gate, Lease};
-use crate::error::{About, Result, bail};
+use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, Handle, Reference};
 use crate::store::{
-    Claim, Commit, Committed, Contents, DatasetSummary, Delta, Holder, Pin, Position, RunRecord, Store,
-    no_such_dataset,
+    Claim, Commit, Committed, Contents, DatasetId, DatasetKind, DatasetSummary, Delta, Holder, NoDelta, Pin,
+    RunRecord, Since, Store, Tracking,
 };
 
 const CATALOG_FILE: &str = "catalog.sqlite";
@@ -99,6 +100,21 @@ impl Lake {
         self.open.catalog.read(|db| catalog::heads::seed(db, &self.branch, handle))
     }
 
+    /// Every dataset of any branch, with those that are declared and not yet written.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        self.open.catalog.read(catalog::datasets::entries)
+    }
+
+    /// Reserves a name for a kind of dataset. False if the name is taken.
+    pub fn declare(&self, handle: &Handle, kind: DatasetKind, keys: &[String]) -> Result<bool> {
+        self.open.catalog.write(|db| catalog::datasets::declare(db, handle, kind, keys))
+    }
+
+    /// The branches that have written a dataset, without the trunk.
+    pub fn branches_of(&self, dataset: &DatasetId) -> Result<Vec<Branch>> {
+        self.open.catalog.read(|db| catalog::heads::branches(db, Some(dataset)))
+    }
+
     fn head_snapshot(&self, handle: &Handle, branch: &Branch) -> Result<Snapshot> {
         let head = self.open.catalog.read(|db| catalog::heads::find(db, branch, handle))?;
         match head.map(|head| head.snapshot) {
@@ -106,7 +122,7 @@ impl Lake {
             Some(None) => {
                 bail!(NotFound, "`{handle}` has no data yet: its transform has run and written nothing")
             }
-            None => Err(no_such_dataset(&self.with_branch(branch.clone()), handle)),
+            None => Err(self.with_branch(branch.clone()).missing(handle)),
         }
     }
 
@@ -116,33 +132,54 @@ impl Lake {
 
     /// Fails for a branch that nothing was built on, which is most likely misspelt.
     pub fn require_branch(&self, branch: &Branch) -> Result<()> {
-        let known = self.open.catalog.read(catalog::heads::branches)?;
+        let known = self.open.catalog.read(|db| catalog::heads::branches(db, None))?;
         if !branch.is_trunk() && !known.contains(branch) {
             let names = known.iter().map(Branch::as_str).chain([Branch::TRUNK]);
-            let advice = lakeform_syntax::suggest::near_or_choices(branch.as_str(), names);
-            bail!(NotFound, "there is no branch `{branch}`{advice}");
+            let advice = near_or_choices(branch.as_str(), names);
+            bail!(NotFound, "nothing has been written on a branch `{branch}`{advice}");
         }
         Ok(())
     }
 }
 
 impl Store for Lake {
+    fn tracking(&self) -> Tracking {
+        Tracking::Checkpoints
+    }
+
+    fn missing(&self, handle: &Handle) -> Error {
+        let known = self.datasets().unwrap_or_default();
+        let mut advice = did_you_mean(handle.as_str(), known.iter().map(|dataset| dataset.handle.as_str()));
+        if advice.is_empty() {
+            advice = format!("; build it, or load it with `import {handle} FILE`");
+        }
+        error!(NotFound, "there is no dataset `{handle}`{advice}")
+    }
+
     fn datasets(&self) -> Result<Vec<DatasetSummary>> {
         self.open.catalog.read(|db| catalog::heads::summaries(db, &self.branch))
     }
 
     fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>> {
-        let Reference { handle, branch, snapshot } = reference;
+        let Reference { handle, branch, after, snapshot } = reference;
         if let Some(branch) = branch {
             self.require_branch(branch)?;
         }
         let head = self.head_snapshot(handle, branch.as_ref().unwrap_or(&self.branch))?;
-        let Some(id) = *snapshot else {
-            return Ok(self.contents(&head));
-        };
-        match self.open.catalog.read(|db| catalog::snapshots::find(db, id))? {
-            Some(found) if found.dataset == head.dataset && !found.is_expired => Ok(self.contents(&found)),
+        let find = |id| match self.open.catalog.read(|db| catalog::snapshots::find(db, id))? {
+            Some(found) if found.dataset == head.dataset && !found.is_expired => Ok(found),
             _ => bail!(NotFound, "`{handle}` has no snapshot {id}; `history {handle}` lists those it has"),
+        };
+        let end = snapshot.map_or_else(|| Ok(head.clone()), find)?;
+        let Some(start) = after.map(find).transpose()? else {
+            return Ok(self.contents(&end));
+        };
+        match self.open.catalog.read(|db| delta::from_checkpoint(self, db, end, start, None))?.added {
+            Ok(added) => Ok(added),
+            Err(NoDelta::Rewritten(what) | NoDelta::Untracked(what)) => bail!(
+                NeedsFullRefresh,
+                "`{handle}` {what}, so the rows appended in that range do not describe what changed; read it whole, or change `semantic_version`"
+            ),
         }
     }
 
@@ -150,7 +187,7 @@ impl Store for Lake {
         self.open.lease.claim(&self.branch, outputs, holder)
     }
 
-    fn pin(&self, handles: &[Handle]) -> Result<Vec<Option<Pin>>> {
+    fn pin(&self, handles: &[Handle], _: &[Handle]) -> Result<Vec<Option<Pin>>> {
         self.open.catalog.read(|db| {
             let pin = |handle: &Handle| {
                 let Some(head) = catalog::heads::find(db, &self.branch, handle)? else {
@@ -166,13 +203,14 @@ impl Store for Lake {
                         .transpose()?
                         .map(Arc::new),
                     dataset: head.dataset,
+                    fixed_kind: None,
                 }))
             };
             handles.iter().map(pin).collect()
         })
     }
 
-    fn delta(&self, pin: &Pin, since: Option<Position>, limit: Option<NonZeroUsize>) -> Result<Delta> {
+    fn delta(&self, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
         delta::split(self, pin, since, limit)
     }
 

@@ -13,7 +13,7 @@ use super::{Lake, contents};
 use crate::digest::Digest;
 use crate::engine::{self, RowsDigest};
 use crate::error::Result;
-use crate::schema::TableSchema;
+use crate::schema::{TableSchema, conform};
 use crate::store::{
     Base, Change, DatasetKind, FilesChange, ModelCard, Operation, Part, Removal, TableChange, scan_parts,
     write_parts,
@@ -75,9 +75,9 @@ fn table(
             let mut operation = Operation::Append;
             if !touched.is_empty() {
                 let old = scan_parts(&as_parts(lake, &touched)?, &schema, None)?;
-                let is_same_shape = old_schema.is_some_and(|old| **old == *schema);
-                let inserts =
-                    is_same_shape.then(|| only_inserts(&removal, &old, scan_parts(&parts, &schema, None)?));
+                let is_same_shape = old_schema.is_some_and(|old| old.has_columns_of(&schema));
+                let inserts = is_same_shape
+                    .then(|| only_inserts(&removal, &old, scan_parts(&parts, &schema, None)?, &schema));
                 if let Some(inserts) = inserts.transpose()?.flatten() {
                     (parts, touched) = (write_parts(inserts, &schema, scratch)?, Vec::new());
                     added_rows = count(&parts);
@@ -87,8 +87,20 @@ fn table(
                     parts.splice(0..0, write_parts(removal.survivors(old), &schema, scratch)?);
                 }
             }
-            if touched.is_empty() && parts.is_empty() && parent.is_some() {
-                return Ok(None);
+            if let Some(old) = old_schema.filter(|_| touched.is_empty() && parts.is_empty()) {
+                // No row changes, so at most the keys do.
+                let schema = Some(Arc::new(old.with_keys(&schema.keys)));
+                let (base, added) = (Base::KeepExcept(Vec::new()), Vec::new());
+                let rekeyed = Prepared {
+                    operation: Operation::Compact,
+                    kind: DatasetKind::Table,
+                    schema,
+                    model_card: None,
+                    base,
+                    added,
+                    added_rows: 0,
+                };
+                return Ok(Some(rekeyed).filter(|new| new.schema.as_ref() != Some(old)));
             }
             (operation, Base::KeepExcept(touched))
         }
@@ -122,7 +134,12 @@ fn table(
 
 /// The rows of an upsert that have new keys, if all its other rows repeat what the table holds.
 /// Loading an overlapping export again is then an append, and its readers keep their place.
-fn only_inserts(removal: &Removal, old: &LazyFrame, written: LazyFrame) -> Result<Option<LazyFrame>> {
+fn only_inserts(
+    removal: &Removal,
+    old: &LazyFrame,
+    written: LazyFrame,
+    schema: &TableSchema,
+) -> Result<Option<LazyFrame>> {
     let (Some((keys, _)), None) = (&removal.upserted, &removal.matching) else {
         return Ok(None);
     };
@@ -132,8 +149,13 @@ fn only_inserts(removal: &Removal, old: &LazyFrame, written: LazyFrame) -> Resul
     else {
         return Ok(None);
     };
-    let changes_nothing = RowsDigest::of(replaced)?.has_same_rows(&RowsDigest::of(replacing)?);
+    let changes_nothing = digest(replaced, schema)?.has_same_rows(&digest(replacing, schema)?);
     Ok(changes_nothing.then(|| by_old_keys.survivors(written)))
+}
+
+/// Of the stored types: a categorical is only a number, whose meaning changes between two reads.
+fn digest(rows: LazyFrame, schema: &TableSchema) -> Result<RowsDigest> {
+    RowsDigest::of(conform(rows, &schema.logical()?, &schema.stored()?))
 }
 
 fn new_part(part: &Part) -> Result<NewFile> {
@@ -200,8 +222,8 @@ fn likeness(
             Likeness::SameButDamaged
         };
     }
-    let digest = |parts: &[Part]| RowsDigest::of(scan_parts(parts, schema, None)?);
-    match as_parts(lake, old).and_then(|old| Ok((digest(&old)?, digest(new_parts)?))) {
+    let of_parts = |parts: &[Part]| digest(scan_parts(parts, schema, None)?, schema);
+    match as_parts(lake, old).and_then(|old| Ok((of_parts(&old)?, of_parts(new_parts)?))) {
         Ok((old, new)) if old.has_same_order(&new) => Likeness::Same,
         Ok((old, new)) if old.has_same_rows(&new) => Likeness::Reordered,
         _ => Likeness::Different,
@@ -252,7 +274,7 @@ fn named_files(lake: &Lake, parent: Option<&Snapshot>, change: FilesChange) -> R
             let operation = match (any_deleted, removed.is_empty()) {
                 (true, _) => Operation::Delete,
                 (false, false) => Operation::Upsert,
-                (false, true) if added.is_empty() && parent.is_some() => return Ok(None),
+                (false, true) if added.is_empty() && same_sort => return Ok(None),
                 (false, true) => Operation::Append,
             };
             (operation, Base::KeepExcept(removed))

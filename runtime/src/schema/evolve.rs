@@ -36,6 +36,11 @@ pub(crate) fn widen(table: &Schema, new: &Schema) -> Result<Schema> {
     Ok(widened)
 }
 
+/// Whether a column of type `held` takes every value of type `new` as it is.
+pub(crate) fn holds(held: &DataType, new: &DataType) -> bool {
+    common_type(held, new).as_ref() == Some(held)
+}
+
 /// The narrowest type that holds every value of both.
 pub(super) fn common_type(held: &DataType, new: &DataType) -> Option<DataType> {
     use DataType::*;
@@ -52,11 +57,11 @@ pub(super) fn common_type(held: &DataType, new: &DataType) -> Option<DataType> {
         }
         _ if held == new => held.clone(),
         _ if is_text(held) && is_text(new) => String,
-        // Nanoseconds span too few years to hold the other units.
+        // An instant is the same in any zone. Nanoseconds span too few years to hold the other units.
         (Datetime(a, zone), Datetime(b, other))
-            if zone == other && ![a, b].contains(&&TimeUnit::Nanoseconds) =>
+            if zone.is_some() == other.is_some() && (a == b || ![a, b].contains(&&TimeUnit::Nanoseconds)) =>
         {
-            Datetime(TimeUnit::Microseconds, zone.clone())
+            Datetime(if a == b { *a } else { TimeUnit::Microseconds }, zone.clone())
         }
         _ => return common_number(Number::of(held)?, Number::of(new)?),
     })

@@ -11,7 +11,7 @@ use polars_arrow::datatypes::ArrowDataType;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::convert::conform;
-pub(crate) use self::evolve::widen;
+pub(crate) use self::evolve::{holds, widen};
 use self::types::ColumnType;
 use crate::error::{About, Result, bail};
 
@@ -71,6 +71,12 @@ impl TableSchema {
             layout.insert(name, field);
         }
         Ok(layout)
+    }
+
+    /// The same columns, with these keys if it has them all.
+    pub fn with_keys(&self, keys: &[String]) -> Self {
+        let has_all = keys.iter().all(|key| self.columns.iter().any(|column| column.name == *key));
+        Self { keys: if has_all { keys.to_vec() } else { self.keys.clone() }, ..self.clone() }
     }
 
     /// Whether both have the same names, types and order.

@@ -109,11 +109,7 @@ impl Column {
             bail!(Schema, "lists and structs nest at most {MAX_NESTING} deep");
         }
         let dtype = &dtype.clone().materialize_unknown(false)?;
-        let widens = |old: &Self| {
-            old.ty
-                .to_polars()
-                .is_ok_and(|old| super::evolve::common_type(&old, dtype).as_ref() == Some(dtype))
-        };
+        let widens = |old: &Self| old.ty.to_polars().is_ok_and(|old| super::holds(dtype, &old));
         let earlier = earlier.iter().find(|old| old.name == name && widens(old));
         let id = earlier.map_or_else(|| std::mem::replace(next_id, *next_id + 1), |old| old.id);
         let earlier = earlier.map_or(&[][..], |old| old.ty.nested());

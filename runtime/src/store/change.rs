@@ -30,6 +30,8 @@ pub(crate) struct Update {
     pub expected: Option<Pin>,
     /// `None` moves only the checkpoint.
     pub change: Option<Change>,
+    /// When the run last wrote to it. A store with no transactions writes in this order.
+    pub last_write: u64,
 }
 
 pub(crate) enum Change {
@@ -103,6 +105,7 @@ pub(crate) struct Committed {
     pub operation: Option<Operation>,
     /// The rows and named files that an append added, without those that the dataset already held.
     pub appended: Option<(u64, u64)>,
+    pub warnings: Vec<String>,
 }
 
 /// How a snapshot differs from its parent.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::{FileList, Folder, ModelCard};
+use super::{FileList, Folder, ModelCard, ModelPlace};
 use crate::digest::Digest;
 use crate::error::{Error, Result, error};
 use crate::schema::TableSchema;
@@ -38,6 +38,11 @@ pub(crate) trait Contents: Send + Sync {
     /// The rows, with at least the `wanted` columns; none wanted means all.
     fn scan(&self, wanted: &[String]) -> Result<LazyFrame>;
 
+    /// The first rows, fetched without the others.
+    fn head(&self, rows: u32) -> Result<LazyFrame> {
+        Ok(self.scan(&[])?.limit(rows))
+    }
+
     /// The number of rows, without reading them where the store knows it.
     fn count(&self) -> Result<u64>;
 
@@ -61,6 +66,10 @@ pub(crate) trait Contents: Send + Sync {
     }
 
     fn model_card(&self) -> Option<ModelCard> {
+        None
+    }
+
+    fn model_place(&self) -> Option<ModelPlace> {
         None
     }
 }

@@ -9,7 +9,6 @@ mod record;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use lakeform_syntax::suggest::did_you_mean;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -19,18 +18,23 @@ pub(crate) use self::change::{
 pub(crate) use self::contents::{Contents, DatasetKind, Nothing, Table, not_a_folder};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
-    Depth, FileList, Folder, FolderContents, LocalFile, LocalFolder, ReadSeek, entries_under,
+    Depth, FileList, Folder, FolderContents, LocalFile, LocalFolder, ReadSeek, entries_under, no_such_file,
 };
 pub(crate) use self::parts::{Part, PendingParts, scan_parts, write_parts};
-pub(crate) use self::record::{Checkpoint, ModelCard, Position, ReadMark, RunRecord, RunStatus};
-use crate::error::{Error, Result, error};
+pub(crate) use self::record::{Checkpoint, ModelCard, ModelPlace, Position, ReadMark, RunRecord, RunStatus};
+use crate::error::{Error, Result};
 use crate::handle::{Handle, Reference};
 
 /// A store writes one branch, and reads the trunk where that branch has not written.
 /// It answers what it cannot do with `ErrorKind::Unsupported`.
 pub(crate) trait Store: Send + Sync {
+    fn tracking(&self) -> Tracking;
+
     /// Every dataset that has been written, sorted by handle.
     fn datasets(&self) -> Result<Vec<DatasetSummary>>;
+
+    /// Says that `handle` does not exist, with the near name.
+    fn missing(&self, handle: &Handle) -> Error;
 
     /// A dataset as it is now, or at the referenced branch or snapshot.
     fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>>;
@@ -39,12 +43,17 @@ pub(crate) trait Store: Send + Sync {
     /// and fails with `ErrorKind::Busy` if a build holds one of them.
     fn claim(&self, outputs: &[Handle], holder: Holder) -> Result<Claim>;
 
-    /// Where each dataset stands, all at one instant. `None` is a name that nothing has used.
-    fn pin(&self, handles: &[Handle]) -> Result<Vec<Option<Pin>>>;
+    /// Where each dataset stands, at one instant if the store can. `None` is a name that nothing
+    /// has used. `models` are those among `handles` that are bound as models.
+    fn pin(&self, handles: &[Handle], models: &[Handle]) -> Result<Vec<Option<Pin>>>;
 
-    /// Splits a pinned input at `since`, taking at most `limit` commits after it.
-    /// Without `since`, everything is new.
-    fn delta(&self, pin: &Pin, since: Option<Position>, limit: Option<NonZeroUsize>) -> Result<Delta>;
+    /// Splits a pinned input into old and new, taking at most `limit` new commits.
+    fn delta(&self, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta>;
+
+    /// `None` if the store has no connections, so that the project's settings name them.
+    fn connection(&self, _: &Handle) -> Result<Option<Arc<dyn Folder>>> {
+        Ok(None)
+    }
 
     /// An empty folder for a run's files, from which `commit` can take them.
     fn scratch(&self) -> Result<TempDir>;
@@ -56,14 +65,26 @@ pub(crate) trait Store: Send + Sync {
     fn log(&self, run: &RunRecord) -> Result<()>;
 }
 
-/// Says that `handle` does not exist, with the near name.
-pub(crate) fn no_such_dataset(store: &dyn Store, handle: &Handle) -> Error {
-    let known = store.datasets().unwrap_or_default();
-    let mut advice = did_you_mean(handle.as_str(), known.iter().map(|dataset| dataset.handle.as_str()));
-    if advice.is_empty() {
-        advice = format!("; build it, or load it with `import {handle} FILE`");
-    }
-    error!(NotFound, "there is no dataset `{handle}`{advice}")
+/// Who remembers what earlier runs read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tracking {
+    /// The store, with each commit.
+    Checkpoints,
+    /// The platform's engine, which moves its checkpoint whenever this process exits with 0.
+    PlatformBuild,
+    /// Nobody: the platform, outside one of its builds.
+    Untracked,
+}
+
+/// Which of an input's rows count as new.
+#[derive(Clone, Copy)]
+pub(crate) enum Since {
+    /// The transform is not incremental.
+    Whole,
+    /// All: the run starts over.
+    Start,
+    /// Those after the mark, which a newly bound input lacks.
+    Checkpoint(Option<Position>),
 }
 
 /// A dataset's identity, which outlives its name.
@@ -80,20 +101,40 @@ pub(crate) struct Pin {
     pub contents: Option<Arc<dyn Contents>>,
     /// The run that left it so. Any other write clears this.
     pub checkpoint: Option<Arc<Checkpoint>>,
+    /// Set if not even a replace can change what it holds.
+    pub fixed_kind: Option<DatasetKind>,
 }
 
 /// An input as an incremental run sees it.
 pub(crate) struct Delta {
-    pub added: Result<Arc<dyn Contents>, Rewrite>,
-    pub previous: Result<Arc<dyn Contents>, Rewrite>,
+    pub added: Result<Arc<dyn Contents>, NoDelta>,
+    pub previous: Result<Arc<dyn Contents>, NoDelta>,
     pub current: Arc<dyn Contents>,
     /// Where `current` ends, and so where the next run starts.
     pub end: Option<Position>,
+    /// Everything counts as new because no input has a mark, which is safe only for empty outputs.
+    pub is_unmarked: bool,
 }
 
-/// Why the rows added since a checkpoint do not describe what changed, worded to follow "it".
+impl Delta {
+    pub fn everything(current: Arc<dyn Contents>, end: Option<Position>) -> Self {
+        let previous = Arc::new(Nothing { like: Some(current.clone()) });
+        Self { added: Ok(current.clone()), previous: Ok(previous), current, end, is_unmarked: false }
+    }
+
+    pub fn unknown(reason: NoDelta, current: Arc<dyn Contents>) -> Self {
+        Self { added: Err(reason.clone()), previous: Err(reason), ..Self::everything(current, None) }
+    }
+}
+
+/// Why the new rows cannot be told from the old.
 #[derive(Clone, Debug)]
-pub(crate) struct Rewrite(pub String);
+pub(crate) enum NoDelta {
+    /// What happened to the input, worded to follow "it". Starting over mends this.
+    Rewritten(String),
+    /// Why nothing is known.
+    Untracked(String),
+}
 
 /// Who holds a claim, for the message that a second build gets.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,7 +35,7 @@ pub(crate) fn scan_parts(
     {
         let paths: Vec<PathBuf> = run.iter().map(|part| part.path.clone()).collect();
         let stored = run[0].schema.stored()?;
-        let plan = engine::scan_parquet_with_paths(&paths, Some(Arc::new(stored.clone())), path_column)?;
+        let plan = engine::scan_parquet(&paths, Some(Arc::new(stored.clone())), path_column)?;
         plans.push(conform(plan, &with_paths(stored), &wanted));
     }
     engine::chain(plans, &wanted)

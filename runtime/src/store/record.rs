@@ -27,9 +27,24 @@ pub(crate) struct Checkpoint {
     pub semantic_version: Option<u32>,
     pub code: Fingerprint,
     pub parameters: Digest,
-    /// Whether an output was appended to, if the body chose a mode itself.
-    pub body_appended: Option<bool>,
+    /// Whether running again on the same inputs would do harm, if the run showed what its bindings do not.
+    pub is_cumulative: Option<bool>,
     pub inputs: Vec<ReadMark>,
+}
+
+impl Checkpoint {
+    /// All that the platform tells of the last success.
+    pub fn of_version(version: u32) -> Self {
+        let (code, parameters, inputs) = Default::default();
+        Self {
+            id: Some(version.into()),
+            semantic_version: Some(version),
+            code,
+            parameters,
+            is_cumulative: None,
+            inputs,
+        }
+    }
 }
 
 /// How far one input has been read.
@@ -48,6 +63,12 @@ pub(crate) struct ReadMark {
 pub(crate) struct ModelCard {
     pub parameters: Map<String, Value>,
     pub metrics: Map<String, Value>,
+}
+
+/// Where a model's artifacts already lie on this machine.
+pub(crate) struct ModelPlace {
+    pub folder: std::path::PathBuf,
+    pub version: Option<String>,
 }
 
 /// One entry of the build log.

@@ -29,11 +29,17 @@ impl Call {
         self.bound.get(position).and_then(pick).ok_or_else(mismatch)
     }
 
+    /// The inputs are bound, and the body is about to start.
+    pub fn announce(&self, step: &str) {
+        self.context.run.build.announce(step);
+    }
+
     /// `frames` has one entry for each output, in order.
     pub fn write_returned(&self, frames: Frames) -> Result<()> {
         if self.context.run.notes().is_aborted {
             return Ok(());
         }
+        self.announce("Write outputs");
         SharedDraft::write_together(
             self.outputs().zip(frames).filter_map(|(output, frame)| Some((output, frame?))),
         )

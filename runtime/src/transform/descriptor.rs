@@ -107,6 +107,12 @@ impl Descriptor {
         self.with_role(Role::Output).map(Binding::handle).collect()
     }
 
+    /// The models that it loads or trains.
+    pub(crate) fn models(&self) -> Vec<Handle> {
+        let trained = self.with_role(Role::Output).filter(|_| self.kind == Kind::Train);
+        self.with_role(Role::Model).chain(trained).map(Binding::handle).collect()
+    }
+
     pub(crate) fn mode_of(&self, output: &Binding) -> WriteMode {
         output.mode.unwrap_or(if self.incremental.is_some() { WriteMode::Append } else { WriteMode::Replace })
     }

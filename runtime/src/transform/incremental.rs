@@ -6,7 +6,7 @@ use polars::prelude::{JoinType, LazyFrame};
 
 use super::{TransformInput, TransformOutput};
 use crate::engine;
-use crate::error::Result;
+use crate::error::{Result, bail};
 
 /// The rows that an input gained since the last successful run, as a parameter of an incremental
 /// `#[transform_df]`: `Added(events): Added<LazyFrame>`.
@@ -19,6 +19,8 @@ pub struct IncrementalInput {
     pub(crate) added: TransformInput,
     pub(crate) previous: TransformInput,
     pub(crate) current: TransformInput,
+    /// In `snapshot_inputs`, so its `added` is everything on every run.
+    pub(crate) is_snapshot: bool,
 }
 
 impl IncrementalInput {
@@ -43,6 +45,7 @@ impl IncrementalInput {
     /// `(self.added ⋈ other.current) ∪ (self.previous ⋈ other.added)`.
     ///
     /// Joining the two `added` views would miss a new row whose match came in an earlier run.
+    /// A side that is in `snapshot_inputs` is a lookup table, joined whole to the other's new rows.
     pub fn join_added(
         &self,
         other: &Self,
@@ -56,6 +59,15 @@ impl IncrementalInput {
                 left.lazy()?.join_builder().with(right.lazy()?).left_on(&left_on).right_on(&right_on);
             Ok(builder.how(JoinType::Inner).finish())
         };
+        match (self.is_snapshot, other.is_snapshot) {
+            (true, true) => bail!(
+                InvalidArgument,
+                "both sides of `join_added` are in `snapshot_inputs`, so no row of their join is new; take one out"
+            ),
+            (true, false) => return join(&self.current, &other.added),
+            (false, true) => return join(&self.added, &other.current),
+            (false, false) => {}
+        }
         let mut halves = vec![join(&self.added, &other.current)?];
         let schema = engine::schema_of(&halves[0])?;
         if self.added.is_empty()? {

@@ -13,7 +13,8 @@ use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
 use crate::parameters::Parameters;
 use crate::store::{
-    Base, Change, DatasetKind, Depth, FilesChange, Folder, LocalFile, LocalFolder, ModelCard, Pin, Update,
+    Base, Change, DatasetKind, Depth, FilesChange, Folder, LocalFile, LocalFolder, ModelCard, ModelPlace,
+    Pin, Update,
 };
 
 /// A model to load, or in `#[train]` the one to save.
@@ -53,11 +54,23 @@ impl TransformModel {
             bail!(InvalidArgument, "`{}` is a table, not a model; bind it with `Input`", pin.handle);
         };
         let mut model = Self::to_train(pin.handle.clone(), configured, run)?;
-        contents
-            .folder()
-            .and_then(|files| files.copy_to(&model.path))
-            .about(format_args!("`{}`", pin.handle))?;
-        model.version = pin.position.map(|position| position.data.to_string());
+        if let Some(ModelPlace { folder, version }) = contents.model_place() {
+            if !folder.is_dir() {
+                bail!(
+                    NotFound,
+                    "the artifacts of `{}` are not at {}; run from the root of the model's repository, or train it",
+                    pin.handle,
+                    folder.display()
+                );
+            }
+            (model.path, model.version) = (folder, version);
+        } else {
+            contents
+                .folder()
+                .and_then(|files| files.copy_to(&model.path))
+                .about(format_args!("`{}`", pin.handle))?;
+            model.version = pin.position.map(|position| position.data.to_string());
+        }
         model.card = contents.model_card().unwrap_or(model.card);
         Ok(model)
     }
@@ -83,7 +96,7 @@ impl TransformModel {
         }
         let card = ModelCard { metrics: self.run.notes().metrics.clone(), ..self.card.clone() };
         let change = Some(Change::Files(FilesChange { base: Base::Discard, files, model: Some(card) }));
-        let update = Update { handle: self.handle.clone(), expected, change };
+        let update = Update { handle: self.handle.clone(), expected, change, last_write: 0 };
         Ok(Finished { update, rows: 0, files: count, appended: false, body_chose_mode: false })
     }
 

@@ -1,7 +1,9 @@
 //! What a run's handles share, and tell the runner once the body has returned.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::{DateTime, Utc};
@@ -16,13 +18,25 @@ pub(crate) struct BuildInfo {
     pub id: String,
     pub now: DateTime<Utc>,
     pub parameters: Parameters,
+    /// Whether the platform is listening for step markers.
+    announces_steps: bool,
 }
 
 impl BuildInfo {
-    pub fn start(parameters: Parameters) -> Arc<Self> {
-        let id = format!("build.{}", &crate::disk::unique_name()[..12]);
+    pub fn start(parameters: Parameters, platform_build: Option<&str>) -> Arc<Self> {
+        let id = platform_build
+            .map_or_else(|| format!("build.{}", &crate::disk::unique_name()[..12]), str::to_owned);
         // Whole microseconds, so that the value survives a timestamp column.
-        Arc::new(Self { id, now: chrono::SubsecRound::trunc_subsecs(Utc::now(), 6), parameters })
+        let now = chrono::SubsecRound::trunc_subsecs(Utc::now(), 6);
+        Arc::new(Self { id, now, parameters, announces_steps: platform_build.is_some() })
+    }
+
+    pub fn announce(&self, step: &str) {
+        if self.announces_steps {
+            let mut out = std::io::stdout().lock();
+            // A marker that cannot be written is no reason to fail a build.
+            let _ = writeln!(out, "::step::{step}").and_then(|()| out.flush());
+        }
     }
 }
 
@@ -39,6 +53,7 @@ pub(crate) struct RunState {
     pub build: Arc<BuildInfo>,
     scratch: TempDir,
     notes: Mutex<Notes>,
+    writes: AtomicU64,
 }
 
 #[derive(Clone, Default)]
@@ -55,7 +70,7 @@ pub(crate) struct Notes {
 
 impl RunState {
     pub fn new(build: Arc<BuildInfo>, scratch: TempDir) -> Arc<Self> {
-        Arc::new(Self { build, scratch, notes: Mutex::default() })
+        Arc::new(Self { build, scratch, notes: Mutex::default(), writes: AtomicU64::new(0) })
     }
 
     pub fn scratch(&self) -> &Path {
@@ -64,6 +79,11 @@ impl RunState {
 
     pub fn notes(&self) -> MutexGuard<'_, Notes> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Numbers the run's writes, from 1.
+    pub fn next_write(&self) -> u64 {
+        self.writes.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     pub fn warn(&self, warning: String) {

@@ -59,7 +59,10 @@ impl ColumnBuilder {
             }
             Values::Booleans(all) => push(all, text, values::boolean),
             Values::Floats(all) => push(all, text, |text| {
-                Numeral::parse(text).map_or_else(|| values::non_finite(text), |numeral| numeral.float())
+                Numeral::parse(text).map_or_else(
+                    || values::non_finite(text),
+                    |numeral| numeral.float().filter(|value| fits(*value, dtype)),
+                )
             }),
             Values::Integers(all) => push(all, text, |text| integer(text, dtype)),
             Values::Wide(all) => push(all, text, |text| wide(text, dtype)),
@@ -98,6 +101,17 @@ impl ColumnBuilder {
             (Values::Text(builder), _) => builder.finish().into_series(),
         };
         Ok(series.strict_cast(&dtype).about(format_args!("column `{name}`"))?.into_column())
+    }
+}
+
+/// Whether a narrow float holds `value`, or prints as it.
+fn fits(value: f64, dtype: &DataType) -> bool {
+    match dtype {
+        DataType::Float32 => {
+            f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value)
+        }
+        DataType::Float16 => f64::from(pf16::from(value)) == value,
+        _ => true,
     }
 }
 

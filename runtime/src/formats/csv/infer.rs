@@ -68,6 +68,11 @@ impl Evidence {
         }
     }
 
+    /// Whether all that it has are words such as `NA`.
+    pub fn is_only_missing_words(&self) -> bool {
+        matches!(self.family, Family::Nothing) && self.has_missing_word
+    }
+
     /// `Null` for a column with no values at all.
     pub fn verdict(&self) -> DataType {
         match &self.family {

@@ -26,7 +26,11 @@ const BATCH_BYTES: usize = 16 << 20;
 pub(super) struct ColumnTypes(HashMap<String, DataType>);
 
 impl ColumnTypes {
-    pub fn of<'a>(files: impl Iterator<Item = (&'a Path, u8)>, destination: &Destination) -> Result<Self> {
+    pub fn of<'a>(
+        files: impl Iterator<Item = (&'a Path, u8)>,
+        destination: &Destination,
+        warn: &dyn Fn(String),
+    ) -> Result<Self> {
         let stored = |name: &str| destination.schema.get(name).filter(|dtype| !dtype.is_null());
         let mut evidence: HashMap<String, Evidence> = HashMap::new();
         let mut types = HashMap::new();
@@ -50,10 +54,15 @@ impl ColumnTypes {
         }
         for (name, evidence) in evidence {
             // A column with no values keeps the type that it had.
-            let dtype = match evidence.verdict() {
-                DataType::Null => stored(&name).cloned().unwrap_or(DataType::Null),
-                found => found,
+            let dtype = match (evidence.verdict(), stored(&name)) {
+                (found, Some(held)) if found.is_null() || evidence.is_only_missing_words() => held.clone(),
+                (found, _) => found,
             };
+            if evidence.is_only_missing_words() && stored(&name).is_none() {
+                warn(format!(
+                    "column `{name}` has only words such as `NA`, so it is text, and later numbers will be too; if they mean missing, import it together with a file that has values"
+                ));
+            }
             types.insert(name, dtype);
         }
         Ok(Self(types))

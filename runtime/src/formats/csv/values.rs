@@ -54,10 +54,11 @@ impl<'a> Numeral<'a> {
 
     /// The value as a double, if that holds all the digits which tell it from its neighbours.
     pub fn float(&self) -> Option<f64> {
-        const DIGITS_OF_A_DOUBLE: usize = 17;
+        /// Any number of this many digits survives a double.
+        const SAFE_DIGITS: usize = 15;
         let fraction = self.fraction.unwrap_or_default().trim_end_matches('0');
         let value: f64 = self.text.parse().ok()?;
-        if !self.has_exponent && self.whole.len() + fraction.len() <= 15 {
+        if !self.has_exponent && self.whole.len() + fraction.len() <= SAFE_DIGITS {
             return Some(value);
         }
         let digits = [self.whole, fraction].concat();
@@ -65,9 +66,11 @@ impl<'a> Numeral<'a> {
         let is_held = if self.is_integer() {
             format!("{value:.0}") == self.text
         } else {
-            // `%.18e` and the like print more digits than a double has, but they are that double's own.
-            let printed = || format!("{:.*e}", significant - 1, value.abs()).replace('.', "");
-            significant <= DIGITS_OF_A_DOUBLE || printed().starts_with(digits.trim_matches('0'))
+            // Longer ones do if they are a double's own digits, as `repr` and `%.18e` print them.
+            let spells_it = |printed: String| printed.replace('.', "").starts_with(digits.trim_matches('0'));
+            significant <= SAFE_DIGITS
+                || spells_it(format!("{:e}", value.abs()))
+                || spells_it(format!("{:.*e}", significant - 1, value.abs()))
         };
         (is_held && value.is_finite() && (value != 0.0 || significant == 0)).then_some(value)
     }

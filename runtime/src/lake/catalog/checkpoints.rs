@@ -15,14 +15,14 @@ pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
         let position = Position { snapshot: row.get(2)?, data: row.get(3)? };
         Ok(ReadMark { dataset: row.get(0)?, handle: row.get(1)?, position, is_bound: row.get(4)? })
     })?;
-    let sql = "SELECT semantic_version, code, parameters, body_appended FROM checkpoints WHERE id = ?";
+    let sql = "SELECT semantic_version, code, parameters, is_cumulative FROM checkpoints WHERE id = ?";
     let checkpoint = row(db, sql, [id], |row| {
         Ok(Checkpoint {
             id: Some(id),
             semantic_version: row.get(0)?,
             code: row.get::<_, Json<_>>(1)?.0,
             parameters: row.get(2)?,
-            body_appended: row.get(3)?,
+            is_cumulative: row.get(3)?,
             inputs: std::mem::take(&mut inputs),
         })
     })?;
@@ -31,10 +31,10 @@ pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
 }
 
 pub fn insert(db: &Connection, checkpoint: &Checkpoint) -> Result<i64> {
-    let Checkpoint { id: _, semantic_version, code, parameters, body_appended, inputs } = checkpoint;
+    let Checkpoint { id: _, semantic_version, code, parameters, is_cumulative, inputs } = checkpoint;
     let sql =
-        "INSERT INTO checkpoints (semantic_version, code, parameters, body_appended) VALUES (?, ?, ?, ?)";
-    let id = execute(db, sql, params![semantic_version, Json(code), parameters, body_appended])?;
+        "INSERT INTO checkpoints (semantic_version, code, parameters, is_cumulative) VALUES (?, ?, ?, ?)";
+    let id = execute(db, sql, params![semantic_version, Json(code), parameters, is_cumulative])?;
     for mark in inputs {
         let values = params![id, mark.dataset, mark.handle, mark.position.snapshot, mark.is_bound];
         execute(db, "INSERT INTO checkpoint_inputs VALUES (?, ?, ?, ?, ?)", values)?;

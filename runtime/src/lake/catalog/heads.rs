@@ -61,17 +61,9 @@ pub fn summaries(db: &Connection, branch: &Branch) -> Result<Vec<DatasetSummary>
     })
 }
 
-pub fn branches(db: &Connection) -> Result<Vec<Branch>> {
-    rows(db, "SELECT DISTINCT branch FROM heads WHERE branch <> 'main' ORDER BY branch", [], |row| row.get(0))
-}
-
-/// The dataset of this name, on any branch.
-pub fn dataset_named(db: &Connection, handle: &Handle) -> Result<Option<DatasetId>> {
-    row(db, "SELECT id FROM datasets WHERE handle = ? AND dropped_at IS NULL", [handle], |row| row.get(0))
-}
-
-pub fn create_dataset(db: &Connection, id: &DatasetId, handle: &Handle) -> Result<()> {
-    execute(db, "INSERT INTO datasets (id, handle) VALUES (?, ?)", params![id, handle]).map(drop)
+pub fn branches(db: &Connection, of: Option<&DatasetId>) -> Result<Vec<Branch>> {
+    let sql = "SELECT DISTINCT branch FROM heads WHERE branch <> 'main' AND dataset = coalesce(?, dataset) ORDER BY branch";
+    rows(db, sql, [of], |row| row.get(0))
 }
 
 pub fn advance(

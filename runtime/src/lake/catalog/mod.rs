@@ -1,6 +1,7 @@
 //! The SQLite database that says which files make each dataset.
 
 pub(super) mod checkpoints;
+pub(super) mod datasets;
 pub(super) mod files;
 pub(super) mod heads;
 pub(super) mod runs;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
+pub(crate) use self::datasets::Entry;
 pub(crate) use self::heads::Seed;
 pub(crate) use self::snapshots::Snapshot;
 use crate::error::{Error, Result, bail, error};

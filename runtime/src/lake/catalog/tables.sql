@@ -3,6 +3,9 @@
 CREATE TABLE datasets (
     id TEXT PRIMARY KEY,
     handle TEXT NOT NULL,
+    -- What it was created as over HTTP, which stands until its first write.
+    declared_kind TEXT,
+    declared_keys TEXT,
     dropped_at INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX datasets_by_handle ON datasets (handle) WHERE dropped_at IS NULL;
@@ -65,7 +68,7 @@ CREATE TABLE checkpoints (
     semantic_version INTEGER,
     code TEXT NOT NULL,
     parameters TEXT NOT NULL,
-    body_appended INTEGER
+    is_cumulative INTEGER
 ) STRICT;
 
 CREATE TABLE checkpoint_inputs (

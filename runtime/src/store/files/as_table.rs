@@ -35,15 +35,13 @@ impl FolderContents {
     }
 
     /// The schema that holds all the files, and each file with its own.
-    fn schemas(&self) -> Result<(Schema, Vec<(PathBuf, SchemaRef)>)> {
+    fn schemas(&self) -> Result<(Schema, Vec<(LazyFrame, SchemaRef)>)> {
         let mut common = Schema::default();
         let mut files = Vec::new();
         for (name, path) in self.parquet_files()? {
-            let own = engine::scan_parquet(std::slice::from_ref(&path), None)
-                .and_then(|plan| engine::schema_of(&plan));
-            let own = own.about(format_args!("`{name}`"))?;
+            let (plan, own) = engine::scan_foreign_parquet(&path).about(format_args!("`{name}`"))?;
             common = widen(&common, &own).about(format_args!("`{name}`"))?;
-            files.push((path, own));
+            files.push((plan, own));
         }
         Ok((common, files))
     }
@@ -60,12 +58,7 @@ impl Contents for FolderContents {
 
     fn scan(&self, _: &[String]) -> Result<LazyFrame> {
         let (common, files) = self.schemas()?;
-        let mut plans = Vec::new();
-        for run in files.chunk_by(|a, b| a.1 == b.1) {
-            let paths: Vec<PathBuf> = run.iter().map(|(path, _)| path.clone()).collect();
-            plans.push(conform(engine::scan_parquet(&paths, Some(run[0].1.clone()))?, &run[0].1, &common));
-        }
-        engine::chain(plans, &common)
+        engine::chain(files.into_iter().map(|(plan, own)| conform(plan, &own, &common)).collect(), &common)
     }
 
     fn count(&self) -> Result<u64> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lakeform_syntax::suggest::did_you_mean;
 
 use super::{Depth, FileEntry, Folder, entries_under};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::handle::FilePath;
 
 #[derive(Clone)]
@@ -41,10 +41,17 @@ impl Folder for FileList {
 
     fn local(&self, path: &FilePath) -> Result<PathBuf> {
         let Some(file) = self.0.get(path) else {
-            let advice = did_you_mean(path.as_str(), self.0.keys().take(1000).map(FilePath::as_str));
-            bail!(NotFound, "there is no file `{path}`{advice}");
+            return Err(no_such_file(path, self.0.keys()));
         };
         LocalFile::require_intact(&file.path, file.bytes)?;
         Ok(file.path.clone())
     }
+}
+
+pub(crate) fn no_such_file<'a>(path: &FilePath, known: impl Iterator<Item = &'a FilePath>) -> Error {
+    error!(
+        NotFound,
+        "there is no file `{path}`{}",
+        did_you_mean(path.as_str(), known.take(1000).map(FilePath::as_str))
+    )
 }

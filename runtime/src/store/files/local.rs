@@ -31,6 +31,12 @@ impl Folder for LocalFolder {
         let walk = WalkDir::new(&folder).follow_links(true).min_depth(1);
         let mut entries = Vec::new();
         for found in if depth == Depth::Children { walk.max_depth(1) } else { walk } {
+            // Editors leave links to nothing as locks.
+            let is_dangling =
+                |cause: &walkdir::Error| cause.path().is_some_and(|path| path.is_symlink() && !path.exists());
+            if found.as_ref().is_err_and(is_dangling) {
+                continue;
+            }
             let found = found.map_err(Error::other).at(&folder)?;
             let path = FilePath::relative(&self.0, found.path())?;
             // Sockets and pipes are left out: reading one could block for ever.
@@ -47,7 +53,12 @@ impl Folder for LocalFolder {
     fn local(&self, path: &FilePath) -> Result<PathBuf> {
         let file = path.under(&self.require_folder(None)?)?;
         if !file.is_file() {
-            bail!(NotFound, "there is no file `{path}` in {}", self.0.display());
+            let hint = if path.as_str().contains(char::REPLACEMENT_CHARACTER) {
+                "; if its name is not Unicode, rename it"
+            } else {
+                ""
+            };
+            bail!(NotFound, "there is no file `{path}` in {}{hint}", self.0.display());
         }
         Ok(file)
     }

@@ -8,11 +8,13 @@ use std::collections::BTreeSet;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
+use globset::{GlobBuilder, GlobSet};
+
 pub(crate) use self::as_table::FolderContents;
-pub(crate) use self::list::{FileList, LocalFile};
+pub(crate) use self::list::{FileList, LocalFile, no_such_file};
 pub(crate) use self::local::LocalFolder;
 use crate::disk;
-use crate::error::{About, Result};
+use crate::error::{About, Result, error};
 use crate::handle::FilePath;
 
 /// A file or folder in a listing.
@@ -31,6 +33,14 @@ impl FileEntry {
     /// The last part of the path.
     pub fn name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub(crate) fn retain_matching(entries: &mut Vec<Self>, pattern: &str) -> Result<()> {
+        let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
+        let matcher =
+            glob.and_then(|glob| GlobSet::new([glob])).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+        entries.retain(|entry| matcher.is_match(&entry.path));
+        Ok(())
     }
 
     pub(crate) fn file(path: &FilePath, size: u64) -> Self {

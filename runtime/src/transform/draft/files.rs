@@ -108,7 +108,7 @@ impl Draft {
         if !self.keys.is_empty() && !self.keys_are_inherited {
             bail!(InvalidArgument, "`keys` are for tables, and this is a file dataset; remove them");
         }
-        self.keeps_base.get_or_insert(self.mode != WriteMode::Replace);
+        self.note_write();
         let files = match self.files.take() {
             Some(files) => files,
             None => StagedFiles::over(self.base_folder()?)?,

@@ -26,7 +26,7 @@ impl Draft {
         let old_keys_hold =
             self.base().is_none_or(|base| base.recorded_schema().is_some_and(|old| old.keys == self.keys));
         if !old_keys_hold {
-            let plans = self.survivors(&written)?.into_iter().chain([written.plan]).collect();
+            let plans = self.survivors(&written, &self.keys)?.into_iter().chain([written.plan]).collect();
             return self
                 .require_unique(engine::chain(plans, &written.schema)?, "the table as it would become");
         }
@@ -35,7 +35,7 @@ impl Draft {
         }
         self.require_unique(written.plan.clone(), "the rows written")?;
         if self.mode != WriteMode::Upsert
-            && let Some(old) = self.survivors(&written)?
+            && let Some(old) = self.survivors(&written, &self.keys)?
         {
             let keys = engine::columns(&self.keys);
             let clashes = old.select(&keys).join(

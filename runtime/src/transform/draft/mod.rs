@@ -28,6 +28,7 @@ pub(crate) struct Draft {
     keys_are_inherited: bool,
     /// Settled by the first write: whether the old content stays.
     keeps_base: Option<bool>,
+    last_write: u64,
     rows: StagedRows,
     files: Option<StagedFiles>,
 }
@@ -59,6 +60,7 @@ impl Draft {
             keys,
             keys_are_inherited: false,
             keeps_base: None,
+            last_write: 0,
             rows: StagedRows::default(),
             files: None,
         }
@@ -92,8 +94,22 @@ impl Draft {
                 "an upsert matches rows by key; give the output `keys = [..]`, or the import `--keys`"
             );
         }
-        self.keeps_base.get_or_insert(self.mode != WriteMode::Replace);
+        self.note_write();
         Ok(self.base())
+    }
+
+    fn note_write(&mut self) {
+        self.keeps_base.get_or_insert(self.mode != WriteMode::Replace);
+        self.last_write = self.run.next_write();
+    }
+
+    fn fixed_kind(&self) -> Option<DatasetKind> {
+        self.pin.as_ref()?.fixed_kind
+    }
+
+    /// Whether the change adds to the dataset, be it empty or not.
+    fn keeps_old(&self) -> bool {
+        !self.starts_over && self.keeps_base != Some(false)
     }
 
     fn pinned(&self) -> Option<&Arc<dyn Contents>> {
@@ -113,12 +129,13 @@ impl Draft {
     fn holds_files(&self) -> bool {
         let is_files = |contents: &Arc<dyn Contents>| contents.kind() != DatasetKind::Table;
         self.files.is_some()
+            || self.fixed_kind().is_some_and(|kind| kind != DatasetKind::Table)
             || self.base().as_ref().is_some_and(is_files)
             || (self.rows.is_untouched() && self.pinned().is_some_and(is_files))
     }
 
     fn finish(&mut self) -> Result<Finished> {
-        let rows = self.rows.count();
+        let (rows, last_write) = (self.rows.count(), self.last_write);
         let change = if self.keeps_base.is_none() && !self.starts_over {
             None
         } else if self.holds_files() {
@@ -132,10 +149,14 @@ impl Draft {
         };
         let is_swap = self.rows.has_swapped();
         Ok(Finished {
-            update: Update { handle: self.handle.clone(), expected: self.pin.clone(), change },
+            update: Update { handle: self.handle.clone(), expected: self.pin.clone(), change, last_write },
             rows,
             files,
-            appended: self.mode == WriteMode::Append && !is_swap,
+            appended: if is_swap {
+                self.mode != WriteMode::Upsert && self.keeps_base == Some(true) && self.rows.has_plain_write()
+            } else {
+                self.mode == WriteMode::Append
+            },
             body_chose_mode: self.body_chose_mode || is_swap,
         })
     }
@@ -158,7 +179,7 @@ impl Draft {
 
     fn files_change(&mut self) -> Result<Option<FilesChange>> {
         self.rows_as_file()?;
-        let keeps_base = self.base().is_some();
+        let keeps_base = self.keeps_old();
         self.staged_files()?.change(keeps_base).map(Some)
     }
 }

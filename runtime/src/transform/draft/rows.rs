@@ -25,6 +25,7 @@ pub(super) struct StagedRows {
     /// The old rows that `replace_where` took out.
     swapped: Option<Expr>,
     is_ordered: bool,
+    has_plain_write: bool,
 }
 
 impl StagedRows {
@@ -34,6 +35,11 @@ impl StagedRows {
 
     pub fn has_swapped(&self) -> bool {
         self.swapped.is_some()
+    }
+
+    /// Whether rows were written other than by `replace_where`.
+    pub fn has_plain_write(&self) -> bool {
+        self.has_plain_write
     }
 
     pub fn count(&self) -> u64 {
@@ -90,6 +96,7 @@ impl Draft {
     }
 
     pub(super) fn add_parts(&mut self, parts: Vec<Part>) {
+        self.rows.has_plain_write = true;
         self.rows.parts.extend(parts);
     }
 
@@ -152,15 +159,22 @@ impl Draft {
         Ok(Removal { matching: self.rows.swapped.clone(), upserted })
     }
 
-    /// The old rows that stay, with the columns of `written`.
-    pub(super) fn survivors(&self, written: &Table) -> Result<Option<LazyFrame>> {
-        let Some((base, held)) =
-            self.base().map(|base| base.schema().map(|held| (base, held))).transpose()?
-        else {
+    /// The old rows that stay, with the columns of `written`. Only the `wanted` ones are filled, and
+    /// none wanted means all.
+    pub(super) fn survivors(&self, written: &Table, wanted: &[String]) -> Result<Option<LazyFrame>> {
+        let Some(base) = self.base() else {
             return Ok(None);
         };
-        held.map(|held| Ok(self.removal()?.survivors(conform(base.scan(&[])?, &held, &written.schema))))
-            .transpose()
+        let Some(mut held) = base.schema()? else {
+            return Ok(None);
+        };
+        let mut wanted = if self.rows.swapped.is_some() { Vec::new() } else { wanted.to_vec() };
+        wanted.retain(|name| held.contains(name));
+        let mut rows = base.scan(&wanted)?;
+        if !wanted.is_empty() {
+            (rows, held) = (rows.select(engine::columns(&wanted)), held.try_project(&wanted)?);
+        }
+        Ok(Some(self.removal()?.survivors(conform(rows, &held, &written.schema))))
     }
 
     /// The table as the writes so far leave it, or `None` if no rows were written.
@@ -173,7 +187,7 @@ impl Draft {
             Some(base) if self.removal()?.is_empty() => Some(base.count()? + self.rows.count()),
             Some(_) => None,
         };
-        let plans = self.survivors(&written)?.into_iter().chain([written.plan]).collect();
+        let plans = self.survivors(&written, &[])?.into_iter().chain([written.plan]).collect();
         Ok(Some(Arc::new(Table {
             plan: engine::chain(plans, &written.schema)?,
             schema: written.schema,
@@ -185,7 +199,7 @@ impl Draft {
         let Some(schema) = self.rows.schema.clone() else {
             return Ok(None);
         };
-        let base = if self.base().is_some() { Base::KeepExcept(self.removal()?) } else { Base::Discard };
+        let base = if self.keeps_old() { Base::KeepExcept(self.removal()?) } else { Base::Discard };
         Ok(Some(TableChange {
             schema,
             base,

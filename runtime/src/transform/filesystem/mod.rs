@@ -5,10 +5,8 @@ mod write;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use globset::GlobBuilder;
-
 pub use self::write::{FileWriter, OutputFileSystem};
-use crate::error::{About, Result, error};
+use crate::error::{About, Result};
 use crate::handle::{FilePath, Handle};
 use crate::store::{Depth, FileEntry, Folder, ReadSeek};
 
@@ -37,16 +35,9 @@ impl FileSystem {
     /// so `**/*.png` is every PNG and `**` is every file.
     pub fn glob(&self, pattern: impl AsRef<str>) -> Result<Vec<FileEntry>> {
         self.with(|folder| {
-            let pattern = pattern.as_ref();
-            let glob = GlobBuilder::new(&pattern.parse::<FilePath>()?.to_string())
-                .literal_separator(true)
-                .backslash_escape(true)
-                .build();
-            let matcher = glob
-                .and_then(|glob| globset::GlobSet::new([glob]))
-                .map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+            let pattern: FilePath = pattern.as_ref().parse()?;
             let mut files = folder.list(None, Depth::AllFiles)?;
-            files.retain(|file| matcher.is_match(&file.path));
+            FileEntry::retain_matching(&mut files, pattern.as_str())?;
             Ok(files)
         })
     }

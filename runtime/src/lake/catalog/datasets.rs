@@ -1,0 +1,56 @@
+//! Datasets' names and identities.
+
+use rusqlite::{Connection, params};
+
+use super::values::Json;
+use super::{execute, row, rows};
+use crate::disk;
+use crate::error::Result;
+use crate::handle::Handle;
+use crate::store::{DatasetId, DatasetKind};
+
+pub(crate) struct Entry {
+    pub id: DatasetId,
+    pub handle: Handle,
+    pub kind: DatasetKind,
+    pub keys: Vec<String>,
+}
+
+/// The dataset of this name, on any branch.
+pub fn named(db: &Connection, handle: &Handle) -> Result<Option<DatasetId>> {
+    row(db, "SELECT id FROM datasets WHERE handle = ? AND dropped_at IS NULL", [handle], |row| row.get(0))
+}
+
+pub fn create(db: &Connection, id: &DatasetId, handle: &Handle) -> Result<()> {
+    execute(db, "INSERT INTO datasets (id, handle) VALUES (?, ?)", params![id, handle]).map(drop)
+}
+
+pub fn declare(db: &Connection, handle: &Handle, kind: DatasetKind, keys: &[String]) -> Result<bool> {
+    if entries(db)?.iter().any(|entry| entry.handle == *handle) {
+        return Ok(false);
+    }
+    // An output that its transform has never written has a row, and no kind yet.
+    let sql = "INSERT INTO datasets (id, handle, declared_kind, declared_keys) VALUES (?1, ?2, ?3, ?4)
+               ON CONFLICT DO UPDATE SET declared_kind = ?3, declared_keys = ?4";
+    execute(db, sql, params![disk::unique_name(), handle, kind, Json(keys)]).map(|_| true)
+}
+
+/// What a dataset holds wins over what was declared, and the trunk over a branch.
+pub fn entries(db: &Connection) -> Result<Vec<Entry>> {
+    let sql = "SELECT datasets.id, handle, coalesce(kind, declared_kind) AS known_kind,
+                      coalesce(definition -> 'keys', declared_keys, '[]')
+               FROM datasets
+               LEFT JOIN snapshots ON snapshots.id = (
+                   SELECT snapshot FROM heads WHERE dataset = datasets.id AND snapshot IS NOT NULL
+                   ORDER BY branch <> 'main' LIMIT 1)
+               LEFT JOIN schemas ON schemas.id = schema
+               WHERE dropped_at IS NULL AND known_kind IS NOT NULL ORDER BY handle";
+    rows(db, sql, [], |row| {
+        Ok(Entry {
+            id: row.get(0)?,
+            handle: row.get(1)?,
+            kind: row.get(2)?,
+            keys: row.get::<_, Json<_>>(3)?.0,
+        })
+    })
+}

@@ -1,0 +1,115 @@
+//! One SQL statement, whose result comes back as an Arrow file.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use polars::prelude::{DataType, Field, LazyFrame, Schema, TimeZone};
+use sqlparser::dialect::DuckDbDialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Token, Tokenizer};
+use tempfile::TempDir;
+
+use crate::error::{About, Result, bail, error};
+use crate::handle::Reference;
+use crate::platform::http::{self, Body, Failure, Http, Reply, Request};
+use crate::{disk, engine, schema};
+
+/// The server, and a folder for what is downloaded from it.
+#[derive(Clone)]
+pub struct Spool {
+    pub http: Arc<Http>,
+    pub folder: Arc<TempDir>,
+}
+
+impl Spool {
+    pub fn new_path(&self) -> PathBuf {
+        self.folder.path().join(disk::unique_name())
+    }
+
+    /// The plan stays valid for as long as the folder does.
+    pub fn query(&self, statement: &str) -> Reply<LazyFrame> {
+        // Without this, a statement that has no `LIMIT` of its own is cut at 1,000 rows.
+        let body = serde_json::json!({ "statement": statement, "format": "pyarrow", "limit": i32::MAX });
+        let request = Request::post(self.http.url(["sql", "statements"], &[]), Body::Json(body));
+        let path = self.new_path();
+        self.http.send(&request.repeatable().accepting("application/vnd.apache.arrow.file"), |response| {
+            if http::header(&response, "x-gwenlake-truncated")
+                .is_some_and(|flag| flag.eq_ignore_ascii_case("true"))
+            {
+                let limit = http::header(&response, "x-gwenlake-row-limit").unwrap_or("its limit of");
+                return Err(
+                    error!(Remote, "the server cut the result at {limit} rows, so it was not used").into()
+                );
+            }
+            http::save(response, &path)?;
+            require_arrow_file(&path)
+        })?;
+        let plan = engine::scan_ipc(&path)?;
+        let given = engine::schema_of(&plan).about("the server's result cannot be read")?;
+        let wanted: Schema =
+            given.iter().map(|(name, dtype)| Field::new(name.clone(), in_utc(dtype))).collect();
+        Ok(schema::conform(plan, &given, &wanted))
+    }
+}
+
+/// An Arrow file starts and ends with the same mark, so a cut shows even if HTTP hid it.
+fn require_arrow_file(path: &Path) -> Reply<()> {
+    const MARK: [u8; 6] = *b"ARROW1";
+    let mut file = File::open(path).at(path)?;
+    let mut has_mark = |at| {
+        let mut found = [0; 6];
+        file.seek(at).and_then(|_| file.read_exact(&mut found)).is_ok() && found == MARK
+    };
+    match (has_mark(SeekFrom::Start(0)), has_mark(SeekFrom::End(-6))) {
+        (false, _) => Err(http::not_the_api()),
+        (true, false) => Err(Failure::Broken("the reply was cut short".to_owned())),
+        (true, true) => Ok(()),
+    }
+}
+
+/// The platform keeps instants, and labels them with whatever zone its server has.
+fn in_utc(dtype: &DataType) -> DataType {
+    dtype.clone().map_leaves(&mut |leaf| match leaf {
+        DataType::Datetime(unit, Some(_)) => DataType::Datetime(unit, Some(TimeZone::UTC)),
+        other => other,
+    })
+}
+
+/// A user's statement, with each dataset that it reads passed through `resolve`.
+pub fn with_handles(statement: &str, resolve: impl Fn(Reference) -> Result<String>) -> Result<String> {
+    let tokens = Tokenizer::new(&DuckDbDialect, statement)
+        .tokenize_with_location()
+        .map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+    let mut lines: Vec<Vec<char>> = statement.split('\n').map(|line| line.chars().collect()).collect();
+    let tokens: Vec<_> = tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).collect();
+    let mut edits = Vec::new();
+    for pair in tokens.windows(2) {
+        let Token::SingleQuotedString(text) = &pair[1].token else { continue };
+        let Ok(reference) = text.parse::<Reference>() else { continue };
+        match &pair[0].token {
+            Token::Word(word) if matches!(word.keyword, Keyword::FROM | Keyword::JOIN) => {
+                edits.push((pair[1].span, resolve(reference)?))
+            }
+            // Left as it is, it would be read from the trunk or from production.
+            Token::Comma if resolve(reference).is_ok_and(|resolved| resolved != *text) => {
+                bail!(
+                    InvalidArgument,
+                    "with `--env` or `--branch`, put '{text}' after FROM or JOIN, not after a comma"
+                )
+            }
+            _ => {}
+        }
+    }
+    for (span, name) in edits.into_iter().rev() {
+        // Lines and columns count from 1, and a handle has no line break or quote.
+        let columns = span.start.column as usize - 1..span.end.column as usize - 1;
+        if let Some(line) =
+            lines.get_mut(span.start.line as usize - 1).filter(|line| columns.end <= line.len())
+        {
+            line.splice(columns, format!("'{name}'").chars());
+        }
+    }
+    Ok(lines.into_iter().map(String::from_iter).collect::<Vec<_>>().join("\n"))
+}

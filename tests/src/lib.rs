@@ -27,6 +27,7 @@ mod manual {
         Files: "docs/files.md",
         Models: "docs/models.md",
         Context: "docs/context.md",
+        Platform: "docs/platform.md",
         Incremental: "docs/incremental.md",
     }
 }

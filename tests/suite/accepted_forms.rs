@@ -52,7 +52,7 @@ fn a_transform_s_name_has_its_module_path() -> Result<()> {
 }
 
 #[test]
-fn parameters_match_by_name_in_any_order_and_spelling() -> Result<()> {
+pub fn parameters_match_by_name_in_any_order_and_spelling() -> Result<()> {
     type Frame = LazyFrame;
 
     /// Doc comments and other attributes stay on the function.

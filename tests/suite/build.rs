@@ -184,3 +184,23 @@ fn a_cycle_and_two_producers_are_named_before_anything_is_touched() {
     assert!(!failed.stderr.contains("omelette"), "it is only downstream of the cycle");
     assert!(!project.path(".lakeform").exists());
 }
+
+#[test]
+fn a_rerun_that_would_empty_or_double_an_output_is_not_made() {
+    let project = Project::new();
+    append(&project.client(), "extra.source", [1]);
+    project.build("latest_batch swap_then_write");
+    assert_eq!(
+        project.build("latest_batch swap_then_write --param any=1"),
+        "latest_batch=fresh swap_then_write=fresh"
+    );
+}
+
+#[test]
+fn status_foresees_a_rewrite_and_a_source_cannot_be_refreshed() {
+    let project = fed();
+    project.build("split");
+    overwrite(&project.client(), "app.events", [2]);
+    assert_mentions(&project.ok("status split"), &["`app.events` was replaced", "--full-refresh"]);
+    project.run("build app.events --full-refresh").failed(2, &["`app.events+`"]);
+}

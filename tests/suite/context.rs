@@ -33,7 +33,7 @@ fn parameters_come_from_the_file_then_the_variable_then_the_flag() {
 }
 
 #[test]
-fn all_the_parameters_fill_a_struct() -> Result<()> {
+pub fn all_the_parameters_fill_a_struct() -> Result<()> {
     #[derive(serde::Deserialize)]
     struct Settings {
         chunk_size: i64,
@@ -97,7 +97,7 @@ fn abort_succeeds_commits_nothing_and_leaves_the_checkpoint() -> Result<()> {
 }
 
 #[test]
-fn sql_reaches_the_tables_that_it_is_passed_and_no_others() -> Result<()> {
+pub fn sql_reaches_the_tables_that_it_is_passed_and_no_others() -> Result<()> {
     #[transform_df(rows = Input("p.in"), out = Output("p.out"))]
     fn query(rows: LazyFrame, ctx: TransformContext) -> Result<LazyFrame> {
         let tables = || [("numbers", rows.clone()), ("wanted", with_ids([2, 3]).lazy())];

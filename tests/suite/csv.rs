@@ -107,3 +107,27 @@ fn an_append_is_read_with_the_table_s_types() -> Result<()> {
     assert_same(&project.client().read("t.t")?, &expected);
     Ok(())
 }
+
+#[test]
+fn a_float_is_kept_only_if_its_digits_are_the_float_s_own() -> Result<()> {
+    let frame = import("own,money\n0.30000000000000004,99999999999999.99\n");
+    assert_eq!(frame.dtypes(), [DataType::Float64, DataType::Decimal(38, 2)]);
+    let project = Project::new();
+    project.client().write("t.t", df!("x" => [0.5f32]), WriteMode::Replace)?;
+    for (value, code) in [("0.1", 0), ("16777217", 1), ("1e300", 1)] {
+        project.write("in.csv", format!("x\n{value}\n"));
+        assert_eq!(project.run("import t.t in.csv --mode append").code, Some(code), "{value}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_column_of_only_na_keeps_its_type_or_is_text_with_a_warning() -> Result<()> {
+    let project = Project::new();
+    project.write("in.csv", "id\nNA\n");
+    assert_mentions(&project.run("import t.new in.csv").stderr, &["column `id` has only words such as `NA`"]);
+    append(&project.client(), "t.old", [1]);
+    project.ok("import t.old in.csv --mode replace");
+    assert_same(&project.client().read("t.old")?, &df!("id" => [None::<i64>])?);
+    Ok(())
+}

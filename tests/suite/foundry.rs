@@ -199,3 +199,21 @@ fn a_join_of_two_growing_inputs_has_each_match_once() -> Result<()> {
     assert_eq!(ids(&client, "p.out"), [1, 1, 1, 1, 2, 3, 4]);
     Ok(())
 }
+
+#[test]
+fn a_snapshot_input_joins_as_a_lookup_table_on_either_side() -> Result<()> {
+    #[incremental(on_rewrite = "rebuild", snapshot_inputs = ["lookup"])]
+    #[transform(facts = Input("p.facts"), lookup = Input("p.lookup"), out = Output("p.out"))]
+    fn join(facts: IncrementalInput, lookup: IncrementalInput, out: IncrementalOutput) -> Result<()> {
+        out.write_dataframes([
+            facts.join_added(&lookup, ["id"], ["id"]),
+            lookup.join_added(&facts, ["id"], ["id"]),
+        ])
+    }
+    let client = fed();
+    join::run(&client)?;
+    append(&client, "p.facts", [2]);
+    join::run(&client)?;
+    assert_eq!(ids(&client, "p.out"), [1, 1, 2, 2]);
+    Ok(())
+}

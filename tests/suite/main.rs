@@ -16,6 +16,7 @@ mod model_based;
 mod models;
 mod outputs;
 mod packaging;
+mod platform;
 mod schema;
 mod seeds;
 mod support;

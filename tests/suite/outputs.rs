@@ -6,7 +6,7 @@ use lakeform::prelude::*;
 use crate::support::*;
 
 #[test]
-fn a_schema_shapes_the_empty_previous_of_a_first_run_only() -> Result<()> {
+pub fn a_schema_shapes_the_empty_previous_of_a_first_run_only() -> Result<()> {
     #[incremental]
     #[transform(log = Output("p.log"))]
     fn shapes(log: IncrementalOutput) -> Result<()> {
@@ -49,7 +49,7 @@ fn a_schema_shapes_the_empty_previous_of_a_first_run_only() -> Result<()> {
 }
 
 #[test]
-fn a_returned_frame_can_depend_on_the_output_s_previous_and_mode() -> Result<()> {
+pub fn a_returned_frame_can_depend_on_the_output_s_previous_and_mode() -> Result<()> {
     #[incremental]
     #[transform_df(rows = Input("p.in"), distinct = Output("p.distinct"))]
     fn only_unseen(rows: LazyFrame, distinct: IncrementalOutput) -> Result<LazyFrame> {
@@ -72,7 +72,7 @@ fn a_returned_frame_can_depend_on_the_output_s_previous_and_mode() -> Result<()>
 }
 
 #[test]
-fn current_has_this_run_s_writes_under_append_and_under_replace() -> Result<()> {
+pub fn current_has_this_run_s_writes_under_append_and_under_replace() -> Result<()> {
     #[incremental]
     #[transform(out = Output("p.out"))]
     fn grow(out: IncrementalOutput, ctx: TransformContext) -> Result<()> {

@@ -12,10 +12,64 @@ fn readme_block(language: &str) -> String {
     rest.split_once('\n').unwrap().1.split_once("```").unwrap().0.to_owned()
 }
 
+fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    // Cargo describes this test's package in these. A build script that watches them would run again,
+    // and Polars would be compiled again after it.
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        command.env_remove(name);
+    }
+    // Our own target folder, where most dependencies are already compiled.
+    command
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+    command
+}
+
 fn run(folder: &Path, program: &str, arguments: &[&str]) -> Finished {
-    // Our own target folder, where Polars is already compiled.
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-    Finished::of(Command::new(program).args(arguments).current_dir(folder).env("CARGO_TARGET_DIR", target))
+    Finished::of(command(folder, program).args(arguments))
+}
+
+/// Starts the pipeline as the platform would, with `serve` in the platform's place.
+fn launch_with_uv(app: &Path) {
+    run(app, env!("CARGO"), &["run", "--", "launcher"]).succeeded();
+    Finished::of(command(app, python_tool("ruff")).args([
+        "check",
+        "--select",
+        "E9,F",
+        "lakeform_launcher.py",
+    ]))
+    .succeeded();
+    Finished::of(command(app, python_tool("mypy")).args([
+        "--ignore-missing-imports",
+        "--disallow-untyped-defs",
+        "lakeform_launcher.py",
+    ]))
+    .succeeded();
+    let served = Served::new();
+    served
+        .lake()
+        .write(
+            "crm.users",
+            lakeform::polars::df!("id" => [1, 2], "age" => [17, 36]),
+            lakeform::WriteMode::Replace,
+        )
+        .unwrap();
+    served.create("crm.adults", "iceberg");
+    let mut uv = command(app, python_tool("uv"));
+    uv.args(["run", "--python"]).arg(python_tool("python")).arg("lakeform_launcher.py");
+    // A release build of Polars would take most of an hour.
+    uv.env("MATURIN_PEP517_ARGS", "--profile dev --compression-method stored").env("UV_NO_CACHE", "1");
+    uv.envs([
+        ("GWENLAKE_BASE_URL", served.url.as_str()),
+        ("GWENLAKE_USER_TOKEN", TOKEN),
+        ("CATALOG_BUILD_ID", "build.1"),
+        ("CATALOG_FUNCTION", "adults"),
+    ]);
+    assert_mentions(&Finished::of(&mut uv).succeeded(), &["::step::Compute", "crm.adults 1 row"]);
+    assert_eq!(ids(&served.lake(), "crm.adults"), [2]);
 }
 
 fn run_starter(project: &Project, dependency: &str, patches: &str) {
@@ -31,8 +85,8 @@ fn run_starter(project: &Project, dependency: &str, patches: &str) {
 
 /// One test, since the two builds give their program the same name in the same target folder.
 #[test]
-#[ignore = "needs git and the registry, and may compile Polars again"]
-fn the_starter_runs_from_git_and_from_the_packaged_crates() {
+#[ignore = "needs git, Python and the registries, and compiles Polars again"]
+fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
     let project = Project::new();
     let repository = project.path("repository");
     let files =
@@ -45,6 +99,7 @@ fn the_starter_runs_from_git_and_from_the_packaged_crates() {
         run(&repository, "git", &[&identity, command].concat()).succeeded();
     }
     run_starter(&project, &format!("{{ git = \"file://{}\" }}", repository.display()), "");
+    launch_with_uv(&project.path("app"));
 
     let project = Project::new();
     let crates = ["lakeform-syntax", "lakeform-macros", "lakeform"];

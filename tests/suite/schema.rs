@@ -92,14 +92,36 @@ fn every_type_comes_back_the_same() -> Result<()> {
 }
 
 #[test]
-fn odd_column_names_and_lake_paths_stay_text() -> Result<()> {
+fn an_odd_lake_path_stays_text() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let client = Client::local(folder.path().join("a [b]*? id=7/%20 é"))?;
-    let frame = df!("*" => [1u32], "^a.*$" => [2], "a b" => [3], "" => [4], "id" => [5], "\"'`" => [6])?;
+    append(&client, "t.t", [1]);
+    assert_same(&client.read("t.t")?, &with_ids([1]));
+    Ok(())
+}
+
+#[test]
+pub fn odd_column_names_stay_text() -> Result<()> {
+    assert_names_stay_text(&client(), ["a b", "\"'`", "", "a.b\\"])
+}
+
+#[test]
+fn names_that_polars_takes_for_patterns_stay_text_or_are_refused() -> Result<()> {
+    let project = Project::new();
+    assert_names_stay_text(&project.client(), ["*", "^a.*$", "a", "b"])?;
+    Finished::of(&mut project.command(&["sql", "SELECT * FROM 't.odd'"]))
+        .failed(1, &["looks like a pattern"]);
+    Ok(())
+}
+
+fn assert_names_stay_text(client: &Client, names: [&str; 4]) -> Result<()> {
+    let frame = df!(names[0] => [1u32], names[1] => [2], names[2] => [3], names[3] => [4])?;
     client.write("t.odd", frame.clone(), WriteMode::Append)?;
-    client.upsert("t.odd", frame.select(frame.get_column_names().into_iter().rev())?, ["*", "^a.*$"])?;
-    assert_same(&client.read("t.odd")?, &frame);
-    assert_same(&client.view("t.odd")?.columns(["*"]).dataframe()?, &frame.select(["*"])?);
+    client.upsert("t.odd", frame.select(names.into_iter().rev())?, &names[..2])?;
+    for (name, value) in names.into_iter().zip(1..) {
+        assert_eq!(integers(&client.view("t.odd")?.columns([name]).dataframe()?, name), [value]);
+    }
+    assert_eq!(client.read("t.odd")?.get_column_names(), names);
     Ok(())
 }
 
@@ -149,7 +171,7 @@ fn decimals_and_nested_fields_widen_too() -> Result<()> {
 }
 
 #[test]
-fn a_lossy_append_shows_both_schemas_and_a_replace_may_change_anything() -> Result<()> {
+pub fn a_lossy_append_shows_both_schemas_and_a_replace_may_change_anything() -> Result<()> {
     let client = client();
     append(&client, "t.t", [1]);
     let refused = [

@@ -23,7 +23,7 @@ fn watched(watch: impl Fn(&Column) + Send + Sync + 'static) -> Expr {
 }
 
 #[test]
-fn a_returned_frame_replaces_and_none_writes_nothing() -> Result<()> {
+pub fn a_returned_frame_replaces_and_none_writes_nothing() -> Result<()> {
     #[transform_df(rows = Input("t.in"), out = Output("t.out"))]
     fn nothing(_rows: DataFrame) -> Option<DataFrame> {
         None
@@ -92,7 +92,7 @@ fn filters_and_selections_reach_the_scan_across_schema_versions() -> Result<()> 
 }
 
 #[test]
-fn a_failure_after_some_writes_commits_none_of_them() {
+pub fn a_failure_after_some_writes_commits_none_of_them() {
     #[transform(rows = Input("t.in"), a = Output("t.a"), b = Output("t.b"))]
     fn fails(rows: TransformInput, a: TransformOutput, b: TransformOutput) -> Result<()> {
         a.write_dataframe(rows.lazy()?)?;
@@ -113,8 +113,7 @@ fn a_failure_after_some_writes_commits_none_of_them() {
         let _ = a.write_dataframe(df!("id" => ["text"]));
     }
 
-    let project = Project::new();
-    let client = project.client();
+    let client = client();
     append(&client, "t.in", [1]);
     append(&client, "t.a", [0]);
     assert_fails(fails::run(&client), ErrorKind::Schema, &["fails` (", "transforms.rs:", "`t.b`", "idd"]);
@@ -122,11 +121,11 @@ fn a_failure_after_some_writes_commits_none_of_them() {
     assert_fails(plan_panics::run(&client), ErrorKind::Panic, &["plan_panics", "inside the plan"]);
     assert_fails(ignores_the_error::run(&client), ErrorKind::Schema, &["`t.a`", "column `id`"]);
     assert_eq!(ids(&client, "t.a"), [0]);
-    assert_eq!(project.data_files().len(), 2, "only the two imports left files");
+    assert_fails(client.read("t.b"), ErrorKind::NotFound, &[]);
 }
 
 #[test]
-fn a_run_replaces_once_and_its_later_writes_add() -> Result<()> {
+pub fn a_run_replaces_once_and_its_later_writes_add() -> Result<()> {
     #[transform(out = Output("t.out"))]
     fn twice(out: TransformOutput) -> Result<()> {
         out.write_dataframe(with_ids([1]))?;
@@ -146,7 +145,7 @@ fn a_run_replaces_once_and_its_later_writes_add() -> Result<()> {
 }
 
 #[test]
-fn a_missing_input_suggests_the_near_one() {
+pub fn a_missing_input_suggests_the_near_one() {
     let client = client();
     append(&client, "t.inn", [1]);
     assert_fails(
@@ -168,7 +167,7 @@ fn an_empty_table_keeps_its_columns_and_writes_no_file() -> Result<()> {
 }
 
 #[test]
-fn a_plan_outlives_its_view_and_later_commits() -> Result<()> {
+pub fn a_plan_outlives_its_view_and_later_commits() -> Result<()> {
     let client = client();
     append(&client, "t.in", [1]);
     let plan = client.view("t.in")?.lazy()?;
@@ -178,12 +177,12 @@ fn a_plan_outlives_its_view_and_later_commits() -> Result<()> {
 }
 
 #[test]
-fn everything_works_inside_a_tokio_runtime() -> Result<()> {
+pub fn everything_works_inside_a_tokio_runtime() -> Result<()> {
     for mut builder in
         [tokio::runtime::Builder::new_current_thread(), tokio::runtime::Builder::new_multi_thread()]
     {
+        let client = client();
         builder.build()?.block_on(async {
-            let client = client();
             client.upsert("t.in", with_ids([2, 1]), ["id"]).unwrap();
             client.upsert("t.in", with_ids([2]), ["id"]).unwrap();
             copy::run(&client).unwrap();

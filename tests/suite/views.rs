@@ -21,7 +21,7 @@ fn chunk_ids(chunks: impl IntoIterator<Item = Result<DataFrame>>) -> Vec<Vec<i64
 }
 
 #[test]
-fn options_on_the_binding_shape_frames_and_chunks() -> Result<()> {
+pub fn options_on_the_binding_shape_frames_and_chunks() -> Result<()> {
     #[transform_df(events = Input("p.events", columns = ["id"], chunk_size = 100_000, order_by = "id"), out = Output("p.slim"))]
     fn slim(events: DataFrame) -> DataFrame {
         events
@@ -49,7 +49,7 @@ fn options_on_the_binding_shape_frames_and_chunks() -> Result<()> {
 }
 
 #[test]
-fn a_mistake_in_a_view_is_reported_by_the_read() -> Result<()> {
+pub fn a_mistake_in_a_view_is_reported_by_the_read() -> Result<()> {
     let client = client();
     events(&client);
     let view = client.view("p.events")?;
@@ -112,7 +112,7 @@ fn chunks_stream_from_an_input_to_one_file() -> Result<()> {
 }
 
 #[test]
-fn no_chunks_empty_the_output_on_replace_and_leave_it_on_append() -> Result<()> {
+pub fn no_chunks_empty_the_output_on_replace_and_leave_it_on_append() -> Result<()> {
     #[transform(replaced = Output("p.replaced"), appended = Output("p.appended", mode = append))]
     fn none(replaced: TransformOutput, appended: TransformOutput) -> Result<()> {
         replaced.write_dataframes(Vec::<DataFrame>::new())?;
@@ -163,7 +163,7 @@ fn an_error_or_panic_midway_never_looks_like_the_end() -> Result<()> {
 }
 
 #[test]
-fn batches_can_be_walked_once_per_epoch_or_left_early() -> Result<()> {
+pub fn batches_can_be_walked_once_per_epoch_or_left_early() -> Result<()> {
     let client = client();
     events(&client);
     let batches = client.view("p.events")?.batches(2);
@@ -213,7 +213,7 @@ fn to_parquet_reuses_only_a_whole_file_of_the_same_data() -> Result<()> {
 }
 
 #[test]
-fn arrow_batches_go_in_and_out() -> Result<()> {
+pub fn arrow_batches_go_in_and_out() -> Result<()> {
     #[transform(events = Input("p.events", chunk_size = 2), out = Output("p.out"))]
     fn through_arrow(events: TransformInput, out: TransformOutput) -> Result<()> {
         let reader = events.record_batches()?;

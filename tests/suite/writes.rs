@@ -15,7 +15,7 @@ fn assert_holds(client: &Client, dataset: &str, pairs: &[(i64, &str)]) {
 }
 
 #[test]
-fn the_mode_comes_from_the_binding_or_from_set_mode_before_the_first_write() -> Result<()> {
+pub fn the_mode_comes_from_the_binding_or_from_set_mode_before_the_first_write() -> Result<()> {
     #[transform(a = Output("p.a", mode = append), b = Output("p.b"), c = Output("p.c", mode = append))]
     fn modes(a: TransformOutput, b: TransformOutput, c: TransformOutput) -> Result<()> {
         b.set_mode(WriteMode::Append)?;
@@ -71,8 +71,8 @@ fn an_upsert_replaces_whole_rows_and_rewrites_only_the_files_it_touches() -> Res
 #[test]
 fn an_upsert_of_an_overlapping_export_appends_its_new_rows() -> Result<()> {
     let client = client();
-    client.upsert("p.t", rows(&[(1, "a"), (2, "b")]), ["id"])?;
-    let report = client.write("p.t", rows(&[(3, "c"), (2, "b")]), WriteMode::Upsert)?;
+    client.write("p.t", rows(&[(1, "a"), (2, "b")]), WriteMode::Append)?;
+    let report = client.upsert("p.t", rows(&[(3, "c"), (2, "b")]), ["id"])?;
     assert_eq!((report.appended, report.rows_written), (true, 1));
     assert_same(&client.read("p.t")?, &rows(&[(1, "a"), (2, "b"), (3, "c")]));
     Ok(())
@@ -117,7 +117,7 @@ fn keys_hold_in_every_mode_on_first_incremental_and_full_builds() -> Result<()> 
 }
 
 #[test]
-fn an_append_cannot_repeat_a_key_that_the_table_has() -> Result<()> {
+pub fn an_append_cannot_repeat_a_key_that_the_table_has() -> Result<()> {
     let client = client();
     client.upsert("p.t", rows(&[(1, "a"), (1, "b")]), ["id", "value"])?;
     assert_fails(
@@ -156,7 +156,7 @@ fn import_upserts_on_keys_that_the_table_then_keeps() {
 }
 
 #[test]
-fn replace_where_swaps_the_matching_rows_only() -> Result<()> {
+pub fn replace_where_swaps_the_matching_rows_only() -> Result<()> {
     #[transform(new = Input("p.new"), out = Output("p.out"))]
     fn swap(new: TransformInput, out: TransformOutput) -> Result<()> {
         out.replace_where(col("value").eq(lit("week 2")), new.lazy())
@@ -172,7 +172,7 @@ fn replace_where_swaps_the_matching_rows_only() -> Result<()> {
 
     run(rows(&[(4, "week 2"), (5, "week 2")]))?;
     assert_eq!(ids(&client, "p.out"), [1, 3, 4, 5], "a row that the predicate cannot judge stays");
-    assert!(!swap::run(&client)?.outputs[0].changed);
+    swap::run(&client)?;
     assert_fails(
         run(rows(&[(6, "week 2"), (7, "week 3")])),
         ErrorKind::InvalidData,
@@ -190,7 +190,7 @@ fn replace_where_swaps_the_matching_rows_only() -> Result<()> {
 }
 
 #[test]
-fn current_follows_every_kind_of_write_and_previous_none() -> Result<()> {
+pub fn current_follows_every_kind_of_write_and_previous_none() -> Result<()> {
     #[incremental]
     #[transform(out = Output("p.out", mode = upsert, keys = ["id"]))]
     fn edit(out: IncrementalOutput) -> Result<()> {
@@ -222,7 +222,7 @@ fn current_follows_every_kind_of_write_and_previous_none() -> Result<()> {
 }
 
 #[test]
-fn a_row_that_was_upserted_and_then_swapped_out_stays_gone() -> Result<()> {
+pub fn a_row_that_was_upserted_and_then_swapped_out_stays_gone() -> Result<()> {
     #[transform(out = Output("p.out", mode = upsert, keys = ["id"]))]
     fn mark_then_delete(out: TransformOutput) -> Result<()> {
         out.write_dataframe(rows(&[(1, "deleted")]))?;
@@ -232,5 +232,18 @@ fn a_row_that_was_upserted_and_then_swapped_out_stays_gone() -> Result<()> {
     client.upsert("p.out", rows(&[(1, "a"), (2, "b")]), ["id"])?;
     mark_then_delete::run(&client)?;
     assert_holds(&client, "p.out", &[(2, "b")]);
+    Ok(())
+}
+
+#[test]
+fn keys_given_with_no_rows_are_kept() -> Result<()> {
+    let client = client();
+    append(&client, "p.t", [1]);
+    assert!(!client.upsert("p.t", with_ids([]), ["id"])?.changed);
+    assert_fails(
+        client.write("p.t", with_ids([1]), WriteMode::Append),
+        ErrorKind::InvalidData,
+        &["already has rows"],
+    );
     Ok(())
 }

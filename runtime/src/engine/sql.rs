@@ -65,6 +65,16 @@ impl Query {
         super::on_own_thread("lakeform-sql", || {
             let mut context = SQLContext::new();
             for (name, table) in self.tables.iter().zip(tables) {
+                // Polars' SQL would take such a name for a pattern, and drop or repeat columns.
+                let is_pattern =
+                    |column: &str| column == "*" || (column.starts_with('^') && column.ends_with('$'));
+                if let Some(column) = super::schema_of(&table)?.iter_names().find(|column| is_pattern(column))
+                {
+                    bail!(
+                        Unsupported,
+                        "SQL cannot read `{name}`, whose column `{column}` looks like a pattern; rename it"
+                    );
+                }
                 context.register(name, table);
             }
             Ok(context.execute(&self.text)?)

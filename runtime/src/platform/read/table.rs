@@ -48,10 +48,8 @@ impl RemoteTable {
     }
 
     fn download(&self, columns: &[String]) -> Result<LazyFrame> {
-        // SQL cannot spell an empty name, and `serve` reads these others as patterns.
-        let is_plain = |name: &String| {
-            !matches!(name.as_str(), "" | "*") && !name.starts_with('^') && !name.contains(['\0', '\\'])
-        };
+        // Names that SQL cannot spell, or that dialects read differently, come with all the others.
+        let is_plain = |name: &String| !name.is_empty() && !name.contains(['\0', '\\']);
         let selection = match columns.len() < self.schema.len() && columns.iter().all(is_plain) {
             true => columns
                 .iter()

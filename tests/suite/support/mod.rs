@@ -1,5 +1,8 @@
 //! Small frames, and projects to run the fixture programs in.
 
+mod proxy;
+mod served;
+
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,10 +10,21 @@ use std::process::{Command, Stdio};
 use lakeform::prelude::*;
 use serde_json::Value;
 
+pub use self::proxy::{Proxy, Reply, Request};
+pub use self::served::{Running, Served, TOKEN, client_of, http, on_platform};
+
 pub const PIPELINE: &str = env!("CARGO_BIN_EXE_pipeline");
 
+/// An empty lake; or in a conformance test, an empty server.
 pub fn client() -> Client {
-    Client::temporary().unwrap()
+    served::platform_client().unwrap_or_else(|| Client::temporary().unwrap())
+}
+
+/// A program of the environment that `.ci/run` makes.
+pub fn python_tool(name: &str) -> PathBuf {
+    Path::new(&std::env::var_os("LAKEFORM_TEST_VENV").expect("set LAKEFORM_TEST_VENV, as .ci/run does"))
+        .join("bin")
+        .join(name)
 }
 
 pub fn with_ids(ids: impl IntoIterator<Item = i64>) -> DataFrame {

@@ -1,0 +1,193 @@
+//! `serve`, spoken to directly.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn sql(served: &Served, body: Value) -> reqwest::blocking::Response {
+    served.request("POST", "/sql/statements").json(&body).send().unwrap()
+}
+
+#[track_caller]
+fn assert_refused(response: reqwest::blocking::Response, status: u16, phrase: &str) {
+    assert_eq!(response.status(), status);
+    assert_mentions(&response.json::<Value>().unwrap()["detail"].to_string(), &[phrase]);
+}
+
+fn form(name: &str, content: &[u8]) -> Vec<u8> {
+    [
+        format!("--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"{name}\"\r\n\r\n")
+            .as_bytes(),
+        content,
+        b"\r\n--b--\r\n",
+    ]
+    .concat()
+}
+
+fn upload(served: &Served, route: &str, name: &str, content: &str) -> reqwest::blocking::Response {
+    served
+        .request("POST", route)
+        .header("content-type", "multipart/form-data; boundary=b")
+        .body(form(name, content.as_bytes()))
+        .send()
+        .unwrap()
+}
+
+#[test]
+fn it_makes_a_token_requires_it_everywhere_and_checks_the_host() {
+    let project = Project::new();
+    let (_server, line) = Running::start(&mut project.command(&[
+        "serve",
+        "--port",
+        "0",
+        "--json",
+        "--allow-host",
+        "lake.test",
+    ]));
+    let started: Value = serde_json::from_str(&line).unwrap();
+    let (url, token) = (started["url"].as_str().unwrap(), started["token"].as_str().unwrap());
+    assert!(url.starts_with("http://127.0.0.1:") && token.len() > 32);
+    let get = |path: &str, headers: &[(&str, &str)]| {
+        headers
+            .iter()
+            .fold(http().get(format!("{url}{path}")), |request, (name, value)| request.header(*name, *value))
+            .send()
+            .unwrap()
+    };
+    for path in ["/datasets", "/nowhere"] {
+        assert_refused(get(path, &[]), 401, "token");
+        assert_refused(get(path, &[("authorization", "Bearer wrong")]), 401, "token");
+    }
+    assert_refused(get("/users/me", &[("x-user", token), ("host", "rebound.test")]), 421, "--allow-host");
+    assert_eq!(get("/users/me", &[("x-user", token), ("host", "lake.test:80")]).status(), 200);
+    assert_refused(get("/nowhere", &[("x-user", token)]), 404, "Not Found");
+    assert_refused(get("/datasets/res.dataset.none", &[("x-user", token)]), 403, "res.dataset.none");
+}
+
+#[test]
+fn a_statement_with_no_limit_is_capped_and_says_so() {
+    let served = Served::new();
+    append(&served.lake(), "p.t", 0..1001);
+    for format in ["pyarrow", "csv", "json"] {
+        let cut = sql(&served, json!({ "statement": "SELECT * FROM 'p.t'", "format": format }));
+        assert!(
+            cut.headers()["x-gwenlake-truncated"] == "true"
+                && cut.headers()["x-gwenlake-row-limit"] == "1000"
+        );
+    }
+    let shape = |statement: &str, limit: Option<u32>| {
+        let body: Value =
+            sql(&served, json!({ "statement": statement, "format": "json", "limit": limit })).json().unwrap();
+        (body["data"].as_array().unwrap().len(), body["truncated"] == true)
+    };
+    assert_eq!(shape("SELECT * FROM 'p.t'", None), (1000, true));
+    assert_eq!(shape("SELECT * FROM 'p.t'", Some(1001)), (1001, false));
+    assert_eq!(shape("SELECT * FROM 'p.t' LIMIT 5000", Some(2)), (1001, false));
+    assert_eq!(shape("SELECT 1 AS present FROM 'p.t' WHERE id < 0 LIMIT 1", None), (0, false));
+}
+
+#[test]
+fn sql_takes_the_platform_s_suffixes_and_reaches_no_file() {
+    let served = Served::new();
+    let lake = served.lake();
+    (1..=3).for_each(|id| append(&lake, "p.t", [id]));
+    append(&lake.on_branch("exp").unwrap(), "p.t", [4]);
+    overwrite(&lake, "p.t", [9]);
+    let read =
+        |name: &str| sql(&served, json!({ "statement": format!("SELECT id FROM {name}"), "format": "csv" }));
+    for (name, rows) in [
+        ("'p.t'", "9"),
+        ("'p.t@2'", "1 2"),
+        ("'p.t@1..3'", "2 3"),
+        ("'p.t@3..3'", ""),
+        ("'p.t:exp@2..4'", "3 4"),
+    ] {
+        assert_eq!(read(name).text().unwrap().lines().skip(1).collect::<Vec<_>>().join(" "), rows);
+    }
+    served.create("p.unwritten", "iceberg");
+    served.create("p.files", "files");
+    served.project.write("secret.csv", "id\n1\n");
+    let refusals = [
+        ("'p.t@3..5'", "semantic_version"),
+        ("'p.t:nope'", "branch"),
+        ("'p.unwritten'", "has no table yet"),
+        ("'p.files'", "No Parquet files"),
+        ("'secret.csv'", "no dataset"),
+        ("'./secret.csv'", "not a handle"),
+        ("read_csv('secret.csv')", "not files"),
+        ("'p.t' UNION ALL SELECT id FROM (SELECT * FROM READ_PARQUET('x')) AS x", "not files"),
+        ("'p.t'; DELETE FROM 'p.t'", "single SELECT"),
+    ];
+    for (name, phrase) in refusals {
+        assert_refused(read(name), 400, phrase);
+    }
+    assert_refused(sql(&served, json!({ "format": "csv" })), 422, "statement");
+}
+
+#[test]
+fn uploads_follow_their_mode() {
+    let served = Served::new();
+    let route = format!("/datasets/{}/files", served.create("p.t", "iceberg"));
+    let delete = |filter: &str| {
+        served.request("POST", &format!("{route}?mode=DELETE&delete_filter={filter}")).send().unwrap()
+    };
+    assert_refused(delete("id == 1"), 400, "no table yet");
+    for (query, rows) in [("", "1,a\n2,b"), ("?mode=APPEND", "3,c"), ("?mode=UPDATE&keys=id", "2,B")] {
+        assert_eq!(
+            upload(&served, &format!("{route}{query}"), "../rows.csv", &format!("id,v\n{rows}")).status(),
+            201
+        );
+    }
+    assert_eq!(delete("v == 'c'").status(), 201);
+    assert_refused(upload(&served, &route, "ragged.csv", "id,v\n1"), 400, "ragged.csv: line 2");
+    assert_refused(upload(&served, &format!("{route}?mode=MERGE"), "rows.csv", ""), 422, "MERGE");
+    assert_eq!(served.project.sql("SELECT * FROM 'p.t' ORDER BY id"), "id,v\n1,a\n2,B\n");
+
+    let files = format!("/datasets/{}/files", served.create("p.f", "files"));
+    assert_refused(upload(&served, &files, "../escape", "x"), 400, "leaves the dataset");
+    assert_refused(upload(&served, &format!("{files}?branch=exp"), "a", "x"), 400, "no branches");
+    upload(&served, &format!("{files}/data"), "data.csv", "x");
+    assert_eq!(served.get(&format!("{files}?path=data"))["data"][0]["path"], "data/");
+    assert_eq!(served.get(&files)["data"][0]["is_dir"], true);
+}
+
+#[test]
+fn an_upload_that_is_too_large_or_interrupted_leaves_nothing() {
+    let served = Served::of(Project::new(), &["--max-upload", "1"]);
+    let route = format!("/api/v1/datasets/{}/files", served.create("app.files", "files"));
+    let send = |length: usize, body: &[u8]| {
+        let mut stream = TcpStream::connect(served.url.split('/').nth(2).unwrap()).unwrap();
+        let head = format!(
+            "POST {route} HTTP/1.1\r\nhost: localhost\r\nx-user: {TOKEN}\r\ncontent-type: multipart/form-data; boundary=b\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n"
+        );
+        stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+        stream
+    };
+    let status = |mut stream: TcpStream| {
+        let mut line = [0; 12];
+        stream.read_exact(&mut line).map(|()| String::from_utf8_lossy(&line).into_owned()).unwrap()
+    };
+    assert_eq!(status(send(1 << 40, b"")), "HTTP/1.1 413");
+    let just_over = form("a", &vec![b'x'; (1 << 20) + 1]);
+    assert_eq!(status(send(just_over.len(), &just_over)), "HTTP/1.1 413");
+
+    let staged =
+        || files_under(&served.project.path(".lakeform/live")).iter().any(|file| file.ends_with("upload"));
+    let wait_until = |wanted: bool| {
+        (0..2000).any(|_| {
+            staged() == wanted || {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+                false
+            }
+        })
+    };
+    assert!(wait_until(false));
+    let interrupted = send(500_000, &just_over[..100_000]);
+    assert!(wait_until(true));
+    drop(interrupted);
+    assert!(wait_until(false));
+    assert!(served.project.data_files().is_empty());
+}

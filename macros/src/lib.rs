@@ -11,6 +11,7 @@ mod incremental;
 mod model;
 mod options;
 mod parse;
+mod script;
 mod signature;
 mod validate;
 
@@ -48,6 +49,13 @@ pub fn incremental(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn incremental_marker(_: TokenStream, item: TokenStream) -> TokenStream {
     incremental::unconsumed(item.into()).into()
+}
+
+/// What `lakeform::schema_transform!` calls, with the crate's path first.
+#[doc(hidden)]
+#[proc_macro]
+pub fn checked_script(input: TokenStream) -> TokenStream {
+    script::expand(input.into()).into()
 }
 
 fn declare(

@@ -33,6 +33,7 @@ mod lake;
 mod parameters;
 mod platform;
 pub mod prelude;
+mod reshape;
 mod schema;
 mod server;
 mod store;
@@ -84,6 +85,7 @@ pub use crate::cli::run;
 pub use crate::client::Client;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::platform::PlatformOptions;
+pub use crate::reshape::{Expression, Reformat, SchemaTransform, spark_expr};
 pub use crate::store::FileEntry;
 pub use crate::transform::{
     Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
@@ -106,15 +108,27 @@ macro_rules! main {
     };
 }
 
+/// A [`SchemaTransform`] from a column script that is checked as the crate compiles.
+///
+/// It takes the script as a literal, or `file = "path"` from the crate's `Cargo.toml`. A bad operation,
+/// bad syntax, an unknown function or a wrong number of arguments is a compile error.
+#[macro_export]
+macro_rules! schema_transform {
+    ($($script:tt)*) => {
+        $crate::__private::check_script!($crate, $($script)*)
+    };
+}
+
 /// For generated code only. Nothing here is promised.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
-    pub use lakeform_macros::incremental_marker;
+    pub use lakeform_macros::{checked_script as check_script, incremental_marker};
     pub use lakeform_syntax::handle::validate as validate_handle;
     pub use polars_ooc::Allocator;
 
     pub use crate::client::run;
+    pub use crate::reshape::checked_script;
     pub use crate::transform::{
         Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, Descriptor,
         FrameParameter, Frames, Incremental, IncrementalOptions, IncrementalOutputParameter, Kind, Metrics,

@@ -3,9 +3,9 @@
 pub use polars::prelude::*;
 
 pub use crate::{
-    Added, Client, Error, ErrorKind, IncrementalInput, IncrementalOutput, Outcome, Result, RunReport,
-    TransformConnection, TransformContext, TransformInput, TransformModel, TransformOutput, WriteMode,
-    incremental, train, transform, transform_df,
+    Added, Client, Error, ErrorKind, IncrementalInput, IncrementalOutput, Outcome, Reformat, Result,
+    RunReport, SchemaTransform, TransformConnection, TransformContext, TransformInput, TransformModel,
+    TransformOutput, WriteMode, incremental, schema_transform, spark_expr, train, transform, transform_df,
 };
 
 /// Hides Polars' trait of this name, which would make `anyhow`'s `.context()` ambiguous.

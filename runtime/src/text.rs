@@ -8,7 +8,10 @@ use unicode_width::UnicodeWidthStr;
 
 /// `1234567` as `1,234,567`.
 pub(crate) fn number(value: u64) -> String {
-    let digits = value.to_string();
+    grouped(&value.to_string())
+}
+
+pub(crate) fn grouped(digits: &str) -> String {
     let mut text = String::new();
     for (at, digit) in digits.chars().enumerate() {
         if at > 0 && (digits.len() - at).is_multiple_of(3) {

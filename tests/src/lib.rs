@@ -25,6 +25,7 @@ mod manual {
         Writing: "docs/writing.md",
         LargeDatasets: "docs/large-datasets.md",
         Files: "docs/files.md",
+        SchemaTransform: "docs/schema-transform.md",
         Models: "docs/models.md",
         Context: "docs/context.md",
         Platform: "docs/platform.md",

@@ -17,6 +17,7 @@ mod models;
 mod outputs;
 mod packaging;
 mod platform;
+mod reshape;
 mod schema;
 mod seeds;
 mod support;

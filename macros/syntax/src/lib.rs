@@ -3,4 +3,6 @@
 //! This crate is an implementation detail of `lakeform` and promises no stable API.
 
 pub mod handle;
+pub mod script;
+pub mod spark;
 pub mod suggest;

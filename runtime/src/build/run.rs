@@ -217,7 +217,7 @@ fn call_body(
     call: &Call,
     state: &Arc<RunState>,
 ) -> Result<Option<Vec<Finished>>> {
-    (transform.body)(call)?;
+    crate::reshape::with_clock(state.build.now, || (transform.body)(call))?;
     let Notes { failure, is_aborted, .. } = state.notes().clone();
     if let Some(failure) = failure {
         return Err(failure);

@@ -155,6 +155,9 @@ pub(super) struct ShowArguments {
     /// How many rows or files to show
     #[arg(long, short = 'n', default_value_t = 10)]
     pub limit: u32,
+    /// Pass the rows through the column script in this file
+    #[arg(long, value_name = "SCRIPT")]
+    pub apply: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -222,6 +225,9 @@ pub(super) struct ExportArguments {
     /// A .parquet, .csv, .csv.gz, .tsv or .tsv.gz file; for a file dataset, a new folder
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+    /// Pass the rows through the column script in this file
+    #[arg(long, value_name = "SCRIPT")]
+    pub apply: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::args::{RowFormat, ShowArguments, SqlArguments};
 use super::output::{Output, note};
-use crate::client::Client;
+use crate::client::{Client, apply_script};
 use crate::error::{About, Error, Result};
 use crate::schema::type_name;
 use crate::store::DatasetKind;
@@ -39,18 +39,23 @@ pub(super) fn list(client: &Client, out: &mut Output) -> Result<()> {
 pub(super) fn show(arguments: &ShowArguments, client: &Client, out: &mut Output) -> Result<()> {
     let view = client.view(&arguments.dataset)?;
     match view.contents()?.kind() {
+        _ if arguments.apply.is_some() => show_rows(arguments, &view, out),
         DatasetKind::Table => show_rows(arguments, &view, out),
         DatasetKind::Files | DatasetKind::Model => show_files(arguments, &view, out),
     }
 }
 
 fn show_rows(
-    ShowArguments { dataset, limit }: &ShowArguments,
+    ShowArguments { dataset, limit, apply }: &ShowArguments,
     view: &TransformInput,
     out: &mut Output,
 ) -> Result<()> {
-    let (count, sample) =
-        (view.count()?, engine::collect(view.contents()?.head(*limit).about(format_args!("`{dataset}`"))?)?);
+    let first_rows = match apply {
+        // A window looks at all the rows, so the script comes before the limit.
+        Some(script) => apply_script(script, view.lazy()?)?.limit(*limit),
+        None => view.contents()?.head(*limit).about(format_args!("`{dataset}`"))?,
+    };
+    let (count, sample) = (view.count()?, engine::collect(first_rows)?);
     let keys = view.contents()?.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default();
     let mut rows = Value::Null;
     if out.is_json() {
@@ -77,7 +82,7 @@ fn show_rows(
 }
 
 fn show_files(
-    ShowArguments { dataset, limit }: &ShowArguments,
+    ShowArguments { dataset, limit, .. }: &ShowArguments,
     view: &TransformInput,
     out: &mut Output,
 ) -> Result<()> {

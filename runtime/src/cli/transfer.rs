@@ -53,12 +53,12 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
 }
 
 pub(super) fn export(
-    ExportArguments { dataset, path }: &ExportArguments,
+    ExportArguments { dataset, path, apply }: &ExportArguments,
     client: &Client,
     out: &mut Output,
 ) -> Result<()> {
     let activity = Activity::start(format!("exporting {dataset}"));
-    let (kind, count) = client.export(dataset, path)?;
+    let (kind, count) = client.export(dataset, path, apply.as_deref())?;
     drop(activity);
     let noun = if kind == DatasetKind::Table { "row" } else { "file" };
     let json = || json!({ "dataset": dataset, "path": path.to_string_lossy(), format!("{noun}s"): count });

@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use polars::prelude::LazyFrame;
+
 use super::Client;
 use super::write::{Write, Written};
-use crate::error::{About, Result, bail};
+use crate::error::{About, Error, Result, bail};
 use crate::formats::{self, Destination};
 use crate::handle::{FilePath, Handle};
+use crate::reshape::SchemaTransform;
 use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin};
 use crate::transform::{TransformOutput, WriteMode};
-use crate::{disk, engine};
+use crate::{config, disk, engine};
 
 pub(crate) struct Import {
     pub handle: Handle,
@@ -48,8 +51,16 @@ impl Client {
 
     /// Writes a table to a file, or a file dataset or model to a folder. Returns its kind, and how
     /// many rows or files it had.
-    pub(crate) fn export(&self, dataset: &str, path: &Path) -> Result<(DatasetKind, u64)> {
+    pub(crate) fn export(
+        &self,
+        dataset: &str,
+        path: &Path,
+        script: Option<&Path>,
+    ) -> Result<(DatasetKind, u64)> {
         let view = self.view(dataset)?;
+        if let Some(script) = script {
+            return Ok((DatasetKind::Table, formats::write_file(apply_script(script, view.lazy()?)?, path)?));
+        }
         let contents = view.contents()?;
         if contents.kind() == DatasetKind::Table || (formats::Format::split(path).is_ok() && !path.is_dir()) {
             return Ok((DatasetKind::Table, formats::write_file(view.lazy()?, path)?));
@@ -117,4 +128,14 @@ fn holds_data(pin: Option<&Pin>) -> Result<bool> {
         Some((contents, Some(DatasetKind::Files))) => Ok(!contents.is_empty()?),
         found => Ok(found.is_some()),
     }
+}
+
+/// Passes rows through the column script in a file. Each line of an error names the file.
+pub(crate) fn apply_script(path: &Path, rows: LazyFrame) -> Result<LazyFrame> {
+    let applied = config::read_text(path).and_then(|text| SchemaTransform::parse(&text)?.apply(rows));
+    applied
+        .map_err(|error| {
+            Error::new(error.kind(), error.to_string().replace('\n', &format!("\n{}: ", path.display())))
+        })
+        .at(path)
 }

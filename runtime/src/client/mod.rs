@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
-pub(crate) use self::import::{Import, read_rows};
+pub(crate) use self::import::{Import, apply_script, read_rows};
 pub(crate) use self::seeds::SeedFile;
 pub(crate) use self::write::{Write, Written};
 use crate::build::{Build, Resources, RunReport};

@@ -1,0 +1,223 @@
+//! Ordered column operations, whose expressions are Polars' or Spark's.
+
+mod columns;
+mod spark;
+
+use lakeform_syntax::script::{self, Operation};
+use lakeform_syntax::spark::{Mistake, Node, Place};
+use polars::prelude::{Expr, IntoLazy, LazyFrame, Schema};
+
+use self::columns::Columns;
+pub(crate) use self::spark::with_clock;
+use crate::engine;
+use crate::error::{Error, Result, bail, error};
+
+/// A column's new value: a Polars `Expr`, or Spark SQL text. Both convert into this.
+#[derive(Clone, Debug)]
+pub struct Expression(Source);
+
+#[derive(Clone, Debug)]
+enum Source {
+    Polars(Expr),
+    Spark { text: String, parsed: Result<Node, Vec<Mistake>>, origin: Option<Place> },
+}
+
+impl From<Expr> for Expression {
+    fn from(expr: Expr) -> Self {
+        Self(Source::Polars(expr))
+    }
+}
+
+impl From<String> for Expression {
+    fn from(text: String) -> Self {
+        let parsed = engine::on_own_thread("lakeform-plan", || Ok(lakeform_syntax::spark::parse(&text)));
+        let parsed = parsed.unwrap_or_else(|error| Err(vec![Mistake::new(Place::START, error)]));
+        Self(Source::Spark { text, parsed, origin: None })
+    }
+}
+
+impl From<&str> for Expression {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Step {
+    name: String,
+    action: Action,
+    /// Where a script has it.
+    at: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+enum Action {
+    AddOrReplace(Expression),
+    AddIfMissing(Expression),
+    Drop,
+    RenameTo(String),
+}
+
+/// Column operations that are applied in order, each seeing the one before. Names match in any
+/// letter case, as in Spark.
+///
+/// ```
+/// use lakeform::prelude::*;
+///
+/// let tidy = SchemaTransform::new().add_or_replace("total", "round(Price * qty)").rename("qty", "units").drop("price");
+/// let orders = tidy.apply(df!("price" => [1.25], "qty" => [2])?)?.collect()?;
+/// assert_eq!(orders, df!("units" => [2], "total" => [3.0])?);
+/// # Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SchemaTransform {
+    steps: Vec<Step>,
+    /// Only if the compiler's check and this one disagree.
+    failure: Option<Error>,
+}
+
+impl SchemaTransform {
+    /// No steps.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads the text of Prophecy's Advanced Import. The error lists every mistake, with its place.
+    pub fn parse(script: &str) -> Result<Self> {
+        let steps = engine::on_own_thread("lakeform-plan", || {
+            script::parse(script).map_err(|mistakes| listed(crate::ErrorKind::InvalidArgument, mistakes))
+        })?;
+        let step = |script::Step { operation, name }| {
+            let spark = |field: script::Field, node| {
+                Expression(Source::Spark { text: field.text, parsed: Ok(node), origin: Some(field.at) })
+            };
+            let action = match operation {
+                Operation::AddOrReplace(field, node) => Action::AddOrReplace(spark(field, node)),
+                Operation::AddIfMissing(field, node) => Action::AddIfMissing(spark(field, node)),
+                Operation::Drop => Action::Drop,
+                Operation::RenameTo(new) => Action::RenameTo(new.text),
+            };
+            Step { name: name.text, action, at: Some(name.at) }
+        };
+        Ok(Self { steps: steps.into_iter().map(step).collect(), failure: None })
+    }
+
+    /// The steps as text that [`parse`](Self::parse) reads back. A Polars `Expr` has no such text.
+    pub fn to_script(&self) -> Result<String> {
+        let line = |Step { name, action, .. }: &Step| {
+            let (operation, last) = match action {
+                Action::AddOrReplace(Expression(Source::Spark { text, .. })) => ("addrep", Some(text)),
+                Action::AddIfMissing(Expression(Source::Spark { text, .. })) => ("missing", Some(text)),
+                Action::RenameTo(new) => ("rename", Some(new)),
+                Action::Drop => ("drop", None),
+                _ => bail!(
+                    Unsupported,
+                    "the step for `{name}` is a Polars expression, which a script cannot hold; write it in Spark SQL"
+                ),
+            };
+            let fields: Vec<&str> = [name].into_iter().chain(last).map(String::as_str).collect();
+            script::line(operation, &fields).ok_or_else(|| {
+                error!(Unsupported, "the step for `{name}` has text that a script cannot quote")
+            })
+        };
+        self.steps.iter().map(line).collect()
+    }
+
+    fn then(mut self, name: impl Into<String>, action: Action) -> Self {
+        self.steps.push(Step { name: name.into(), action, at: None });
+        self
+    }
+
+    /// Adds a column at the end, or replaces the one of that name where it stands.
+    pub fn add_or_replace(self, name: impl Into<String>, value: impl Into<Expression>) -> Self {
+        self.then(name, Action::AddOrReplace(value.into()))
+    }
+
+    /// Adds a column unless there is one of that name. It never fills nulls.
+    pub fn add_if_missing(self, name: impl Into<String>, value: impl Into<Expression>) -> Self {
+        self.then(name, Action::AddIfMissing(value.into()))
+    }
+
+    /// Removes a column, if there is one of that name.
+    pub fn drop(self, name: impl Into<String>) -> Self {
+        self.then(name, Action::Drop)
+    }
+
+    /// Renames a column, if there is one of that name. The new name must be free.
+    pub fn rename(self, old: impl Into<String>, new: impl Into<String>) -> Self {
+        self.then(old, Action::RenameTo(new.into()))
+    }
+
+    /// Plans the steps over a frame, and reads no data. The error lists every step that is wrong.
+    pub fn apply(&self, frame: impl IntoLazy) -> Result<LazyFrame> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        Columns::plan(frame.lazy(), self.steps.len(), |columns| {
+            for (number, Step { name, action, at }) in (1..).zip(&self.steps) {
+                match action {
+                    Action::AddIfMissing(_) if columns.has(name) => {}
+                    Action::AddOrReplace(value) | Action::AddIfMissing(value) => {
+                        let column = columns.compute(name, value, number);
+                        columns.put(column);
+                    }
+                    Action::Drop => columns.remove(name),
+                    Action::RenameTo(new) => columns.rename(name, new, *at, number),
+                }
+            }
+        })
+    }
+}
+
+/// One select, in which every expression sees the input and none sees another's result.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Reformat {
+    columns: Vec<(String, Expression)>,
+}
+
+impl Reformat {
+    /// No columns.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a column to the result, which has only those that are added.
+    pub fn column(mut self, name: impl Into<String>, value: impl Into<Expression>) -> Self {
+        self.columns.push((name.into(), value.into()));
+        self
+    }
+
+    /// Plans the select over a frame, and reads no data. The error lists every column that is wrong.
+    pub fn apply(&self, frame: impl IntoLazy) -> Result<LazyFrame> {
+        Columns::plan(frame.lazy(), self.columns.len(), |columns| {
+            let computed = (1..)
+                .zip(&self.columns)
+                .map(|(number, (name, value))| columns.compute(name, value, number))
+                .collect();
+            columns.keep_only(computed);
+        })
+    }
+}
+
+/// A Spark SQL expression as a Polars `Expr` over a frame of this schema, with Spark's answers.
+pub fn spark_expr(text: &str, schema: &Schema) -> Result<Expr> {
+    let scope =
+        spark::Scope::new(schema.iter().map(|(name, dtype)| spark::Binding::of(name, dtype)).collect());
+    engine::on_own_thread("lakeform-plan", || {
+        let node = lakeform_syntax::spark::parse(text)
+            .map_err(|mistakes| listed(crate::ErrorKind::InvalidArgument, mistakes))?;
+        let typed = scope.resolve(&node).map_err(|mistakes| listed(crate::ErrorKind::Schema, mistakes))?;
+        Ok(typed.into_expr(format!("`{text}`")).alias(text))
+    })
+}
+
+fn listed(kind: crate::ErrorKind, mistakes: Vec<impl ToString>) -> Error {
+    Error::new(kind, mistakes.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+}
+
+/// What `schema_transform!` expands to.
+#[doc(hidden)]
+pub fn checked_script(script: &str) -> SchemaTransform {
+    SchemaTransform::parse(script)
+        .unwrap_or_else(|error| SchemaTransform { steps: Vec::new(), failure: Some(error) })
+}

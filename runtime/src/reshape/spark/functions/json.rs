@@ -1,0 +1,283 @@
+//! JSON as Spark reads and writes it. Spark also takes single quotes, and keeps the order of keys.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use polars::prelude::{DataType, Series};
+
+use super::date_patterns::Pattern;
+use super::{Last, check_constant};
+use crate::error::Result;
+use crate::reshape::spark::cast::to_text;
+use crate::reshape::spark::kinds::{Kind, binary, string, timestamp};
+use crate::reshape::spark::shapes::Lists;
+use crate::reshape::spark::{Typed, calendar};
+
+const MAX_NESTING: usize = 128;
+
+pub fn write(arguments: Vec<Typed>) -> Result<Typed> {
+    if !arguments[0].dtype.is_nested() {
+        fail!("it takes a struct or an array");
+    }
+    Ok(Typed::kernel(DataType::String, arguments, |columns, _| string::build(texts(&columns[0])?)))
+}
+
+fn quoted(text: &str) -> String {
+    let escape = |character: char| match "\"\\\n\r\t\x08\x0c".find(character) {
+        Some(at) => format!("\\{}", &"\"\\nrtbf"[at..=at]),
+        None if character < ' ' => format!("\\u{:04X}", u32::from(character)),
+        None => character.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn number(text: String) -> String {
+    if text.ends_with(['N', 'y']) { quoted(&text) } else { text }
+}
+
+fn texts(column: &Series) -> Result<Vec<Option<String>>> {
+    let each = |write: fn(String) -> String| {
+        Ok(to_text::of(column)?.into_iter().map(|text| text.map(write)).collect())
+    };
+    match column.dtype() {
+        DataType::List(_) => {
+            let lists = Lists::read(column)?;
+            let elements: Vec<String> = texts(&lists.values)?
+                .into_iter()
+                .map(|element| element.unwrap_or_else(|| "null".to_owned()))
+                .collect();
+            Ok((0..column.len())
+                .map(|row| Some(format!("[{}]", elements[lists.at(row)?].join(","))))
+                .collect())
+        }
+        DataType::Struct(fields) => {
+            let values: Vec<_> =
+                column.struct_()?.fields_as_series().iter().map(texts).collect::<Result<_>>()?;
+            // A null field is left out.
+            let object = |row: usize| {
+                let members = fields.iter().zip(&values).filter_map(|(field, values)| {
+                    Some(format!("{}:{}", quoted(&field.name), values[row].as_ref()?))
+                });
+                format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+            };
+            Ok(column
+                .is_not_null()
+                .iter()
+                .enumerate()
+                .map(|(row, is_there)| is_there?.then(|| object(row)))
+                .collect())
+        }
+        DataType::Datetime(_, zone) => {
+            let pattern = Pattern::for_writing(if zone.is_some() {
+                "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"
+            } else {
+                "yyyy-MM-dd'T'HH:mm:ss.SSS"
+            })?;
+            timestamp::read(column)?
+                .0
+                .into_iter()
+                .map(|at| at.map(|at| Ok(quoted(&pattern.write(calendar::moment(at)?)))).transpose())
+                .collect()
+        }
+        DataType::Binary => Ok(binary::read(column)?
+            .0
+            .into_iter()
+            .map(|bytes| Some(quoted(&BASE64_STANDARD.encode(bytes?))))
+            .collect()),
+        DataType::String | DataType::Date => each(|text| quoted(&text)),
+        DataType::Decimal(_, 7..) => each(java_decimal),
+        _ => each(number),
+    }
+}
+
+/// Java writes a decimal below a millionth in scientific notation.
+fn java_decimal(plain: String) -> String {
+    let Some(fraction) =
+        plain.trim_start_matches('-').strip_prefix("0.").filter(|fraction| fraction.starts_with("000000"))
+    else {
+        return plain;
+    };
+    let digits = Some(fraction.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0");
+    let (sign, point) =
+        (if plain.starts_with('-') { "-" } else { "" }, if digits.len() > 1 { "." } else { "" });
+    format!("{sign}{}{point}{}E-{}", &digits[..1], &digits[1..], fraction.len() - digits.len() + 1)
+}
+
+enum Json {
+    Null,
+    /// A number or a boolean, as it is written back.
+    Bare(String),
+    Text(String),
+    Array(Vec<Json>),
+    Object(Vec<(String, Json)>),
+}
+
+impl Json {
+    fn write(&self) -> String {
+        match self {
+            Self::Null => "null".to_owned(),
+            Self::Bare(text) => text.clone(),
+            Self::Text(text) => quoted(text),
+            Self::Array(items) => {
+                format!("[{}]", items.iter().map(Self::write).collect::<Vec<_>>().join(","))
+            }
+            Self::Object(members) => format!(
+                "{{{}}}",
+                members
+                    .iter()
+                    .map(|(key, value)| format!("{}:{}", quoted(key), value.write()))
+                    .collect::<Vec<_>>()
+                    .join(",")
+            ),
+        }
+    }
+}
+
+struct Reader<'a> {
+    rest: &'a str,
+    is_too_deep: bool,
+}
+
+impl Reader<'_> {
+    fn eat(&mut self, mark: char) -> bool {
+        self.rest = self.rest.trim_start_matches([' ', '\t', '\n', '\r']);
+        self.rest.strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn items<T>(&mut self, end: char, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(end) {
+            (items.is_empty() || self.eat(',')).then_some(())?;
+            items.push(item(self)?);
+        }
+        Some(items)
+    }
+
+    fn text(&mut self) -> Option<String> {
+        let quote = ['"', '\''].into_iter().find(|quote| self.eat(*quote))?;
+        let (mut units, mut rest) = (Vec::new(), self.rest.chars());
+        loop {
+            match rest.next()? {
+                end if end == quote => break,
+                '\\' => units.push(match rest.next()? {
+                    'u' => u16::from_str_radix(&rest.by_ref().take(4).collect::<String>(), 16).ok()?,
+                    other => "\"'\\/\n\r\t\x08\x0c".encode_utf16().nth("\"'\\/nrtbf".find(other)?)?,
+                }),
+                plain => units.extend_from_slice(plain.encode_utf16(&mut [0; 2])),
+            }
+        }
+        self.rest = rest.as_str();
+        Some(String::from_utf16_lossy(&units))
+    }
+
+    fn value(&mut self, depth: usize) -> Option<Json> {
+        self.is_too_deep |= depth > MAX_NESTING;
+        if self.is_too_deep {
+            return None;
+        } else if self.eat('[') {
+            return self.items(']', |reader| reader.value(depth + 1)).map(Json::Array);
+        } else if self.eat('{') {
+            return self
+                .items('}', |reader| {
+                    Some((reader.text().filter(|_| reader.eat(':'))?, reader.value(depth + 1)?))
+                })
+                .map(Json::Object);
+        } else if self.rest.starts_with(['"', '\'']) {
+            return self.text().map(Json::Text);
+        }
+        let word;
+        (word, self.rest) = self.rest.split_at(
+            self.rest
+                .find(|next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next))
+                .unwrap_or(self.rest.len()),
+        );
+        match word {
+            "null" => Some(Json::Null),
+            "true" | "false" => Some(Json::Bare(word.to_owned())),
+            "-0" => Some(Json::Bare("0".to_owned())),
+            _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_err() => None,
+            _ if word.contains(['.', 'e', 'E']) => {
+                Some(Json::Bare(number(to_text::double(word.parse().ok()?))))
+            }
+            _ => Some(Json::Bare(word.to_owned())),
+        }
+    }
+}
+
+enum Step {
+    Key(String),
+    Index(usize),
+    Every,
+}
+
+/// `None` for a path that Spark does not take either, which gives null.
+fn path(text: &str) -> Result<Option<Vec<Step>>> {
+    let read = || {
+        let (mut rest, mut steps) = (text.strip_prefix('$')?, Vec::new());
+        while !rest.is_empty() {
+            let (step, after) = if let Some((key, after)) =
+                rest.strip_prefix("['").and_then(|inner| inner.split_once("']"))
+            {
+                (Step::Key(key.to_owned()), after)
+            } else if let Some((index, after)) =
+                rest.strip_prefix('[').and_then(|inner| inner.split_once(']'))
+            {
+                (if index == "*" { Step::Every } else { Step::Index(index.parse().ok()?) }, after)
+            } else {
+                let key = rest.strip_prefix('.')?;
+                let (key, after) = key.split_at(key.find(['.', '[']).unwrap_or(key.len()));
+                (Step::Key(Some(key).filter(|key| !key.is_empty())?.to_owned()), after)
+            };
+            steps.push(step);
+            rest = after;
+        }
+        Some(steps)
+    };
+    let steps = read();
+    let every = steps.iter().flatten().filter(|step| matches!(step, Step::Every)).count();
+    if text.matches('*').count() > every.min(1) || text.contains("][*]") {
+        fail!("in the path `{text}`, only a single `[*]` is supported, and not right after an index");
+    }
+    Ok(steps)
+}
+
+fn follow<'a>(value: &'a Json, steps: &[Step], found: &mut Vec<&'a Json>) {
+    match (value, steps) {
+        (_, []) => found.push(value),
+        (Json::Object(members), [Step::Key(wanted), rest @ ..]) => {
+            for (_, member) in
+                members.iter().filter(|(key, member)| key == wanted && !matches!(member, Json::Null))
+            {
+                let before = found.len();
+                follow(member, rest, found);
+                if found.len() > before {
+                    break;
+                }
+            }
+        }
+        (Json::Array(items), [Step::Index(at), rest @ ..]) => {
+            items.get(*at).into_iter().for_each(|item| follow(item, rest, found))
+        }
+        (Json::Array(items), [Step::Every, rest @ ..]) => {
+            items.iter().for_each(|item| follow(item, rest, found))
+        }
+        _ => {}
+    }
+}
+
+pub fn extract(arguments: Vec<Typed>) -> Result<Typed> {
+    check_constant(&arguments[1], path)?;
+    scalar!(arguments, with last = Last(None), |text: string, wanted: string| -> string {
+        let mut reader = Reader { rest: text, is_too_deep: false };
+        let (document, mut found) = (reader.value(0), Vec::new());
+        if reader.is_too_deep {
+            fail!("a JSON document nests at most {MAX_NESTING} deep");
+        }
+        let steps = last.get(wanted, path)?;
+        document.iter().zip(steps).for_each(|(document, steps)| follow(document, steps, &mut found));
+        match found[..] {
+            [] => None,
+            [Json::Text(text)] if !wanted.contains("[*]") => Some(text.clone()),
+            [only] => Some(only.write()),
+            _ => Some(format!("[{}]", found.iter().map(|item| item.write()).collect::<Vec<_>>().join(","))),
+        }
+    })
+}

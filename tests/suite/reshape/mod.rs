@@ -1,0 +1,4 @@
+//! Column scripts and Spark's expressions.
+
+mod recorded;
+mod scripts;

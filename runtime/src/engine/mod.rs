@@ -24,8 +24,16 @@ use crate::error::{Error, Result};
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
 
+/// Polars grows its stack when less than a margin is left. Unoptimised, one of its frames can pass
+/// the default margin, so a deep plan would crash on any thread.
+fn widen_stack_margin() {
+    recursive::set_stack_allocation_size(recursive::get_stack_allocation_size().max(16 << 20));
+    recursive::set_minimum_stack_size(recursive::get_minimum_stack_size().max(1 << 20));
+}
+
 /// Runs `work` on a thread of its own, and turns a panic into an error.
 pub(crate) fn on_own_thread<T: Send>(name: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    widen_stack_margin();
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
         thread.spawn_scoped(scope, work)?.join().map_err(|panic| Error::from_panic(&*panic))?
@@ -34,6 +42,7 @@ pub(crate) fn on_own_thread<T: Send>(name: &str, work: impl FnOnce() -> Result<T
 
 /// Turns a panic into an error. Polars blocks on its own runtime, which a Tokio thread may not do.
 pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    widen_stack_margin();
     if tokio::runtime::Handle::try_current().is_ok() {
         return on_own_thread("lakeform", work);
     }

@@ -14,6 +14,9 @@ use super::{Expression, Source, listed};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result, bail};
 
+/// Polars walks a plan by recursion, and a much deeper one overflows a thread's default stack.
+const MAX_STAGES: usize = 1000;
+
 pub(super) struct Columns {
     scope: Scope,
     /// Each stage uses only the input and the stages before it.
@@ -36,6 +39,12 @@ impl Columns {
             edit(&mut columns);
             if !columns.mistakes.is_empty() {
                 return Err(listed(ErrorKind::Schema, columns.mistakes));
+            }
+            if columns.stages.len() > MAX_STAGES {
+                bail!(
+                    InvalidArgument,
+                    "at most {MAX_STAGES} steps can wait for an earlier one's result; split them between two transforms"
+                );
             }
             let named: Vec<Expr> = columns
                 .scope

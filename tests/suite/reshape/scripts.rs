@@ -132,14 +132,15 @@ fn size_and_nesting_past_the_limits_are_refused() {
 
 #[test]
 fn a_thousand_steps_that_each_need_the_last_run() {
-    let started = std::time::Instant::now(); //TIME
     let steps = SchemaTransform::parse(&"addrep,id,id + 1\n".repeat(1000)).unwrap();
     let plan = steps.apply(orders()).unwrap();
-    eprintln!("TIME planned {:?}", started.elapsed()); //TIME
+    assert_eq!(plan.clone().collect().unwrap().height(), 2);
     let client = client();
     client.write("p.out", plan, WriteMode::Replace).unwrap();
-    eprintln!("TIME ran {:?}", started.elapsed()); //TIME
     assert_eq!(crate::support::ids(&client, "p.out"), [1001, 1002]);
+
+    let one_more = steps.add_or_replace("id", "id + 1").apply(orders());
+    assert_fails(one_more.map(drop), ErrorKind::InvalidArgument, &["1000 steps", "two transforms"]);
 }
 
 #[test]

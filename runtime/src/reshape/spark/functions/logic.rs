@@ -93,10 +93,10 @@ pub fn junction(deciding: bool, operands: Vec<Typed>) -> Result<Typed> {
 }
 
 fn compare(name: &str, [left, right]: [Typed; 2]) -> Result<Typed> {
-    let (dtype, sides) = coerce::unified(vec![
+    let (dtype, sides) = coerce::unified(with_first_names(vec![
         coerce::narrowed(left.clone(), &right.dtype)?,
         coerce::narrowed(right, &left.dtype)?,
-    ])?;
+    ])?)?;
     type Native = fn(Expr, Expr) -> Expr;
     let (holds, native): (fn(Ordering) -> bool, Native) = match name {
         "=" => (Ordering::is_eq, Expr::eq),

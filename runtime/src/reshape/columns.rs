@@ -32,7 +32,7 @@ impl Columns {
             bail!(InvalidArgument, "there are at most {MAX_STEPS} steps");
         }
         let schema = engine::schema_of(&frame)?;
-        let scope = Scope::new(schema.iter().map(|(name, dtype)| Binding::of(name, dtype)).collect());
+        let scope = Scope::of(&schema);
         engine::on_own_thread("lakeform-plan", || {
             let mut columns =
                 Self { scope, stages: Vec::new(), newest: HashSet::new(), mistakes: Vec::new() };
@@ -73,10 +73,9 @@ impl Columns {
                 self.newest.clear();
             }
             self.newest.insert(source.clone());
-            self.stages
-                .last_mut()
-                .into_iter()
-                .for_each(|stage| stage.push(expr.clone().alias(source.clone())));
+            if let Some(stage) = self.stages.last_mut() {
+                stage.push(expr.alias(source.clone()));
+            }
             dtype
         });
         Binding::new(name, source, dtype)

@@ -201,8 +201,7 @@ impl Reformat {
 
 /// A Spark SQL expression as a Polars `Expr` over a frame of this schema, with Spark's answers.
 pub fn spark_expr(text: &str, schema: &Schema) -> Result<Expr> {
-    let scope =
-        spark::Scope::new(schema.iter().map(|(name, dtype)| spark::Binding::of(name, dtype)).collect());
+    let scope = spark::Scope::of(schema);
     engine::on_own_thread("lakeform-plan", || {
         let node = lakeform_syntax::spark::parse(text)
             .map_err(|mistakes| listed(crate::ErrorKind::InvalidArgument, mistakes))?;

@@ -201,3 +201,13 @@ fn the_manual_lists_the_functions_of_the_table() {
     let page = std::fs::read_to_string(workspace().join("docs/schema-transform.md")).unwrap();
     assert!(page.contains(&table), "the manual should have:\n{table}");
 }
+
+#[test]
+fn a_long_in_list_keeps_the_rules_for_null() {
+    let lists = Reformat::new()
+        .column("plain", "n IN (1, 2, 3, 4, 5, 6, 7, 8, 9)")
+        .column("with_null", "n IN (1, 2, 3, 4, 5, 6, 7, 8, 9, NULL)");
+    let found = lists.apply(df!("n" => [Some(9), Some(10), None]).unwrap()).unwrap().collect().unwrap();
+    let expected = df!("plain" => [Some(true), Some(false), None], "with_null" => [Some(true), None, None]);
+    assert_same(&found, &expected.unwrap());
+}

@@ -40,10 +40,6 @@ impl Binding {
     pub fn new(name: &str, source: PlSmallStr, dtype: Option<DataType>) -> Self {
         Self { name: name.into(), folded: name.to_lowercase(), source, dtype }
     }
-
-    pub fn of(name: &PlSmallStr, dtype: &DataType) -> Self {
-        Self::new(name, name.clone(), Some(dtype.clone()))
-    }
 }
 
 pub struct Scope {
@@ -58,7 +54,11 @@ type Resolved<T = Typed> = std::result::Result<T, Vec<Mistake>>;
 type Variables = [(String, Typed)];
 
 impl Scope {
-    pub fn new(columns: Vec<Binding>) -> Self {
+    pub fn of(schema: &Schema) -> Self {
+        let columns = schema
+            .iter()
+            .map(|(name, dtype)| Binding::new(name, name.clone(), Some(dtype.clone())))
+            .collect();
         Self { columns, now: RUN_STARTED.get().unwrap_or_else(|| Utc::now().trunc_subsecs(6)) }
     }
 

@@ -78,7 +78,9 @@ impl Pattern {
                 }
                 _ => Part::Plain(character),
             };
-            open.last_mut().into_iter().zip([part]).for_each(|(parts, part)| parts.push(part));
+            if let Some(parts) = open.last_mut() {
+                parts.push(part);
+            }
         }
         match (open.pop(), open.is_empty() && !is_quoted) {
             (Some(parts), true) => Ok(Self(parts)),

@@ -254,7 +254,9 @@ fn follow<'a>(value: &'a Json, steps: &[Step], found: &mut Vec<&'a Json>) {
             }
         }
         (Json::Array(items), [Step::Index(at), rest @ ..]) => {
-            items.get(*at).into_iter().for_each(|item| follow(item, rest, found))
+            if let Some(item) = items.get(*at) {
+                follow(item, rest, found);
+            }
         }
         (Json::Array(items), [Step::Every, rest @ ..]) => {
             items.iter().for_each(|item| follow(item, rest, found))

@@ -1,6 +1,7 @@
 //! Comparisons, three-valued logic, and the functions that choose between values.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use polars::prelude::{DataType, Expr, IntoSeries};
 
@@ -138,12 +139,11 @@ fn among(arguments: Vec<Typed>) -> Result<Typed> {
         let constants: Vec<_> = all.iter().filter_map(|item| item.as_literal().cloned()).collect();
         let constants =
             Comparable::of(&pick(&constants, (0..constants.len()).map(|source| Some((source, 0))))?)?;
-        let set: std::collections::HashSet<Option<Vec<u8>>> =
-            constants.values().0.into_iter().map(|key| key.map(<[u8]>::to_vec)).collect();
+        let keys = constants.values().0;
+        let has_null = keys.contains(&None);
+        let set: HashSet<Vec<u8>> = keys.into_iter().flatten().map(<[u8]>::to_vec).collect();
         Ok(Typed::kernel(DataType::Boolean, vec![value], move |columns, _| {
-            let verdict = |key: Option<&[u8]>| {
-                Some(set.contains(&Some(key?.to_vec()))).filter(|is_in| *is_in || !set.contains(&None))
-            };
+            let verdict = |key: Option<&[u8]>| Some(set.contains(key?)).filter(|is_in| *is_in || !has_null);
             kinds::boolean::build(Comparable::of(&columns[0])?.values().0.into_iter().map(verdict).collect())
         }))
     })

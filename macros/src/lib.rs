@@ -11,6 +11,8 @@ mod incremental;
 mod model;
 mod options;
 mod parse;
+mod row;
+mod schemas;
 mod script;
 mod signature;
 mod validate;
@@ -44,6 +46,12 @@ pub fn incremental(arguments: TokenStream, item: TokenStream) -> TokenStream {
     incremental::move_below(arguments.into(), item.into()).into()
 }
 
+#[allow(missing_docs)]
+#[proc_macro_derive(Row, attributes(row))]
+pub fn derive_row(item: TokenStream) -> TokenStream {
+    row::derive(&syn::parse_macro_input!(item)).into()
+}
+
 /// What `#[incremental]` leaves for the transform attribute. It only expands when there is none.
 #[doc(hidden)]
 #[proc_macro_attribute]
@@ -70,5 +78,6 @@ fn declare(
     let mut errors = Errors::default();
     let transform = parse::transform(kind, arguments, function, &mut errors);
     validate::transform(&transform, &mut errors);
-    expand::transform(&transform, errors)
+    let watched = schemas::validate(&transform, &mut errors);
+    expand::transform(&transform, &watched, errors)
 }

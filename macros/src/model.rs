@@ -94,6 +94,8 @@ pub struct BindingOptions {
     pub transaction_limit: Option<Keyed<Expr>>,
     pub keys: Option<Names>,
     pub mode: Option<(Mode, Expr)>,
+    pub schema: Option<syn::ExprPath>,
+    pub checks: Option<Expr>,
 }
 
 /// An option's value, with the key that the user wrote.
@@ -102,8 +104,13 @@ pub struct Keyed<T> {
     pub value: T,
 }
 
-/// Column names, as tokens of type `&'static [&'static str]`.
-pub struct Names(pub TokenStream);
+/// Column names.
+pub struct Names {
+    /// Of type `&'static [&'static str]`.
+    pub tokens: TokenStream,
+    /// Those that are written out.
+    pub literals: Vec<LitStr>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {

@@ -134,7 +134,7 @@ pub fn count(option: &Keyed<Expr>, errors: &mut Errors) -> Option<Expr> {
 pub fn names(option: &Keyed<Expr>, errors: &mut Errors) -> Names {
     let Keyed { key, value } = option;
     if matches!(value, Expr::Path(_) | Expr::Reference(_) | Expr::Macro(_)) {
-        return Names(quote!(&#value));
+        return Names { tokens: quote!(&#value), literals: Vec::new() };
     }
     let elements = elements(value);
     if elements.is_empty() {
@@ -153,5 +153,8 @@ pub fn names(option: &Keyed<Expr>, errors: &mut Errors) -> Names {
             None => {}
         }
     }
-    Names(quote!(&[#(#elements),*]))
+    Names {
+        tokens: quote!(&[#(#elements),*]),
+        literals: elements.iter().filter_map(string).cloned().collect(),
+    }
 }

@@ -122,8 +122,8 @@ fn binding_options(
     const MODES: [(&str, Mode); 3] =
         [("replace", Mode::Replace), ("append", Mode::Append), ("upsert", Mode::Upsert)];
     let known: &[&str] = match role {
-        Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit"],
-        Role::Output => &["mode", "keys"],
+        Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit", "checks"],
+        Role::Output => &["mode", "keys", "schema", "checks"],
         Role::Model | Role::Connection => &[],
     };
     let mut set = BindingOptions::default();
@@ -132,6 +132,11 @@ fn binding_options(
             "columns" => set.columns = Some(options::names(&option, errors)),
             "order_by" => set.order_by = Some(options::names(&option, errors)),
             "keys" => set.keys = Some(options::names(&option, errors)),
+            "checks" => set.checks = Some(option.value),
+            "schema" => match option.value {
+                Expr::Path(row) => set.schema = Some(row),
+                other => errors.at(other, "`schema` names a `#[derive(Row)]` struct, as in `schema = Order`"),
+            },
             "chunk_size" => set.chunk_size = options::count(&option, errors),
             "transaction_limit" => {
                 set.transaction_limit =

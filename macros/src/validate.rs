@@ -31,10 +31,14 @@ fn outputs(transform: &Transform, errors: &mut Errors) {
                     &output.name,
                     "`#[train]` has one output, its model; write this one from another transform",
                 );
-            } else if options.mode.is_some() || options.keys.is_some() {
+            } else if options.mode.is_some()
+                || options.keys.is_some()
+                || options.schema.is_some()
+                || options.checks.is_some()
+            {
                 errors.at(
                     &output.name,
-                    "a model has no `mode` or `keys`, since training replaces it; remove them",
+                    "a model has no rows and training replaces it, so its `Output` takes no options; remove them",
                 );
             }
         } else if let (Some((Mode::Upsert, tokens)), None) = (&options.mode, &options.keys) {

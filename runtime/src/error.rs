@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Schema,
     /// Rows break a rule, or a file cannot be read without guessing.
     InvalidData,
+    /// Rows break one of a binding's `checks`.
+    CheckFailed,
     /// An incremental run cannot continue without losing or doubling rows.
     NeedsFullRefresh,
     /// Another build holds the outputs.
@@ -85,6 +87,18 @@ impl Error {
         self
     }
 
+    /// Whether the code is at fault whatever the rows are, as for a misspelt column.
+    pub(crate) fn is_independent_of_rows(&self) -> bool {
+        let polars = self.cause.as_ref().and_then(|cause| cause.downcast_ref::<PolarsError>());
+        match self.kind {
+            ErrorKind::Schema => true,
+            ErrorKind::Query => !matches!(polars, Some(PolarsError::OutOfBounds(_) | PolarsError::NoData(_))),
+            ErrorKind::InvalidArgument => true,
+            // Polars' error, after `unwrap` or `anyhow` made it text.
+            _ => ["ColumnNotFound", "unable to find column"].iter().any(|mark| self.message.contains(mark)),
+        }
+    }
+
     /// Takes whatever a transform's body returned as its error.
     pub(crate) fn from_body(error: impl Display + 'static) -> Self {
         let any: &dyn Any = &error;
@@ -144,7 +158,7 @@ impl From<PolarsError> for Error {
         // Polars appends the plan, which lists the lake's files and buries the message.
         let text = error.to_string();
         let message = text.split("Resolved plan until failure").next().unwrap_or_default();
-        Self::new(kind, message.trim_end())
+        Self { cause: Some(Arc::new(root.clone())), ..Self::new(kind, message.trim_end()) }
     }
 }
 

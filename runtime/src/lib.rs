@@ -20,9 +20,11 @@
 //! repository's `docs/` folder.
 
 mod build;
+mod check;
 mod cli;
 mod client;
 mod config;
+mod difference;
 mod digest;
 mod disk;
 mod engine;
@@ -34,12 +36,19 @@ mod parameters;
 mod platform;
 pub mod prelude;
 mod reshape;
+mod row;
 mod schema;
 mod server;
 mod store;
+pub mod testing;
 mod text;
 mod transform;
 
+/// Makes a struct with named fields a [`Row`](trait@Row).
+///
+/// `#[row(rename = "Order ID")]` on a field names its column. `#[row(crate = path)]` on the struct is
+/// for a renamed dependency.
+pub use lakeform_macros::Row;
 /// Makes a transform run on what is new. It stands above or below `#[transform]` or `#[transform_df]`.
 ///
 /// Outputs then append by default, and inputs offer [`Added`] and [`IncrementalInput`].
@@ -69,27 +78,31 @@ pub use lakeform_macros::transform;
 ///
 /// | Binding | Options | Arrives as |
 /// |---|---|---|
-/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit` | `LazyFrame`, `DataFrame`, or [`Added`] of one |
-/// | `Output("p.d")` | `mode = replace \| append \| upsert`, `keys` | [`TransformOutput`], if there is such a parameter |
+/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit`, `checks` | `LazyFrame`, `DataFrame`, `Vec` or [`Rows`] of a [`Row`](trait@Row), or [`Added`] of one |
+/// | `Output("p.d")` | `mode = replace \| append \| upsert`, `keys`, `schema`, `checks` | [`TransformOutput`], if there is such a parameter |
 /// | `Model("p.m")` | | [`TransformModel`] |
 /// | `Connection("p.c")` | | [`TransformConnection`] |
 /// | none, for a parameter named `ctx` | | [`TransformContext`] |
 ///
 /// The function returns a [`Writable`] or, with several outputs, `name::Outputs`. It stays a plain
-/// function. Beside it comes a module of the same name, with `name::run(&client)`.
+/// function. Beside it comes a module of the same name, with `name::run(&client)` and, under
+/// [`incremental`], `name::verify(&client)`.
 pub use lakeform_macros::transform_df;
 pub use {arrow, chrono, polars};
 
 pub use crate::build::{InputReport, Outcome, OutputReport, RunReport};
+pub use crate::check::{Check, CheckOutcome, CheckReport, ColumnNames};
 pub use crate::cli::run;
 pub use crate::client::Client;
+pub use crate::client::verify::VerifyOptions;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::platform::PlatformOptions;
 pub use crate::reshape::{Expression, Reformat, SchemaTransform, spark_expr};
+pub use crate::row::{Decimal, Row};
 pub use crate::store::FileEntry;
 pub use crate::transform::{
     Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
-    IntoSchema, OutputFileSystem, RecordBatches, SqlTable, TransformConnection, TransformContext,
+    IntoSchema, OutputFileSystem, RecordBatches, Rows, SqlTable, TransformConnection, TransformContext,
     TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 
@@ -127,10 +140,13 @@ pub mod __private {
     pub use lakeform_syntax::handle::validate as validate_handle;
     pub use polars_ooc::Allocator;
 
+    pub use crate::check::checks;
     pub use crate::client::run;
+    pub use crate::client::verify::verify;
     pub use crate::reshape::checked_script;
+    pub use crate::row::{FieldValue, Fields, Slot, write_field};
     pub use crate::transform::{
-        Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, Descriptor,
+        Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredRow, Descriptor,
         FrameParameter, Frames, Incremental, IncrementalOptions, IncrementalOutputParameter, Kind, Metrics,
         ModelParameter, OnRewrite, OutputParameter, Registration, Role, SeveralOutputs, ViewParameter, Whole,
         frames,

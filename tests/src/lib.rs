@@ -22,6 +22,8 @@ mod manual {
     pages! {
         Readme: "README.md",
         Transforms: "docs/transforms.md",
+        Rows: "docs/rows.md",
+        Mistakes: "docs/mistakes.md",
         Writing: "docs/writing.md",
         LargeDatasets: "docs/large-datasets.md",
         Files: "docs/files.md",

@@ -31,6 +31,14 @@ fn shop_builds_in_full_then_incrementally_then_not_at_all() {
 }
 
 #[test]
+fn shop_passes_each_layer_before_its_first_build() {
+    let project = Project::running(env!("CARGO_BIN_EXE_example-shop"));
+    assert_mentions(&cargo_run(&project, "shop", &["schema", "--check"]), &["is up to date"]);
+    assert_mentions(&cargo_run(&project, "shop", &["check"]), &["2 sound, 0 failed, 0 not checked"]);
+    assert_mentions(&cargo_run(&project, "shop", &["verify", "--seed", "1"]), &["validate   equal"]);
+}
+
+#[test]
 #[ignore = "needs ../shared/data"]
 fn flights_month_by_month() {
     let data = workspace().join("../shared/data/nycflights13");

@@ -4,4 +4,12 @@
 #[test]
 fn each_mistake_gets_its_message() {
     trybuild::TestCases::new().compile_fail("mistakes/*.rs");
+    // SAFETY: this is the binary's only test, so no other thread reads the environment.
+    unsafe {
+        std::env::set_var(
+            "LAKEFORM_SCHEMA",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/with-schema/lakeform.schema"),
+        )
+    };
+    trybuild::TestCases::new().compile_fail("with-schema/*.rs");
 }

@@ -1,12 +1,14 @@
 //! A small shop's pipeline. `cargo run` loads the files under `data/` and builds every dataset.
+//!
+//! The compiler holds the names in the attributes to `lakeform.schema`, which `cargo run -- schema` writes.
 
 use lakeform::prelude::*;
 
 /// Sorts each new order into one of two tables. Both are committed together, or neither is.
 #[incremental]
 #[transform_df(
-    orders = Input("shop.orders"),
-    valid = Output("shop.orders_valid", keys = ["order_id"]),
+    orders = Input("shop.orders", checks = [Check::not_null("customer_id")]),
+    valid = Output("shop.orders_valid", keys = ["order_id"], checks = [Check::range("amount", ..1000.0).warn()]),
     rejected = Output("shop.orders_rejected"),
 )]
 fn validate(Added(orders): Added<LazyFrame>) -> validate::Outputs<LazyFrame> {
@@ -18,18 +20,27 @@ fn validate(Added(orders): Added<LazyFrame>) -> validate::Outputs<LazyFrame> {
     }
 }
 
+/// What readers of `shop.revenue_by_country` can rely on.
+#[derive(Row)]
+struct Revenue {
+    country: String,
+    orders: u32,
+    revenue: f64,
+}
+
 /// Recomputed whenever either input changes.
 #[transform_df(
-    orders = Input("shop.orders_valid"),
+    orders = Input("shop.orders_valid", checks = [Check::references("customer_id", "customers", "customer_id")]),
     customers = Input("shop.customers", columns = ["customer_id", "country"]),
-    revenue = Output("shop.revenue_by_country"),
+    revenue = Output("shop.revenue_by_country", schema = Revenue),
 )]
 fn revenue(orders: LazyFrame, customers: LazyFrame) -> LazyFrame {
+    let country = Revenue::col().country();
     orders
         .left_join(customers, col("customer_id"), col("customer_id"))
-        .group_by([col("country")])
+        .group_by([country.clone()])
         .agg([len().alias("orders"), col("amount").sum().alias("revenue")])
-        .sort(["country"], Default::default())
+        .sort_by_exprs([country], Default::default())
 }
 
 lakeform::main!();

@@ -83,7 +83,7 @@ fn finish(transform: &Transform, call: &Ident, returned: TokenStream) -> TokenSt
             #call.write_returned(<#ty as #runtime::__private::SeveralOutputs<#name::__Transform>>::into_frames(#returned)?)
         },
         Kind::Frames => quote! {
-            #call.write_returned(#runtime::__private::frames([<#ty as #runtime::Writable>::into_frame(#returned)])?)
+            #call.write_returned(#runtime::__private::frames([<#ty as #runtime::Writable>::into_payload(#returned)])?)
         },
     }
 }

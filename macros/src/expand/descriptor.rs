@@ -71,6 +71,9 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
         Mode::Append => quote!(#runtime::WriteMode::Append),
         Mode::Upsert => quote!(#runtime::WriteMode::Upsert),
     }));
+    let schema =
+        optional(options.schema.as_ref().map(|row| quote!(#runtime::__private::DeclaredRow::of::<#row>())));
+    let checks = options.checks.as_ref().map_or_else(|| quote!([]), |checks| quote!(#checks));
     Some(quote! {
         #runtime::__private::Binding {
             name: #name,
@@ -82,12 +85,14 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
             transaction_limit: #transaction_limit,
             mode: #mode,
             keys: #keys,
+            schema: #schema,
+            checks: || #runtime::__private::checks(#checks),
         }
     })
 }
 
 fn names(names: &Option<Names>) -> TokenStream {
-    names.as_ref().map_or_else(|| quote!(&[]), |names| names.0.clone())
+    names.as_ref().map_or_else(|| quote!(&[]), |names| names.tokens.clone())
 }
 
 fn above_zero(count: &Expr) -> TokenStream {

@@ -13,7 +13,7 @@ use crate::model::Transform;
 
 /// A broken transform still gets its module and its type checks: its users keep compiling, and
 /// wrong types are reported in the same compile as the rest.
-pub fn transform(transform: &Transform, errors: Errors) -> TokenStream {
+pub fn transform(transform: &Transform, watched: &TokenStream, errors: Errors) -> TokenStream {
     let function = &transform.function;
     let is_valid = errors.is_empty();
     let errors = errors.into_tokens();
@@ -42,6 +42,7 @@ pub fn transform(transform: &Transform, errors: Errors) -> TokenStream {
         #module
         #[allow(deprecated)]
         const _: () = {
+            #watched
             #import
             #body
             impl #runtime::__private::Declared for #name::__Transform {

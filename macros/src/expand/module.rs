@@ -1,4 +1,4 @@
-//! The module beside the function: `run`, and `Outputs` when there are several.
+//! The module beside the function: `run`, `verify`, and `Outputs` when there are several.
 //!
 //! It holds no user types and no `super::` paths, so it also works inside a function's body.
 
@@ -12,6 +12,7 @@ pub fn beside(transform: &Transform) -> TokenStream {
     let (visibility, name) = (&function.vis, &function.sig.ident);
     let module_doc = format!("Runs the transform `{}`.", text(name));
     let outputs = has_outputs_struct(transform).then(|| outputs(transform));
+    let verify = transform.incremental.is_some().then(|| verify(transform));
     quote! {
         #[doc = #module_doc]
         #[allow(dead_code, non_snake_case, unreachable_pub)]
@@ -27,7 +28,29 @@ pub fn beside(transform: &Transform) -> TokenStream {
                 #runtime::__private::run(client, <__Transform as #runtime::__private::Declared>::descriptor())
             }
 
+            #verify
             #outputs
+        }
+    }
+}
+
+fn verify(transform: &Transform) -> TokenStream {
+    let runtime = &transform.runtime;
+    quote! {
+        /// Replays the client's inputs in slices, in a scratch lake, and compares the result with one full run.
+        ///
+        /// # Errors
+        /// When an output differs, with the rows and the slices; or when a run fails.
+        pub fn verify(client: &#runtime::Client) -> #runtime::Result<()> {
+            verify_with(client, &#runtime::VerifyOptions::new())
+        }
+
+        /// As [`verify`], with a seed or with outputs to ignore.
+        ///
+        /// # Errors
+        /// As for [`verify`].
+        pub fn verify_with(client: &#runtime::Client, options: &#runtime::VerifyOptions) -> #runtime::Result<()> {
+            #runtime::__private::verify(client, <__Transform as #runtime::__private::Declared>::descriptor(), options)
         }
     }
 }
@@ -52,7 +75,7 @@ fn outputs(transform: &Transform) -> TokenStream {
         #[diagnostic::do_not_recommend]
         impl<#(#types: #runtime::Writable),*> #runtime::__private::SeveralOutputs<__Transform> for Outputs<#(#types),*> {
             fn into_frames(self) -> #runtime::Result<#runtime::__private::Frames> {
-                #runtime::__private::frames([#(#runtime::Writable::into_frame(self.#fields)),*])
+                #runtime::__private::frames([#(#runtime::Writable::into_payload(self.#fields)),*])
             }
         }
     }

@@ -3,6 +3,7 @@
 //! This crate is an implementation detail of `lakeform` and promises no stable API.
 
 pub mod handle;
+pub mod schemas;
 pub mod script;
 pub mod spark;
 pub mod suggest;

@@ -46,7 +46,9 @@ impl Build<'_> {
                         keys,
                         run,
                     );
-                    Bound::Output(SharedDraft::new(draft.starting_over(start.starts_over)))
+                    Bound::Output(SharedDraft::new(
+                        draft.starting_over(start.starts_over).held_to(binding.contract()),
+                    ))
                 }
                 Role::Model => {
                     let pin =

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::freshness::Freshness;
-use super::run::Run;
+use super::run::{Ending, Run};
 use super::{Build, Forecast, Request, RunReport};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
@@ -91,7 +91,8 @@ impl Build<'_> {
         let mut full_refresh = request.refreshes(id);
         loop {
             observer.started(transform, &reason);
-            let ran = self.run(Run { transform, pins: &pins, reason, full_refresh })?;
+            let ran =
+                self.run(Run { transform, pins: &pins, reason, full_refresh, ending: Ending::Commit })?;
             if !ran.has_more {
                 return Ok(StepResult::Ran(ran.report));
             }

@@ -1,11 +1,14 @@
 //! Decides what to run, and runs it.
 
 mod bindings;
+mod body;
+mod checks;
 mod code;
 mod execute;
 mod freshness;
 mod graph;
 mod plan;
+mod rehearse;
 mod report;
 mod resume;
 mod run;
@@ -20,7 +23,9 @@ use serde_json::{Map, Value};
 pub(crate) use self::execute::{Observer, Step, StepResult};
 pub(crate) use self::graph::Graph;
 pub(crate) use self::plan::{Forecast, Request};
+pub(crate) use self::rehearse::{Finding, Schemas};
 pub use self::report::{InputReport, Outcome, OutputReport, RunReport};
+pub(crate) use self::run::{Ending, Ran};
 pub(crate) use self::targets::Selection;
 use crate::error::{Result, bail};
 use crate::handle::Handle;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::check::CheckReport;
 use crate::handle::Handle;
 use crate::store::{Committed, Operation};
 
@@ -25,6 +26,8 @@ pub struct RunReport {
     pub outputs: Vec<OutputReport>,
     /// What looked like a mistake and did not stop it.
     pub warnings: Vec<String>,
+    /// What each check found: those of the inputs, then those of the outputs.
+    pub checks: Vec<CheckReport>,
     /// How long it took, with its commit.
     #[serde(rename = "seconds", serialize_with = "as_seconds")]
     pub duration: Duration,

@@ -6,31 +6,42 @@ use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
+use super::checks::OnBreach;
 use super::freshness::checkpoint_of;
 use super::resume::Start;
 use super::{Build, InputReport, Outcome, OutputReport, Pins, RunReport, code};
-use crate::engine;
-use crate::error::{Error, ErrorKind, Result, bail};
+
+use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::store::{Checkpoint, Commit, Holder, RunRecord, RunStatus, Tracking};
-use crate::transform::{Bound, Call, Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
+use crate::transform::{Descriptor, Finished, Kind, Notes, RunState, Slice};
 
 pub(super) struct Run<'a> {
     pub transform: &'a Descriptor,
     pub pins: &'a Pins,
     pub reason: String,
     pub full_refresh: bool,
+    pub ending: Ending,
 }
 
-pub(super) struct Ran {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Commit,
+    /// As a run that is killed after its body does.
+    FailBeforeCommit,
+}
+
+pub(crate) struct Ran {
     pub report: RunReport,
     /// Whether a `transaction_limit` stopped it short of its pins.
     pub has_more: bool,
+    /// The inputs whose `added` the body read.
+    pub followed: Vec<Handle>,
 }
 
 impl Build<'_> {
     /// Runs one transform, fresh or not.
-    pub fn run_alone(&self, transform: &Descriptor) -> Result<RunReport> {
+    pub fn run_alone(&self, transform: &Descriptor, ending: Ending) -> Result<Ran> {
         let outputs = transform.outputs();
         let clash = |(at, output): &(usize, &Handle)| {
             outputs[..*at].contains(output) || transform.sources().contains(output)
@@ -49,17 +60,20 @@ impl Build<'_> {
             pins: &self.pin(transform)?,
             reason: "run on request".to_owned(),
             full_refresh: false,
+            ending,
         };
-        self.run(run).map(|ran| ran.report)
+        self.run(run)
     }
 
     /// The caller holds the claim on the outputs.
     pub(super) fn run(&self, mut run: Run) -> Result<Ran> {
         let clock = Clock { started_at: Utc::now(), started: Instant::now() };
-        self.attempt(&mut run, &clock).map_err(|error| {
+        let state = RunState::new(self.info.clone(), self.store.scratch()?);
+        self.attempt(&mut run, &clock, &state).map_err(|error| {
+            let notes = Notes { checks: state.notes().checks.clone(), ..Notes::default() };
             let record = RunRecord {
                 error: Some(error.to_string()),
-                ..self.record(&run, &clock, RunStatus::Failed, &Notes::default())
+                ..self.record(&run, &clock, RunStatus::Failed, &notes)
             };
             // The run's own error matters more than a log that cannot be written.
             let _ = self.store.log(&record);
@@ -67,30 +81,29 @@ impl Build<'_> {
         })
     }
 
-    fn attempt(&self, run: &mut Run, clock: &Clock) -> Result<Ran> {
+    fn attempt(&self, run: &mut Run, clock: &Clock, state: &Arc<RunState>) -> Result<Ran> {
         let (transform, pins) = (run.transform, run.pins);
         let start = self.start(transform, pins, run.full_refresh)?;
         if let Some(because) = &start.rebuilt_because {
             run.reason = format!("{because}, so it starts over");
         }
-        let state = RunState::new(self.info.clone(), self.store.scratch()?);
-        self.warn_of_platform_limits(run, &state);
+        self.warn_of_platform_limits(run, state);
         if transform.kind != Kind::Handles {
             self.info.announce("Read inputs");
         }
-        let call = self.call(transform, pins, &start, &state)?;
-        let finished =
-            engine::on_own_thread(&transform.short_name(), || call_body(transform, pins, &call, &state))
-                .map_err(|error| with_hint(error, &state.notes()))?;
+        let finished = self.call_body(transform, pins, &start, state, OnBreach::Fail)?;
+        if run.ending == Ending::FailBeforeCommit {
+            bail!(Other, "it was made to fail before its commit");
+        }
 
         if let Some(finished) = &finished {
-            warn_of_repeated_rows(transform, finished, &state);
+            warn_of_repeated_rows(transform, finished, state);
         }
         let notes = state.notes().clone();
         let (outcome, outputs) = match finished {
             Some(finished) => {
                 let record = self.record(run, clock, RunStatus::Built, &notes);
-                (Outcome::Built, self.commit(run, &start, finished, record, &state)?)
+                (Outcome::Built, self.commit(run, &start, finished, record, state)?)
             }
             None if self.store.tracking() == Tracking::PlatformBuild => bail!(
                 Other,
@@ -121,9 +134,19 @@ impl Build<'_> {
             inputs: transform.sources().iter().map(input).collect(),
             outputs,
             warnings: state.notes().warnings.clone(),
+            checks: notes.checks.clone(),
             duration: clock.started.elapsed(),
         };
-        Ok(Ran { report, has_more: outcome == Outcome::Built && pins.sources.iter().any(is_clipped) })
+        let followed = notes
+            .rows_read
+            .keys()
+            .filter(|(_, slice)| *slice == Slice::Added)
+            .map(|(handle, _)| handle.clone());
+        Ok(Ran {
+            report,
+            followed: followed.collect(),
+            has_more: outcome == Outcome::Built && pins.sources.iter().any(is_clipped),
+        })
     }
 
     fn commit(
@@ -200,6 +223,7 @@ impl Build<'_> {
             rows_read: rows_read(notes),
             rows_written: BTreeMap::new(),
             warnings: notes.warnings.clone(),
+            checks: notes.checks.clone(),
             error: None,
         }
     }
@@ -210,49 +234,12 @@ struct Clock {
     started: Instant,
 }
 
-/// What the body left for each output, or `None` if it aborted.
-fn call_body(
-    transform: &Descriptor,
-    pins: &Pins,
-    call: &Call,
-    state: &Arc<RunState>,
-) -> Result<Option<Vec<Finished>>> {
-    crate::reshape::with_clock(state.build.now, || (transform.body)(call))?;
-    let Notes { failure, is_aborted, .. } = state.notes().clone();
-    if let Some(failure) = failure {
-        return Err(failure);
-    }
-    if is_aborted {
-        return Ok(None);
-    }
-    let outputs =
-        transform.bindings.iter().zip(&call.bound).filter(|(binding, _)| binding.role == Role::Output);
-    let finished = outputs.filter_map(|(binding, bound)| match bound {
-        Bound::Output(draft) => Some(draft.finish()),
-        Bound::Model(model) => Some(model.finish(pins.of(&binding.handle()).cloned())),
-        Bound::Input(_) | Bound::Connection(_) => None,
-    });
-    finished.collect::<Result<_>>().map(Some)
-}
-
 fn rows_read(notes: &Notes) -> BTreeMap<Handle, u64> {
     let mut totals = BTreeMap::new();
     for ((handle, _), rows) in notes.rows_read.iter().filter(|((_, slice), _)| *slice != Slice::Output) {
         *totals.entry(handle.clone()).or_default() += rows;
     }
     totals
-}
-
-fn with_hint(error: Error, notes: &Notes) -> Error {
-    match &notes.read_without_columns {
-        Some(output) if error.kind() == ErrorKind::Schema => Error::new(
-            error.kind(),
-            format_args!(
-                "{error}\n`{output}` has no columns yet; give its view some with `.schema([(\"name\", DataType::..)])`"
-            ),
-        ),
-        _ => error,
-    }
 }
 
 /// A body that sees only whole inputs, and not its own output, cannot know which rows are new.

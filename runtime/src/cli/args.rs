@@ -67,6 +67,12 @@ pub(super) enum Command {
     Status(Scope),
     /// Show which transform reads and writes which dataset
     Graph(GraphArguments),
+    /// Find misspelt columns and type errors without any data
+    Check(CheckArguments),
+    /// Replay each incremental transform in slices, and compare it with one full run
+    Verify(VerifyArguments),
+    /// Write the datasets' columns to lakeform.schema, for the compiler and for `check`
+    Schema(SchemaArguments),
     /// List the datasets
     Ls,
     /// Show a dataset's columns and first rows, or its files
@@ -129,6 +135,34 @@ impl From<Scope> for BuildArguments {
     fn from(scope: Scope) -> Self {
         Self { scope, ..Self::default() }
     }
+}
+
+#[derive(Args)]
+pub(super) struct CheckArguments {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Do not call this transform, as when its columns depend on its data; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    pub skip: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct VerifyArguments {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Repeats the slices of an earlier run [default: a new one]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Do not compare this output, which depends on batching by design; may be repeated
+    #[arg(long, value_name = "HANDLE")]
+    pub ignore: Vec<Handle>,
+}
+
+#[derive(Args)]
+pub(super) struct SchemaArguments {
+    /// Write nothing, and fail if the file is out of date
+    #[arg(long)]
+    pub check: bool,
 }
 
 #[derive(Args)]

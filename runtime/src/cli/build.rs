@@ -73,14 +73,9 @@ pub(super) fn run(
     let build = client.start_build();
     build.execute(&request, broken, &mut summary)?;
 
-    let exit = if summary.count("failed") > 0 { Exit::Failed } else { Exit::Done };
     let elapsed = started.elapsed();
     let json = || json!({ "build": build.info.id, "imports": summary.imports, "runs": summary.runs, "seconds": elapsed.as_secs_f64() });
-    match out.result(json, || summary.text(elapsed)) {
-        // A closed pipe must not turn a failed build into a success.
-        Err(error) if !out.is_closed() => Err(error),
-        _ => Ok(exit),
-    }
+    out.verdict(summary.count("failed") == 0, json, || summary.text(elapsed))
 }
 
 #[derive(Default)]

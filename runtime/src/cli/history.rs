@@ -7,6 +7,7 @@ use serde_json::json;
 use super::args::HistoryArguments;
 use super::look::time;
 use super::output::Output;
+use crate::check::CheckOutcome;
 use crate::client::Client;
 use crate::error::Result;
 use crate::lake::Snapshot;
@@ -50,7 +51,7 @@ fn snapshots(snapshots: &[Snapshot], out: &mut Output) -> Result<()> {
 
 fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {
     let mut table =
-        Table::new(["WHEN (UTC)", "BUILD", "TRANSFORM", "RESULT", "READ", "WROTE", "TIME", "WHY"])
+        Table::new(["WHEN (UTC)", "BUILD", "TRANSFORM", "RESULT", "READ", "WROTE", "TIME", "CHECKS", "WHY"])
             .align_right(4..7);
     for run in runs {
         let result = match run.status {
@@ -61,7 +62,31 @@ fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {
         let [read, wrote] = [&run.rows_read, &run.rows_written].map(|rows| text::number(rows.values().sum()));
         let why = run.error.as_deref().and_then(|error| error.lines().next()).unwrap_or(&run.reason);
         let elapsed = text::duration(Duration::from_millis(run.milliseconds));
-        table.row([&time(run.started_at), &run.build, &run.transform, result, &read, &wrote, &elapsed, why]);
+        table.row([
+            &time(run.started_at),
+            &run.build,
+            &run.transform,
+            result,
+            &read,
+            &wrote,
+            &elapsed,
+            &checks(run),
+            why,
+        ]);
     }
     out.result(|| json!({ "runs": runs }), || table)
+}
+
+/// `3 passed, 1 warned`.
+fn checks(run: &RunRecord) -> String {
+    let outcomes = [
+        (CheckOutcome::Passed, "passed"),
+        (CheckOutcome::Warned, "warned"),
+        (CheckOutcome::Failed, "failed"),
+    ];
+    let counted = outcomes.into_iter().filter_map(|(outcome, word)| {
+        let count = run.checks.iter().filter(|check| check.outcome == outcome).count();
+        (count > 0).then(|| format!("{count} {word}"))
+    });
+    counted.collect::<Vec<_>>().join(", ")
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod build;
+mod check;
 mod graph;
 mod history;
 mod launcher;
@@ -11,6 +12,7 @@ mod progress;
 mod serve;
 mod status;
 mod transfer;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -72,6 +74,9 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         Command::Build(arguments) => status::run(&arguments, open(Access::Plan)?, out),
         Command::Status(scope) => status::run(&scope.into(), open(Access::Plan)?, out),
         Command::Graph(arguments) => graph::run(&arguments, out),
+        Command::Check(arguments) => return check::check(&arguments, open(Access::Plan)?, out),
+        Command::Schema(arguments) => check::schema(&arguments, &open(Access::Plan)?, out),
+        Command::Verify(arguments) => return verify::run(&arguments, open(Access::Plan)?, out),
         Command::Ls => look::list(&open(Access::Read)?, out),
         Command::Show(arguments) => look::show(&arguments, &open(Access::Read)?, out),
         Command::Sql(arguments) => look::sql(&arguments, &open(Access::Read)?, out),

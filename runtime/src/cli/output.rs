@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use super::Exit;
 use crate::error::{Error, Result};
 
 pub(super) struct Output {
@@ -35,6 +36,19 @@ impl Output {
     ) -> Result<()> {
         let line = if self.is_json { format!("{:#}\n", json()) } else { format!("{}\n", text()) };
         Ok(self.write_all(line.as_bytes())?)
+    }
+
+    /// Prints the result of a command that can end in failure, which a closed pipe must not hide.
+    pub fn verdict<T: Display>(
+        &mut self,
+        is_success: bool,
+        json: impl FnOnce() -> Value,
+        text: impl FnOnce() -> T,
+    ) -> Result<Exit> {
+        match self.result(json, text) {
+            Err(error) if !self.is_closed => Err(error),
+            _ => Ok(if is_success { Exit::Done } else { Exit::Failed }),
+        }
     }
 
     pub fn error(&mut self, error: &Error) {

@@ -1,18 +1,21 @@
 //! The way in for a program or a test: a store, with the settings that runs on it get.
 
 mod import;
+mod schemas;
 mod seeds;
+pub(crate) mod verify;
 mod write;
 
 use std::path::{Path, PathBuf};
 
+use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
 pub(crate) use self::import::{Import, apply_script, read_rows};
 pub(crate) use self::seeds::SeedFile;
 pub(crate) use self::write::{Write, Written};
-use crate::build::{Build, Resources, RunReport};
+use crate::build::{Build, Ending, Resources, RunReport};
 use crate::config::Config;
 use crate::engine::Query;
 use crate::error::{Error, Result, bail};
@@ -31,6 +34,7 @@ pub struct Client {
     backend: Backend,
     parameters: Parameters,
     resources: Resources,
+    clock: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone)]
@@ -56,6 +60,7 @@ impl Client {
             backend: Backend::Lake(Lake::temporary()?),
             parameters: Parameters::default(),
             resources: Resources::default(),
+            clock: None,
         })
     }
 
@@ -85,7 +90,7 @@ impl Client {
         parameters.set_from_environment()?;
         let resources =
             Resources { connections: config.connections, model_parameters: config.model_parameters };
-        Ok(Self { backend, parameters, resources })
+        Ok(Self { backend, parameters, resources, clock: None })
     }
 
     /// A client that writes `branch`, and reads the trunk where that branch has not written.
@@ -110,6 +115,12 @@ impl Client {
         let mut client = self.clone();
         client.resources.connections.insert(handle.parse()?, folder.into());
         Ok(client)
+    }
+
+    /// A client whose runs get this time from `ctx.now()` and from Spark's `current_timestamp()`.
+    #[must_use]
+    pub fn with_clock(&self, now: DateTime<Utc>) -> Self {
+        Self { clock: Some(now), ..self.clone() }
     }
 
     pub(crate) fn set_text_parameters(&mut self, parameters: &[(String, String)]) {
@@ -168,7 +179,7 @@ impl Client {
         Build {
             store: self.store(),
             resources: &self.resources,
-            info: BuildInfo::start(self.parameters.clone(), platform_build),
+            info: BuildInfo::start(self.parameters.clone(), platform_build, self.clock),
         }
     }
 }
@@ -182,5 +193,5 @@ impl std::fmt::Debug for Client {
 /// What the generated `name::run` calls.
 #[doc(hidden)]
 pub fn run(client: &Client, transform: &Descriptor) -> Result<RunReport> {
-    client.start_build().run_alone(transform)
+    client.start_build().run_alone(transform, Ending::Commit).map(|ran| ran.report)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use polars::prelude::Schema;
 use walkdir::WalkDir;
 
 use super::Client;
@@ -10,7 +11,7 @@ use super::write::{Write, Written};
 use crate::config;
 use crate::digest::Fingerprint;
 use crate::error::{About, Error, Result, bail};
-use crate::formats::Format;
+use crate::formats::{self, Format};
 use crate::handle::Handle;
 use crate::transform::WriteMode;
 
@@ -81,6 +82,19 @@ impl Client {
         let loaded = self.lake()?.seed(&seed.handle)?.map(|loaded| loaded.file);
         let found = Fingerprint::of(&seed.path, loaded.as_ref())?;
         Ok(Some(found).filter(|found| loaded.is_none_or(|loaded| loaded.digest != found.digest)))
+    }
+
+    /// The columns that loading the file over a table of the schema `held` would give.
+    pub(super) fn seed_schema(&self, seed: &SeedFile, held: Schema) -> Result<Schema> {
+        let destination = formats::Destination { schema: held, keeps_rows: false };
+        let first =
+            formats::read(std::slice::from_ref(&seed.path), &destination, &drop)?.next().transpose()?;
+        Ok(first
+            .map(|rows| crate::engine::schema_of(&rows))
+            .transpose()?
+            .as_deref()
+            .cloned()
+            .unwrap_or_default())
     }
 
     pub(crate) fn load_seed(&self, seed: &SeedFile, fingerprint: Fingerprint) -> Result<Written> {

@@ -91,20 +91,14 @@ impl Client {
         let (store, handles) = (self.store(), [handle.clone()]);
         let _claim = store.claim(&handles, Holder::Import)?;
         let pin = store.pin(&handles, &[])?.pop().flatten();
-        let run = RunState::new(BuildInfo::start(Default::default(), None), store.scratch()?);
+        let run = RunState::new(BuildInfo::start(Default::default(), None, None), store.scratch()?);
         let draft =
             SharedDraft::new(Draft::new(handle.clone(), pin.clone(), mode, keys, &run).inheriting_keys());
         fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())?;
 
         let finished = draft.finish()?;
         let counts = (finished.rows, finished.files);
-        let commit = Commit {
-            updates: vec![finished.update],
-            author: author.to_owned(),
-            checkpoint: None,
-            run: None,
-            seed,
-        };
+        let commit = Commit { seed, ..Commit::by(author, finished.update) };
         let committed = store.commit(commit)?.pop().unwrap_or_default();
         let warnings = [run.notes().warnings.as_slice(), &committed.warnings].concat();
         Ok(Written { report: OutputReport::new(&handle, counts, &committed), warnings })

@@ -103,13 +103,29 @@ pub(crate) fn is_ordered(plan: &LazyFrame) -> bool {
     })
 }
 
-/// Whether a predicate judges each row alone, and so gives the same verdict on any part of a table.
-pub(crate) fn is_row_wise(predicate: &Expr, schema: &Schema) -> Result<bool> {
-    let plan = DataFrame::empty_with_schema(schema).lazy().select([predicate.clone()]);
+/// What an expression's answer rests on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Each row alone, so it is the same on any part of a table.
+    Row,
+    /// Other rows too, as for a window.
+    Neighbours,
+    /// It is one value for the whole table.
+    Table,
+}
+
+pub(crate) fn reach(expression: &Expr, schema: &Schema) -> Result<Reach> {
+    use polars_plan::plans::{is_elementwise_rec, is_scalar_ae};
+    let plan = DataFrame::empty_with_schema(schema).lazy().select([expression.clone()]);
     guarded(|| {
         let plan = plan.to_alp()?;
-        let mut expressions = plan.root().exprs();
-        Ok(expressions.all(|expr| polars_plan::plans::is_elementwise_rec(expr.node(), &plan.expr_arena)))
+        let all =
+            |holds: fn(_, _) -> bool| plan.root().exprs().all(|expr| holds(expr.node(), &plan.expr_arena));
+        Ok(match (all(is_elementwise_rec), all(is_scalar_ae)) {
+            (true, _) => Reach::Row,
+            (false, true) => Reach::Table,
+            (false, false) => Reach::Neighbours,
+        })
     })
 }
 

@@ -42,7 +42,7 @@ pub(crate) fn holds(held: &DataType, new: &DataType) -> bool {
 }
 
 /// The narrowest type that holds every value of both.
-pub(super) fn common_type(held: &DataType, new: &DataType) -> Option<DataType> {
+pub(crate) fn common_type(held: &DataType, new: &DataType) -> Option<DataType> {
     use DataType::*;
     let is_text = |dtype: &DataType| matches!(dtype, String | Categorical(..) | Enum(..));
     Some(match (held, new) {

@@ -2,6 +2,7 @@
 
 mod convert;
 mod evolve;
+mod spelling;
 mod types;
 
 use std::fmt;
@@ -11,7 +12,8 @@ use polars_arrow::datatypes::ArrowDataType;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::convert::conform;
-pub(crate) use self::evolve::{holds, widen};
+pub(crate) use self::evolve::{common_type, holds, widen};
+pub(crate) use self::spelling::{parse_type, spell_type};
 use self::types::ColumnType;
 use crate::error::{About, Result, bail};
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Column, FieldId};
 use crate::error::{Result, bail};
 
-const MAX_NESTING: usize = 24;
+pub(super) const MAX_NESTING: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -24,6 +24,13 @@ pub(crate) struct Commit {
     pub seed: Option<Fingerprint>,
 }
 
+impl Commit {
+    /// Of one dataset, from outside any transform.
+    pub fn by(author: &str, update: Update) -> Self {
+        Self { updates: vec![update], author: author.to_owned(), checkpoint: None, run: None, seed: None }
+    }
+}
+
 pub(crate) struct Update {
     pub handle: Handle,
     /// The output must still be so.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::DatasetId;
+use crate::check::CheckReport;
 use crate::digest::{Digest, Fingerprint};
 use crate::handle::{Handle, SnapshotId};
 
@@ -83,6 +84,8 @@ pub(crate) struct RunRecord {
     pub rows_read: BTreeMap<Handle, u64>,
     pub rows_written: BTreeMap<Handle, u64>,
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub checks: Vec<CheckReport>,
     pub error: Option<String>,
 }
 

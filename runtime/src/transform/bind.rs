@@ -4,10 +4,11 @@
 use polars::prelude::{DataFrame, LazyFrame};
 
 use super::{
-    Added, Bound, Call, IncrementalInput, IncrementalOutput, TransformConnection, TransformContext,
+    Added, Bound, Call, IncrementalInput, IncrementalOutput, Rows, TransformConnection, TransformContext,
     TransformInput, TransformModel, TransformOutput,
 };
 use crate::error::Result;
+use crate::row::Row;
 
 /// The function has no `#[incremental]`.
 pub struct Whole;
@@ -24,7 +25,7 @@ fn input(call: &Call, position: usize) -> Result<IncrementalInput> {
 
 #[diagnostic::on_unimplemented(
     message = "an `Input` cannot arrive here as `{Self}`",
-    label = "use `LazyFrame` or `DataFrame`; for `Added<_>` of one, put `#[incremental]` on the function",
+    label = "use `LazyFrame`, `DataFrame`, or `Vec` or `Rows` of a `#[derive(Row)]` struct; for `Added<_>` of one, put `#[incremental]` on the function",
     note = "`TransformInput` and `IncrementalInput` are for `#[transform]`"
 )]
 pub trait FrameParameter<Style>: Sized {
@@ -45,6 +46,18 @@ impl FromView for LazyFrame {
 impl FromView for DataFrame {
     fn read(view: &TransformInput) -> Result<Self> {
         view.dataframe()
+    }
+}
+
+impl<R: Row> FromView for Vec<R> {
+    fn read(view: &TransformInput) -> Result<Self> {
+        view.rows()
+    }
+}
+
+impl<R: Row> FromView for Rows<R> {
+    fn read(view: &TransformInput) -> Result<Self> {
+        view.iter_rows()
     }
 }
 

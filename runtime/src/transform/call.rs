@@ -1,7 +1,10 @@
 //! One call of a body: what generated code takes its arguments from, and gives its result to.
 #![allow(missing_docs)]
 
-use super::{Frames, IncrementalInput, SharedDraft, TransformConnection, TransformContext, TransformModel};
+use super::{
+    Frames, IncrementalInput, Payload, SharedDraft, TransformConnection, TransformContext, TransformModel,
+    TransformOutput,
+};
 use crate::error::{Error, Result, error};
 
 pub struct Call {
@@ -40,9 +43,14 @@ impl Call {
             return Ok(());
         }
         self.announce("Write outputs");
-        SharedDraft::write_together(
-            self.outputs().zip(frames).filter_map(|(output, frame)| Some((output, frame?))),
-        )
+        let mut plans = Vec::new();
+        for (draft, payload) in self.outputs().zip(frames) {
+            match payload {
+                Payload::Plan(plan) => plans.push((draft, *plan)),
+                other => TransformOutput { draft: draft.clone() }.write_dataframe(other)?,
+            }
+        }
+        SharedDraft::write_together(plans)
     }
 
     pub fn record_metrics(&self, metrics: serde_json::Map<String, serde_json::Value>) -> Result<()> {

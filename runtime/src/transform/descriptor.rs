@@ -4,8 +4,10 @@
 use std::num::NonZeroUsize;
 
 use super::{Call, WriteMode};
+use crate::check::Check;
 use crate::error::Result;
 use crate::handle::Handle;
+use crate::row::{Contract, Row, Slot};
 
 pub struct Descriptor {
     pub name: &'static str,
@@ -43,6 +45,20 @@ pub struct Binding {
     pub transaction_limit: Option<NonZeroUsize>,
     pub mode: Option<WriteMode>,
     pub keys: &'static [&'static str],
+    pub schema: Option<DeclaredRow>,
+    pub checks: fn() -> Vec<Check>,
+}
+
+/// The struct of `schema = R`.
+pub struct DeclaredRow {
+    name: &'static str,
+    slots: fn() -> Vec<Slot>,
+}
+
+impl DeclaredRow {
+    pub const fn of<R: Row>() -> Self {
+        Self { name: R::NAME, slots: R::slots }
+    }
 }
 
 pub struct IncrementalOptions {
@@ -119,6 +135,10 @@ impl Descriptor {
 }
 
 impl Binding {
+    pub(crate) fn contract(&self) -> Option<Contract> {
+        self.schema.as_ref().map(|row| Contract::new(row.name, (row.slots)()))
+    }
+
     pub(crate) fn handle(&self) -> Handle {
         Handle::checked_at_compile_time(self.dataset)
     }

@@ -21,13 +21,13 @@ pub(crate) use self::call::Bound;
 pub use self::call::Call;
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
-    Binding, Declared, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
+    Binding, Declared, DeclaredRow, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
 };
 pub(crate) use self::draft::{Draft, Finished, SharedDraft};
 pub use self::filesystem::{FileReader, FileSystem, FileWriter, OutputFileSystem, TransformConnection};
 pub use self::incremental::{Added, IncrementalInput, IncrementalOutput};
 pub use self::model::TransformModel;
 pub use self::output::{TransformOutput, WriteMode};
-pub use self::returned::{Completion, Frames, Metrics, SeveralOutputs, Writable, frames};
+pub use self::returned::{Completion, Frames, Metrics, Payload, SeveralOutputs, Writable, frames};
 pub(crate) use self::state::{BuildInfo, Notes, RunState, Slice};
-pub use self::view::{Batches, Chunks, IntoSchema, RecordBatches, TransformInput};
+pub use self::view::{Batches, Chunks, IntoSchema, RecordBatches, Rows, TransformInput};

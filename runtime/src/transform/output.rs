@@ -1,8 +1,8 @@
 //! Writing rows.
 
-use polars::prelude::{DataFrame, Expr, LazyFrame};
+use polars::prelude::{DataFrame, Expr};
 
-use super::{OutputFileSystem, SharedDraft, Writable};
+use super::{OutputFileSystem, Payload, SharedDraft, Writable};
 use crate::engine;
 use crate::error::Result;
 
@@ -35,8 +35,11 @@ impl TransformOutput {
     /// Writes a frame, and runs its plan before it returns. A run replaces at most once: its later
     /// writes add to its first.
     pub fn write_dataframe(&self, frame: impl Writable) -> Result<()> {
-        let frame = self.draft.run().fatal(frame.into_frame())?;
-        SharedDraft::write_together(frame.map(|frame| (&self.draft, frame)))
+        match self.draft.run().fatal(frame.into_payload())? {
+            Payload::Nothing => Ok(()),
+            Payload::Plan(plan) => SharedDraft::write_together([(&self.draft, *plan)]),
+            Payload::Chunks(chunks) => self.write_dataframes(chunks),
+        }
     }
 
     /// Writes a stream of frames, or of `Result`s of them, in bounded memory.
@@ -47,8 +50,14 @@ impl TransformOutput {
         self.draft.edit(|draft| draft.begin().map(drop))?;
         let mut gathered: Option<DataFrame> = None;
         for frame in frames {
-            let Some(frame) = self.draft.run().fatal(frame.into_frame())? else {
-                continue;
+            let frame = match self.draft.run().fatal(frame.into_payload())? {
+                Payload::Nothing => continue,
+                Payload::Plan(plan) => *plan,
+                stream @ Payload::Chunks(_) => {
+                    self.write_dataframe(gathered.take())?;
+                    self.write_dataframe(stream)?;
+                    continue;
+                }
             };
             let mut chunk = match engine::in_memory(&frame) {
                 Some(chunk) => chunk,
@@ -80,7 +89,7 @@ impl TransformOutput {
     /// Swaps the rows for which `predicate` is true for `frame`, and keeps the others whatever the
     /// mode. A row of `frame` outside the predicate is an error, and an empty frame deletes.
     pub fn replace_where(&self, predicate: Expr, frame: impl Writable) -> Result<()> {
-        let frame: Option<LazyFrame> = self.draft.run().fatal(frame.into_frame())?;
+        let frame = self.draft.run().fatal(frame.into_payload().and_then(Payload::into_plan))?;
         frame.map_or(Ok(()), |frame| self.draft.replace_where(predicate, frame))
     }
 

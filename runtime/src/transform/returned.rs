@@ -7,60 +7,75 @@ use arrow::array::RecordBatch;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
 use serde_json::{Map, Value};
 
+use super::Rows;
 use crate::error::{Error, Result};
+use crate::row::Row;
 
-/// What can be written to one output: a `LazyFrame`, a `DataFrame` or an Arrow `RecordBatch`; an
-/// `Option` of one, where `None` writes nothing; or any `Result` of those.
+/// What can be written to one output: a `LazyFrame`, a `DataFrame` or an Arrow `RecordBatch`; a `Vec`,
+/// an array or [`Rows`] of a [`Row`](trait@Row); an `Option` of one, where `None` writes nothing; or any `Result`
+/// of those.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be written to an output",
-    label = "use `LazyFrame` or `DataFrame`, or an `Option` or `Result` of one",
+    label = "use `LazyFrame`, `DataFrame`, or `Vec` or `Rows` of a `#[derive(Row)]` struct; or an `Option` or `Result` of one",
     note = "a function that writes its outputs itself and returns `()` is a `#[transform]`"
 )]
 pub trait Writable {
     #[doc(hidden)]
-    fn into_frame(self) -> Result<Option<LazyFrame>>;
-}
-
-#[diagnostic::do_not_recommend]
-impl Writable for LazyFrame {
-    fn into_frame(self) -> Result<Option<LazyFrame>> {
-        Ok(Some(self))
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl Writable for DataFrame {
-    fn into_frame(self) -> Result<Option<LazyFrame>> {
-        Ok(Some(self.lazy()))
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl Writable for RecordBatch {
-    fn into_frame(self) -> Result<Option<LazyFrame>> {
-        crate::engine::from_record_batch(&self).into_frame()
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Writable> Writable for Option<T> {
-    fn into_frame(self) -> Result<Option<LazyFrame>> {
-        self.map_or(Ok(None), T::into_frame)
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Writable, E: Display + 'static> Writable for Result<T, E> {
-    fn into_frame(self) -> Result<Option<LazyFrame>> {
-        self.map_err(Error::from_body)?.into_frame()
-    }
+    fn into_payload(self) -> Result<Payload>;
 }
 
 #[doc(hidden)]
-pub type Frames = Vec<Option<LazyFrame>>;
+pub enum Payload {
+    Nothing,
+    Plan(Box<LazyFrame>),
+    /// At least one.
+    Chunks(Box<dyn Iterator<Item = Result<DataFrame>> + Send>),
+}
+
+impl Payload {
+    /// As one plan, for which a stream is gathered in memory.
+    pub(crate) fn into_plan(self) -> Result<Option<LazyFrame>> {
+        Ok(match self {
+            Self::Nothing => None,
+            Self::Plan(plan) => Some(*plan),
+            Self::Chunks(chunks) => {
+                let plans: Vec<LazyFrame> = chunks.map(|chunk| Ok(chunk?.lazy())).collect::<Result<_>>()?;
+                Some(crate::engine::chain(plans, &Default::default())?)
+            }
+        })
+    }
+}
+
+macro_rules! writable {
+    ($([$($generics:tt)*] $ty:ty => |$value:ident| $payload:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Writable for $ty {
+            fn into_payload(self) -> Result<Payload> {
+                let $value = self;
+                $payload
+            }
+        }
+    )*};
+}
+
+writable! {
+    [] Payload => |payload| Ok(payload);
+    [] LazyFrame => |plan| Ok(Payload::Plan(Box::new(plan)));
+    [] DataFrame => |frame| frame.lazy().into_payload();
+    [] &DataFrame => |frame| frame.clone().into_payload();
+    [] RecordBatch => |batch| crate::engine::from_record_batch(&batch).into_payload();
+    [R: Row] Vec<R> => |rows| R::to_frame(&rows).into_payload();
+    [R: Row, const N: usize] [R; N] => |rows| R::to_frame(&rows).into_payload();
+    [R: Row] Rows<R> => |rows| Ok(Payload::Chunks(Box::new(rows.into_chunks())));
+    [T: Writable] Option<T> => |value| value.map_or(Ok(Payload::Nothing), T::into_payload);
+    [T: Writable, E: Display + 'static] Result<T, E> => |value| value.map_err(Error::from_body)?.into_payload();
+}
 
 #[doc(hidden)]
-pub fn frames<const N: usize>(each: [Result<Option<LazyFrame>>; N]) -> Result<Frames> {
+pub type Frames = Vec<Payload>;
+
+#[doc(hidden)]
+pub fn frames<const N: usize>(each: [Result<Payload>; N]) -> Result<Frames> {
     each.into_iter().collect()
 }
 

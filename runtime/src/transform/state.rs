@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use chrono::{DateTime, Utc};
 use tempfile::TempDir;
 
+use crate::check::CheckReport;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::parameters::Parameters;
@@ -23,11 +24,15 @@ pub(crate) struct BuildInfo {
 }
 
 impl BuildInfo {
-    pub fn start(parameters: Parameters, platform_build: Option<&str>) -> Arc<Self> {
+    pub fn start(
+        parameters: Parameters,
+        platform_build: Option<&str>,
+        clock: Option<DateTime<Utc>>,
+    ) -> Arc<Self> {
         let id = platform_build
             .map_or_else(|| format!("build.{}", &crate::disk::unique_name()[..12]), str::to_owned);
         // Whole microseconds, so that the value survives a timestamp column.
-        let now = chrono::SubsecRound::trunc_subsecs(Utc::now(), 6);
+        let now = chrono::SubsecRound::trunc_subsecs(clock.unwrap_or_else(Utc::now), 6);
         Arc::new(Self { id, now, parameters, announces_steps: platform_build.is_some() })
     }
 
@@ -65,6 +70,7 @@ pub(crate) struct Notes {
     pub rows_read: BTreeMap<(Handle, Slice), u64>,
     /// An output that was read before it had any columns.
     pub read_without_columns: Option<Handle>,
+    pub checks: Vec<CheckReport>,
     pub metrics: serde_json::Map<String, serde_json::Value>,
 }
 

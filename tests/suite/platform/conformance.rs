@@ -11,6 +11,9 @@ macro_rules! on_platform {
 
 on_platform! {
     accepted_forms::parameters_match_by_name_in_any_order_and_spelling,
+    checks::an_upsert_is_judged_without_the_rows_that_it_replaces,
+    checks::each_rule_catches_its_fault_and_nothing_is_committed,
+    checks::nulls_and_bounds_pass_and_a_warning_commits,
     context::all_the_parameters_fill_a_struct,
     context::sql_reaches_the_tables_that_it_is_passed_and_no_others,
     files::a_path_that_leaves_the_dataset_is_an_error,
@@ -20,6 +23,8 @@ on_platform! {
     outputs::a_returned_frame_can_depend_on_the_output_s_previous_and_mode,
     outputs::a_schema_shapes_the_empty_previous_of_a_first_run_only,
     outputs::current_has_this_run_s_writes_under_append_and_under_replace,
+    rows::an_output_is_held_to_its_struct,
+    rows::rows_arrive_and_are_returned_and_narrower_types_widen,
     schema::a_lossy_append_shows_both_schemas_and_a_replace_may_change_anything,
     schema::odd_column_names_stay_text,
     transforms::a_failure_after_some_writes_commits_none_of_them,
@@ -28,6 +33,7 @@ on_platform! {
     transforms::a_returned_frame_replaces_and_none_writes_nothing,
     transforms::a_run_replaces_once_and_its_later_writes_add,
     transforms::everything_works_inside_a_tokio_runtime,
+    verify::their_corrected_forms_pass_and_the_store_is_untouched,
     views::a_mistake_in_a_view_is_reported_by_the_read,
     views::arrow_batches_go_in_and_out,
     views::batches_can_be_walked_once_per_epoch_or_left_early,

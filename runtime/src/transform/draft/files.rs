@@ -108,6 +108,9 @@ impl Draft {
         if !self.keys.is_empty() && !self.keys_are_inherited {
             bail!(InvalidArgument, "`keys` are for tables, and this is a file dataset; remove them");
         }
+        if self.contract.is_some() && self.rows.is_untouched() {
+            bail!(InvalidArgument, "`schema` is for rows, and this writes files; remove it");
+        }
         self.note_write();
         let files = match self.files.take() {
             Some(files) => files,

@@ -4,18 +4,11 @@ use lakeform_syntax::suggest::quoted;
 use polars::prelude::*;
 
 use super::Draft;
+use crate::check::{SAMPLE_ROWS, sample};
 use crate::engine;
 use crate::error::{Result, bail};
-use crate::text::Table;
+
 use crate::transform::WriteMode;
-
-const SAMPLE_ROWS: IdxSize = 5;
-
-/// The first few rows of `offenders`, or `None` if there are none.
-pub(super) fn sample(offenders: LazyFrame) -> Result<Option<Table>> {
-    let rows = engine::collect(offenders.limit(SAMPLE_ROWS))?;
-    Ok((rows.height() > 0).then(|| Table::of_frame(&rows)))
-}
 
 impl Draft {
     /// Judges the table as it would become, reading only its key columns unless something is wrong.

@@ -13,6 +13,7 @@ pub(crate) use self::shared::{OpenWrite, SharedDraft};
 use super::{RunState, WriteMode};
 use crate::error::{Result, bail};
 use crate::handle::Handle;
+use crate::row::Contract;
 use crate::store::{Base, Change, Contents, DatasetKind, FilesChange, Pin, TableChange, Update};
 
 pub(crate) struct Draft {
@@ -26,6 +27,7 @@ pub(crate) struct Draft {
     keys: Vec<String>,
     /// The keys are the table's own, so a replace without their columns drops them.
     keys_are_inherited: bool,
+    contract: Option<Contract>,
     /// Settled by the first write: whether the old content stays.
     keeps_base: Option<bool>,
     last_write: u64,
@@ -59,6 +61,7 @@ impl Draft {
             body_chose_mode: false,
             keys,
             keys_are_inherited: false,
+            contract: None,
             keeps_base: None,
             last_write: 0,
             rows: StagedRows::default(),
@@ -68,6 +71,10 @@ impl Draft {
 
     pub fn starting_over(self, starts_over: bool) -> Self {
         Self { starts_over, ..self }
+    }
+
+    pub fn held_to(self, contract: Option<Contract>) -> Self {
+        Self { contract, ..self }
     }
 
     /// For a writer that names no keys and does not mean to remove them.
@@ -135,6 +142,7 @@ impl Draft {
     }
 
     fn finish(&mut self) -> Result<Finished> {
+        self.check_nulls()?;
         let (rows, last_write) = (self.rows.count(), self.last_write);
         let change = if self.keeps_base.is_none() && !self.starts_over {
             None

@@ -6,7 +6,7 @@ use lakeform_syntax::suggest::quoted;
 use polars::prelude::*;
 
 use super::Draft;
-use super::keys::sample;
+use crate::check::sample;
 use crate::engine;
 use crate::error::{Result, bail};
 use crate::schema::{TableSchema, conform, require_columns, widen};
@@ -67,6 +67,15 @@ impl Draft {
         given: &Schema,
     ) -> Result<(PendingParts, LazyFrame)> {
         let base = self.begin()?;
+        let declared = self
+            .contract
+            .as_ref()
+            .map(|contract| contract.require_writable(given).map(|()| contract.schema()));
+        let (frame, given) = match declared.transpose()? {
+            Some(declared) => (conform(frame, given, &declared), declared),
+            None => (frame, given.clone()),
+        };
+        let given = &given;
         if self.keys_are_inherited && base.is_none() && !self.keys.iter().all(|key| given.contains(key)) {
             self.keys.clear();
         }
@@ -95,6 +104,24 @@ impl Draft {
         PendingParts::plan(frame, given, schema, self.run.scratch())
     }
 
+    /// The part of `schema = R` that only the data can break.
+    pub(super) fn check_nulls(&self) -> Result<()> {
+        let (Some(contract), Some(written)) = (&self.contract, self.rows.scan()?) else {
+            return Ok(());
+        };
+        let guarded = contract.guarded_columns();
+        if guarded.is_empty() {
+            return Ok(());
+        }
+        let mut rows_before = 0;
+        for chunk in engine::Stream::start(written.plan.select(engine::columns(&guarded)))? {
+            let chunk = chunk?;
+            contract.require_filled(&chunk, rows_before)?;
+            rows_before += chunk.height();
+        }
+        Ok(())
+    }
+
     pub(super) fn add_parts(&mut self, parts: Vec<Part>) {
         self.rows.has_plain_write = true;
         self.rows.parts.extend(parts);
@@ -114,7 +141,7 @@ impl Draft {
                 "`replace_where` works on tables, and this is a file dataset; delete and write its files"
             );
         }
-        if !engine::is_row_wise(predicate, given)? {
+        if engine::reach(predicate, given)? != engine::Reach::Row {
             bail!(
                 InvalidArgument,
                 "the predicate of `replace_where` must judge each row alone; compute an aggregate first and pass it with `lit(..)`"

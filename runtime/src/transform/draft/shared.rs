@@ -9,7 +9,8 @@ use super::{Draft, Finished};
 use crate::engine;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
-use crate::store::{Contents, Depth, FileEntry, Folder, FolderContents, Nothing};
+use crate::row::Contract;
+use crate::store::{Contents, Depth, FileEntry, Folder, FolderContents, Nothing, Table};
 use crate::transform::{RunState, Slice, TransformInput};
 
 #[derive(Clone)]
@@ -120,23 +121,28 @@ impl SharedDraft {
     }
 
     pub fn current(&self) -> TransformInput {
-        self.view(|draft| {
-            if let Some(rows) = draft.current_rows()? {
-                return Ok(Some(rows));
-            }
-            Ok(match (draft.current_files(), draft.base()) {
-                (Some(files), _) => Some(Arc::new(FolderContents(files))),
-                (None, Some(base)) => Some(base),
-                (None, None) => Some(Arc::new(Nothing { like: draft.previous() })),
-            })
-        })
+        self.view(|draft| draft.current().map(Some))
+    }
+
+    /// What the dataset would hold if the run were committed now. Unlike a view, this is no read of the body's.
+    pub fn as_it_would_become(&self) -> Result<Arc<dyn Contents>> {
+        self.with(|draft| draft.current())
+    }
+
+    /// The rows that this run wrote, if any.
+    pub fn written(&self) -> Result<Option<Table>> {
+        self.with(|draft| draft.rows.scan())
     }
 
     fn view(&self, contents: impl FnOnce(&Draft) -> Result<Option<Arc<dyn Contents>>>) -> TransformInput {
         let contents =
             self.with(|draft| Ok(contents(draft)?.unwrap_or_else(|| Arc::new(Nothing::default()))));
         self.run().notes().rows_read.insert((self.handle().clone(), Slice::Output), 0);
-        TransformInput::new(self.handle().clone(), Slice::Output, contents, Some(self.run()))
+        let view = TransformInput::new(self.handle().clone(), Slice::Output, contents, Some(self.run()));
+        match self.with(|draft| Ok(draft.contract.as_ref().map(Contract::schema))) {
+            Ok(Some(declared)) => view.schema(declared),
+            _ => view,
+        }
     }
 
     /// Checks the keys, and ends the writing.
@@ -153,6 +159,19 @@ impl SharedDraft {
             )),
         };
         finished.about(format_args!("`{}`", self.handle()))
+    }
+}
+
+impl Draft {
+    fn current(&self) -> Result<Arc<dyn Contents>> {
+        if let Some(rows) = self.current_rows()? {
+            return Ok(rows);
+        }
+        Ok(match (self.current_files(), self.base()) {
+            (Some(files), _) => Arc::new(FolderContents(files)),
+            (None, Some(base)) => base,
+            (None, None) => Arc::new(Nothing { like: self.previous() }),
+        })
     }
 }
 

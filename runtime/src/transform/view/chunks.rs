@@ -9,7 +9,7 @@ use polars::prelude::DataFrame;
 
 use super::TransformInput;
 use crate::engine::{self, Rechunked, Sorted, Stream};
-use crate::error::{About, Result};
+use crate::error::Result;
 
 type Source = Box<dyn Iterator<Item = Result<DataFrame>> + Send>;
 
@@ -39,14 +39,6 @@ impl Chunks {
         let sorted = Sorted::new(stream, &view.order_by, rows, &scratch)?;
         Ok(Box::new(Rechunked::new(sorted.map(move |chunk| narrow(chunk?)), rows)))
     }
-
-    fn report<T>(&self, result: Result<T>) -> Result<T> {
-        let result = result.about(format_args!("`{}`", self.view.dataset));
-        match &self.view.run {
-            Some(run) => run.fatal(result),
-            None => result,
-        }
-    }
 }
 
 impl Iterator for Chunks {
@@ -55,7 +47,7 @@ impl Iterator for Chunks {
     fn next(&mut self) -> Option<Self::Item> {
         let start = || Self::start(&self.view).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
         let chunk = self.source.get_or_insert_with(start).next()?;
-        Some(self.report(chunk))
+        Some(self.view.report(chunk))
     }
 }
 
@@ -102,7 +94,8 @@ impl Iterator for RecordBatches {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let batch = self.chunks.next()?.and_then(|chunk| self.chunks.report(engine::to_record_batch(&chunk)));
+        let batch =
+            self.chunks.next()?.and_then(|chunk| self.chunks.view.report(engine::to_record_batch(&chunk)));
         Some(batch.map_err(|error| ArrowError::ExternalError(Box::new(error))))
     }
 }

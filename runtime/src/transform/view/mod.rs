@@ -1,6 +1,7 @@
 //! A view: some rows or files of a dataset, read when and how the body asks.
 
 mod chunks;
+mod rows;
 mod shape;
 
 use std::num::NonZeroUsize;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use polars::prelude::*;
 
 pub use self::chunks::{Batches, Chunks, RecordBatches};
+pub use self::rows::Rows;
 pub use self::shape::IntoSchema;
 use super::{Binding, FileSystem, RunState, Slice};
 use crate::digest::Digest;
@@ -193,6 +195,15 @@ impl TransformInput {
 
     pub(crate) fn contents(&self) -> Result<Arc<dyn Contents>> {
         self.read(|contents| Ok(contents.clone()))
+    }
+
+    /// Names the dataset in a stream's error, and makes it fail the run.
+    fn report<T>(&self, result: Result<T>) -> Result<T> {
+        let result = result.about(format_args!("`{}`", self.dataset));
+        match &self.run {
+            Some(run) => run.fatal(result),
+            None => result,
+        }
     }
 
     fn read<T>(&self, read: impl FnOnce(&Arc<dyn Contents>) -> Result<T>) -> Result<T> {

@@ -1,0 +1,129 @@
+//! `check`: passes empty frames of the right types through the transforms, and commits nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lakeform_syntax::suggest::did_you_mean;
+use polars::prelude::{DataFrame, IntoLazy, Schema};
+
+use super::checks::{Checks, OnBreach};
+use super::resume::Start;
+use super::{Build, Graph, Pins, Selection};
+use crate::engine;
+use crate::error::{About, Error, Result, bail};
+use crate::handle::Handle;
+use crate::schema::require_columns;
+use crate::store::{Change, Delta, Table};
+use crate::transform::{Descriptor, Kind, Role, RunState};
+
+/// The datasets that are known to exist, with the columns of those that are tables.
+pub(crate) type Schemas = BTreeMap<Handle, Option<Schema>>;
+
+pub(crate) enum Finding {
+    Sound,
+    Mistake(Error),
+    /// With the reason.
+    Unchecked(String),
+}
+
+impl Build<'_> {
+    /// Each output's entry in `schemas` becomes what its transform gives now, where that can be told.
+    pub fn rehearse(
+        &self,
+        graph: &Graph,
+        selection: &Selection,
+        skipped: &BTreeSet<usize>,
+        schemas: &mut Schemas,
+    ) -> Vec<(&'static Descriptor, Finding)> {
+        for output in graph.transforms().iter().flat_map(|transform| transform.with_role(Role::Output)) {
+            let known = schemas.entry(output.handle()).or_default();
+            *known = output.contract().map(|contract| contract.schema()).or(known.take());
+        }
+        let rehearse = |&id: &usize| {
+            let transform = graph.transforms()[id];
+            let finding = match self.rehearse_one(transform, skipped.contains(&id), schemas) {
+                Ok(None) => Finding::Sound,
+                Ok(Some(reason)) => Finding::Unchecked(reason),
+                Err(error) => Finding::Mistake(error.within(transform.located())),
+            };
+            (transform, finding)
+        };
+        selection.all.iter().map(rehearse).collect()
+    }
+
+    /// Returns why the body could not be checked, if so.
+    fn rehearse_one(
+        &self,
+        transform: &Descriptor,
+        is_skipped: bool,
+        schemas: &mut Schemas,
+    ) -> Result<Option<String>> {
+        let mut sources = BTreeMap::new();
+        let mut unknown = None;
+        for input in transform.with_role(Role::Input) {
+            let handle = input.handle();
+            let Some(schema) = schemas.get(&handle).cloned().flatten() else {
+                let near = did_you_mean(
+                    input.dataset,
+                    schemas
+                        .keys()
+                        .map(Handle::as_str)
+                        .filter(|known| transform.bindings.iter().all(|binding| binding.dataset != *known)),
+                );
+                if !schemas.contains_key(&handle) && !near.is_empty() && !is_skipped {
+                    bail!(NotFound, "there is no dataset `{handle}`{near}");
+                }
+                unknown = Some(handle);
+                continue;
+            };
+            for (option, names) in [("columns", input.columns), ("order_by", input.order_by)] {
+                let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
+                require_columns(&schema, &names, option).about(format_args!("`{handle}`"))?;
+            }
+            let empty = Table { plan: DataFrame::empty_with_schema(&schema).lazy(), schema, rows: Some(0) };
+            sources.insert(handle, Delta::everything(Arc::new(empty), None));
+        }
+        let obstacle = if is_skipped { Some("`--skip` names it") } else { obstacle(transform) };
+        if let Some(handle) = unknown {
+            let reason =
+                || format!("the columns of `{handle}` are not known; build or import it, and run `schema`");
+            return Ok(Some(obstacle.map_or_else(reason, str::to_owned)));
+        }
+
+        let start = Start { checkpoint: None, starts_over: true, sources, rebuilt_because: None };
+        let state = RunState::new(self.info.clone(), tempfile::Builder::new().prefix("lakeform-").tempdir()?);
+        if let Some(obstacle) = obstacle {
+            let checks = Checks { transform, start: &start, state: &state, on_breach: OnBreach::Ignore };
+            engine::guarded(|| checks.of_inputs())?;
+            return Ok(Some(obstacle.to_owned()));
+        }
+        let pins = Pins { sources: Vec::new(), outputs: Vec::new() };
+        let finished = match self.call_body(transform, &pins, &start, &state, OnBreach::Ignore) {
+            Err(error) if !error.is_independent_of_rows() => {
+                return Ok(Some(format!("it fails on empty input: {error}")));
+            }
+            other => other?.unwrap_or_default(),
+        };
+        let mut silent = transform.outputs();
+        for update in finished.into_iter().map(|output| output.update) {
+            if let Some(Change::Table(change)) = update.change {
+                silent.retain(|output| *output != update.handle);
+                schemas.insert(update.handle, Some(change.schema.logical()?));
+            }
+        }
+        Ok(silent.first().map(|output| format!("it writes no rows to `{output}` on empty input")))
+    }
+}
+
+/// Why a body is not called: it could reach beyond the frames that it is given.
+fn obstacle(transform: &Descriptor) -> Option<&'static str> {
+    let has = |role| transform.with_role(role).next().is_some();
+    match transform.kind {
+        Kind::Handles => Some("a `#[transform]` reads and writes for itself"),
+        Kind::Train => Some("it trains a model"),
+        Kind::Frames if has(Role::Model) => Some("it loads a model"),
+        Kind::Frames if has(Role::Connection) => Some("it reads a connection"),
+        Kind::Frames if !has(Role::Input) => Some("it has no input"),
+        Kind::Frames => None,
+    }
+}

@@ -1,0 +1,175 @@
+//! Rules that the rows of an input or an output must keep.
+
+mod judge;
+
+use std::fmt::{self, Debug};
+use std::ops::{Bound, RangeBounds};
+
+use polars::prelude::{Expr, Literal, lit};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::judge::{SAMPLE_ROWS, Subject, Verdict, sample};
+
+/// A rule for `checks = [..]` on an `Input` or an `Output`. Breaking it fails the run, which then
+/// commits nothing, unless it only [`warn`](Self::warn)s.
+///
+/// As in SQL, a null passes every rule but [`not_null`](Self::not_null).
+#[derive(Clone)]
+#[must_use]
+pub struct Check {
+    rule: Rule,
+    name: String,
+    only_warns: bool,
+}
+
+#[derive(Clone)]
+enum Rule {
+    NotNull(Vec<String>),
+    Unique(Vec<String>),
+    OneOf { column: String, values: Vec<Expr> },
+    Range { column: String, low: Bound<Expr>, high: Bound<Expr> },
+    Pattern { column: String, regex: String },
+    References { columns: Vec<String>, input: String, theirs: Vec<String> },
+    RowCount(Bound<u64>, Bound<u64>),
+    Expr(Expr),
+}
+
+impl Check {
+    fn new(rule: Rule, name: String) -> Self {
+        Self { rule, name, only_warns: false }
+    }
+
+    /// None of these columns is null.
+    pub fn not_null(columns: impl ColumnNames) -> Self {
+        let columns = columns.into_names();
+        Self::new(Rule::NotNull(columns.clone()), format!("not_null({})", columns.join(", ")))
+    }
+
+    /// No two rows are equal in all these columns, whichever runs wrote them.
+    pub fn unique(columns: impl ColumnNames) -> Self {
+        let columns = columns.into_names();
+        Self::new(Rule::Unique(columns.clone()), format!("unique({})", columns.join(", ")))
+    }
+
+    /// The column has only these values.
+    pub fn one_of(column: &str, values: impl IntoIterator<Item = impl Literal>) -> Self {
+        let values = values.into_iter().map(lit).collect();
+        Self::new(Rule::OneOf { column: column.to_owned(), values }, format!("one_of({column})"))
+    }
+
+    /// The column is within a range, such as `0..=120` or `0.0..`. NaN is within none.
+    pub fn range<T: Literal + Clone>(column: &str, range: impl RangeBounds<T> + Debug) -> Self {
+        let [low, high] = [range.start_bound(), range.end_bound()].map(|bound| bound.cloned().map(lit));
+        Self::new(Rule::Range { column: column.to_owned(), low, high }, format!("range({column}, {range:?})"))
+    }
+
+    /// The whole of each text matches a regular expression.
+    pub fn pattern(column: &str, regex: &str) -> Self {
+        let rule = Rule::Pattern { column: column.to_owned(), regex: regex.to_owned() };
+        Self::new(rule, format!("pattern({column}, {regex})"))
+    }
+
+    /// Each value of `columns` is among those of `their_columns` in another input of this transform,
+    /// which is named by its binding or its handle.
+    pub fn references(columns: impl ColumnNames, input: &str, their_columns: impl ColumnNames) -> Self {
+        let (columns, theirs) = (columns.into_names(), their_columns.into_names());
+        let name = format!("references({} -> {input}: {})", columns.join(", "), theirs.join(", "));
+        Self::new(Rule::References { columns, input: input.to_owned(), theirs }, name)
+    }
+
+    /// The whole table has a number of rows in a range, such as `1..`.
+    pub fn row_count(range: impl RangeBounds<u64> + Debug) -> Self {
+        let rule = Rule::RowCount(range.start_bound().cloned(), range.end_bound().cloned());
+        Self::new(rule, format!("row_count({range:?})"))
+    }
+
+    /// A condition is never false: on each row, or on the whole table if it aggregates.
+    pub fn expr(condition: Expr) -> Self {
+        Self::new(Rule::Expr(condition.clone()), condition.to_string())
+    }
+
+    /// Makes a breach a warning, and lets the run commit.
+    pub fn warn(self) -> Self {
+        Self { only_warns: true, ..self }
+    }
+
+    /// What messages and the build log call it.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub(crate) fn report(&self, dataset: &str, verdict: &Verdict) -> CheckReport {
+        let (outcome, failing_rows) = match verdict {
+            Verdict::Kept => (CheckOutcome::Passed, 0),
+            Verdict::Broken { rows, .. } if self.only_warns => (CheckOutcome::Warned, *rows),
+            Verdict::Broken { rows, .. } => (CheckOutcome::Failed, *rows),
+        };
+        CheckReport { dataset: dataset.to_owned(), check: self.name.clone(), outcome, failing_rows }
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Debug for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Check({self})")
+    }
+}
+
+/// One column's name, or an array of names.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name columns",
+    label = "pass `\"id\"` or `[\"a\", \"b\"]`"
+)]
+pub trait ColumnNames {
+    #[doc(hidden)]
+    fn into_names(self) -> Vec<String>;
+}
+
+impl ColumnNames for &str {
+    fn into_names(self) -> Vec<String> {
+        vec![self.to_owned()]
+    }
+}
+
+impl<const N: usize> ColumnNames for [&str; N] {
+    fn into_names(self) -> Vec<String> {
+        self.map(str::to_owned).into()
+    }
+}
+
+/// What one check found in one run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// The handle of the input or output.
+    pub dataset: String,
+    /// The check's name.
+    pub check: String,
+    /// Whether it was kept.
+    pub outcome: CheckOutcome,
+    /// The rows that break it; zero for a rule about the table as a whole.
+    pub failing_rows: u64,
+}
+
+/// Whether a check was kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CheckOutcome {
+    /// It was.
+    Passed,
+    /// It was not, and it only warns.
+    Warned,
+    /// It was not, so the run failed.
+    Failed,
+}
+
+#[doc(hidden)]
+pub fn checks(given: impl IntoIterator<Item = Check>) -> Vec<Check> {
+    given.into_iter().collect()
+}

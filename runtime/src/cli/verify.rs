@@ -1,0 +1,96 @@
+//! `verify`.
+
+use lakeform_syntax::suggest::near_or_choices;
+use serde_json::json;
+
+use super::Exit;
+use super::args::VerifyArguments;
+use super::build::seed_files;
+use super::output::{Output, error_json, note};
+use super::progress::Activity;
+use crate::build::{Graph, Selection};
+use crate::client::Client;
+use crate::client::verify::{StandIns, VerifyOptions, obstacle};
+use crate::error::{Result, bail};
+use crate::handle::Handle;
+use crate::text::{self, Table};
+use crate::transform::Descriptor;
+
+pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
+    let (graph, scope) = (Graph::registered()?, &arguments.scope);
+    let selection = Selection::of(&graph, &scope.targets, !scope.only)?;
+    if let Some(stray) = arguments.ignore.iter().find(|handle| graph.producer(handle).is_none()) {
+        let outputs: Vec<Handle> =
+            graph.transforms().iter().flat_map(|transform| transform.outputs()).collect();
+        let advice = near_or_choices(stray.as_str(), outputs.iter().map(Handle::as_str));
+        bail!(InvalidArgument, "`--ignore` names `{stray}`, which no transform writes{advice}");
+    }
+    client.set_text_parameters(&scope.parameters);
+    let seed = arguments.seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().1 % 1_000_000);
+    let options = VerifyOptions { seed, ignored: arguments.ignore.iter().map(Handle::to_string).collect() };
+    let mut stand_ins = unloaded_seeds(&client, &graph)?;
+
+    let (mut table, mut entries, mut is_sound) =
+        (Table::new(["TRANSFORM", "RESULT", "NOTE"]), Vec::new(), true);
+    for transform in selection
+        .all
+        .iter()
+        .map(|&id| graph.transforms()[id])
+        .filter(|transform| transform.incremental.is_some())
+    {
+        let is_ignored = transform.outputs().iter().all(|output| arguments.ignore.contains(output));
+        let mut entry = json!({ "transform": transform.full_name() });
+        let (outcome, why) =
+            if let Some(why) = obstacle(transform).or(is_ignored.then_some("its outputs are ignored")) {
+                ("skipped", why.to_owned())
+            } else {
+                let activity = Activity::start(format!("verifying {}", transform.short_name()));
+                let verified = supply(&client, &graph, transform, &mut stand_ins)
+                    .and_then(|()| client.verify(transform, &stand_ins, &options));
+                drop(activity);
+                match verified {
+                    Ok(runs) => ("equal", text::count(runs, "run")),
+                    Err(error) => {
+                        note(format_args!("error: {error}"));
+                        (is_sound, entry["error"]) = (false, error_json(&error));
+                        ("failed", "see the error above".to_owned())
+                    }
+                }
+            };
+        table.row([&transform.short_name(), outcome, &why]);
+        (entry["outcome"], entry["note"]) = (json!(outcome), json!(why));
+        entries.push(entry);
+    }
+    let text = || match entries.len() {
+        0 => "Nothing to verify: no incremental transform is selected".to_owned(),
+        _ => format!("{table}\n`--seed {seed}` repeats these slices"),
+    };
+    out.verdict(is_sound, || json!({ "seed": seed, "transforms": entries }), text)
+}
+
+/// The files under `data/` that a build would load first.
+fn unloaded_seeds(client: &Client, graph: &Graph) -> Result<StandIns> {
+    let (mut stand_ins, scratch) = (StandIns::new(), client.scratch()?);
+    for seed in seed_files(graph)?.into_iter().filter(|_| client.lake().is_ok()) {
+        if let Some(fingerprint) = client.seed_change(&seed)? {
+            scratch.load_seed(&seed, fingerprint)?;
+            stand_ins.insert(seed.handle.clone(), scratch.view(seed.handle.as_str())?.contents()?);
+        }
+    }
+    Ok(stand_ins)
+}
+
+/// Builds, in scratch lakes, the inputs that have never been built.
+fn supply(client: &Client, graph: &Graph, transform: &Descriptor, stand_ins: &mut StandIns) -> Result<()> {
+    let sources = transform.sources();
+    for (source, pin) in sources.iter().zip(client.store().pin(&sources, &transform.models())?) {
+        let is_missing = pin.is_none_or(|pin| pin.contents.is_none()) && !stand_ins.contains_key(source);
+        if let Some(producer) = graph.producer(source).filter(|_| is_missing).map(|id| graph.transforms()[id])
+        {
+            supply(client, graph, producer, stand_ins)?;
+            let built = client.try_in_full(producer, stand_ins)?;
+            stand_ins.extend(built);
+        }
+    }
+    Ok(())
+}

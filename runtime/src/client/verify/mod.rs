@@ -1,0 +1,177 @@
+//! `verify`: does an incremental transform give what one full run gives, however its input arrives?
+
+mod compare;
+mod feed;
+mod schedule;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use self::feed::Source;
+use self::schedule::{Dice, Schedule};
+use super::{Backend, Client};
+use crate::build::{Build, Ending, Ran};
+use crate::error::{About, Result, bail, error};
+use crate::handle::Handle;
+use crate::lake::Lake;
+use crate::store::Contents;
+use crate::transform::{Descriptor, Role};
+
+/// How `name::verify_with` replays a transform.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct VerifyOptions {
+    pub(crate) seed: u64,
+    pub(crate) ignored: Vec<String>,
+}
+
+impl VerifyOptions {
+    /// The seed 0, and every output compared.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The same seed gives the same slices of the same inputs.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Leaves out an output that depends on batching by design.
+    pub fn ignore(mut self, handle: &str) -> Self {
+        self.ignored.push(handle.to_owned());
+        self
+    }
+}
+
+/// Datasets that stand in for those of the real store, which may lack them.
+pub(crate) type StandIns = BTreeMap<Handle, Arc<dyn Contents>>;
+
+/// Why a transform cannot be replayed, if so.
+pub(crate) fn obstacle(transform: &Descriptor) -> Option<&'static str> {
+    match transform.with_role(Role::Connection).next() {
+        Some(_) => Some("it reads a connection, which has no history to replay"),
+        None => transform.with_role(Role::Input).next().is_none().then_some("it has no input to replay"),
+    }
+}
+
+impl Client {
+    /// An empty lake, with this client's settings.
+    pub(crate) fn scratch(&self) -> Result<Self> {
+        Ok(Self { backend: Backend::Lake(Lake::temporary()?), ..self.clone() })
+    }
+
+    /// The outputs of one full run in a scratch lake.
+    pub(crate) fn try_in_full(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<StandIns> {
+        let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
+        run_in_full(&scratch.start_build(), transform, &sources).map(|(_, outputs)| outputs)
+    }
+
+    /// Returns how many runs it took. A difference is an error.
+    pub(crate) fn verify(
+        &self,
+        transform: &Descriptor,
+        stand_ins: &StandIns,
+        options: &VerifyOptions,
+    ) -> Result<u64> {
+        let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
+        let build = scratch.start_build();
+        let (ran, expected) = run_in_full(&build, transform, &sources)?;
+        // An input that is only read whole, beside one that is followed, is a lookup table.
+        let grows = |source: &&Source| {
+            transform.with_role(Role::Input).any(|input| input.handle() == source.handle)
+                && (ran.followed.is_empty() || ran.followed.contains(&source.handle))
+        };
+        let (growing, fixed): (Vec<&Source>, Vec<&Source>) = sources.iter().partition(grows);
+
+        let mut runs = 1;
+        for schedule in Schedule::rounds(&growing, &mut Dice::new(options.seed))? {
+            let lake = self.scratch()?;
+            let build = Build { info: build.info.clone(), ..lake.start_build() };
+            fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
+            let replayed = |steps| {
+                format!("The replay, with seed {}:\n{}", options.seed, schedule.table(&growing, steps))
+            };
+            for (at, step) in schedule.steps.iter().enumerate() {
+                for (source, slice) in growing.iter().zip(&step.slices) {
+                    source.feed(build.store, slice.clone())?;
+                }
+                runs += 1;
+                if step.fails {
+                    // It cannot succeed, and a fault of its own shows in the next run.
+                    let _ = build.run_alone(transform, Ending::FailBeforeCommit);
+                    continue;
+                }
+                run_to_the_end(&build, transform).map_err(|cause| {
+                    crate::Error::new(
+                        cause.kind(),
+                        format_args!("{cause}\nA full run succeeds. {}", replayed(at + 1)),
+                    )
+                })?;
+            }
+            let found = outputs_of(&build, transform)?;
+            for output in transform
+                .outputs()
+                .iter()
+                .filter(|output| !options.ignored.iter().any(|name| name == output.as_str()))
+            {
+                let difference = compare::outputs(found.get(output), expected.get(output));
+                if let Some(difference) = difference.about(format_args!("`{output}`"))? {
+                    bail!(
+                        InvalidData,
+                        "{}: `{output}` depends on how its input arrives: {difference}\n{}\nIf that is by design, ignore `{output}`",
+                        transform.located(),
+                        replayed(schedule.steps.len())
+                    );
+                }
+            }
+        }
+        Ok(runs)
+    }
+
+    fn sources(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<Vec<Source>> {
+        let handles = transform.sources();
+        let pins = self.store().pin(&handles, &transform.models())?;
+        let source = |(handle, pin): (Handle, Option<crate::store::Pin>)| {
+            let contents = stand_ins.get(&handle).cloned().or(pin.and_then(|pin| pin.contents));
+            let contents = contents.ok_or_else(|| self.store().missing(&handle))?;
+            Source::new(handle, contents)
+        };
+        handles.into_iter().zip(pins).map(source).collect::<Result<_>>().about(transform.located())
+    }
+}
+
+fn run_in_full(build: &Build, transform: &Descriptor, sources: &[Source]) -> Result<(Ran, StandIns)> {
+    sources.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
+    Ok((run_to_the_end(build, transform)?, outputs_of(build, transform)?))
+}
+
+/// A `transaction_limit` may stop a run short.
+fn run_to_the_end(build: &Build, transform: &Descriptor) -> Result<Ran> {
+    loop {
+        let ran = build.run_alone(transform, Ending::Commit)?;
+        if !ran.has_more {
+            return Ok(ran);
+        }
+    }
+}
+
+fn outputs_of(build: &Build, transform: &Descriptor) -> Result<StandIns> {
+    let pins = build.store.pin(&transform.outputs(), &transform.models())?;
+    Ok(pins.into_iter().flatten().filter_map(|pin| Some((pin.handle, pin.contents?))).collect())
+}
+
+/// What the generated `name::verify_with` calls.
+#[doc(hidden)]
+pub fn verify(client: &Client, transform: &Descriptor, options: &VerifyOptions) -> Result<()> {
+    let outputs = transform.outputs();
+    if let Some(stray) =
+        options.ignored.iter().find(|name| outputs.iter().all(|output| output.as_str() != *name))
+    {
+        let advice = lakeform_syntax::suggest::near_or_choices(stray, outputs.iter().map(Handle::as_str));
+        bail!(InvalidArgument, "`{stray}` is not an output of {}{advice}", transform.located());
+    }
+    match obstacle(transform) {
+        Some(obstacle) => Err(error!(Unsupported, "{}: {obstacle}", transform.located())),
+        None => client.verify(transform, &StandIns::new(), options).map(drop),
+    }
+}

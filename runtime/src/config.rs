@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::error::{About, Result, bail, error};
+use crate::formats::ReadOptions;
 use crate::handle::Handle;
 
 const FILE_NAME: &str = "lakeform.toml";
@@ -21,6 +22,7 @@ pub(crate) struct Config {
     pub parameters: Map<String, Value>,
     pub connections: BTreeMap<Handle, PathBuf>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
+    pub imports: BTreeMap<Handle, ReadOptions>,
     /// For each environment, the project that stands in for each of the pipeline's.
     pub environments: BTreeMap<String, BTreeMap<String, String>>,
 }
@@ -35,6 +37,8 @@ struct File {
     connections: BTreeMap<Handle, PathBuf>,
     #[serde(default)]
     models: BTreeMap<Handle, toml::Table>,
+    #[serde(default)]
+    import: BTreeMap<Handle, ReadOptions>,
     #[serde(default)]
     env: BTreeMap<String, BTreeMap<String, String>>,
 }
@@ -57,6 +61,7 @@ impl Config {
         Ok(Self {
             lake: file.lake.map(|lake| folder.join(lake)),
             environments: file.env,
+            imports: file.import,
             parameters: object(file.parameters),
             connections: file
                 .connections

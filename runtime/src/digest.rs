@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{About, Result};
 
 /// The first 128 bits of the BLAKE3 hash, in hexadecimal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Digest(pub String);
 
 impl Digest {
@@ -40,11 +40,22 @@ pub(crate) struct Fingerprint {
 
 impl Fingerprint {
     pub fn of(path: &Path, earlier: Option<&Self>) -> Result<Self> {
-        let stamp = stamp(&path.metadata().at(path)?);
-        match earlier {
-            Some(earlier) if earlier.stamp == stamp => Ok(earlier.clone()),
-            _ => Ok(Self { stamp, digest: Digest::of_file(path)? }),
+        Self::salted(path, earlier, None)
+    }
+
+    /// Changes with `salt` as it does with the file.
+    pub fn salted(path: &Path, earlier: Option<&Self>, salt: Option<&str>) -> Result<Self> {
+        let stamp = stamp(&path.metadata().at(path)?) + salt.unwrap_or_default();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.stamp == stamp) {
+            return Ok(earlier.clone());
         }
+        let digest = Digest::of_file(path)?;
+        Ok(Self {
+            stamp,
+            digest: salt
+                .map(|salt| Digest::of_bytes([&digest.0, salt].concat().as_bytes()))
+                .unwrap_or(digest),
+        })
     }
 }
 

@@ -81,6 +81,14 @@ impl Error {
         Self { kind, message: message.to_string(), cause: None }
     }
 
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(crate) fn is_caused_by<T: std::error::Error + 'static>(&self) -> bool {
+        self.cause.as_ref().is_some_and(|cause| cause.is::<T>())
+    }
+
     /// Says what the error is about, keeping its kind.
     pub(crate) fn within(mut self, subject: impl Display) -> Self {
         self.message = format!("{subject}: {}", self.message);

@@ -96,14 +96,15 @@ pub use crate::cli::run;
 pub use crate::client::Client;
 pub use crate::client::verify::VerifyOptions;
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::formats::ReadOptions;
 pub use crate::platform::PlatformOptions;
 pub use crate::reshape::{Expression, Reformat, SchemaTransform, spark_expr};
 pub use crate::row::{Decimal, Row};
 pub use crate::store::FileEntry;
 pub use crate::transform::{
     Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
-    IntoSchema, OutputFileSystem, RecordBatches, Rows, SqlTable, TransformConnection, TransformContext,
-    TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
+    IntoSchema, OutputFileSystem, RecordBatches, Rows, SqlTable, TableChunks, TransformConnection,
+    TransformContext, TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 
 /// Defines `fn main` as [`run`], and installs Polars' allocator.

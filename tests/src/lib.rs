@@ -27,6 +27,7 @@ mod manual {
         Writing: "docs/writing.md",
         LargeDatasets: "docs/large-datasets.md",
         Files: "docs/files.md",
+        Import: "docs/import.md",
         SchemaTransform: "docs/schema-transform.md",
         Models: "docs/models.md",
         Context: "docs/context.md",

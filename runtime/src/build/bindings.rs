@@ -55,7 +55,9 @@ impl Build<'_> {
                         pins.of(&handle).ok_or_else(|| error!(NotFound, "there is no model `{handle}`"))?;
                     Bound::Model(TransformModel::to_load(pin, parameters(), run)?)
                 }
-                Role::Connection => Bound::Connection(self.connection(&handle)?),
+                Role::Connection => {
+                    Bound::Connection(TransformConnection(self.connection(&handle)?.0.in_run(Some(run))))
+                }
             })
         };
         let context = TransformContext { run: run.clone(), is_incremental: start.checkpoint.is_some() };

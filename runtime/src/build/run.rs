@@ -183,7 +183,7 @@ impl Build<'_> {
             author: transform.full_name(),
             checkpoint,
             run: Some(record),
-            seed: None,
+            ..Commit::default()
         })?;
         committed.iter().flat_map(|output| output.warnings.clone()).for_each(|warning| state.warn(warning));
         Ok(written

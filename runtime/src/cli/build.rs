@@ -101,6 +101,7 @@ impl Summary {
             match client.seed_change(seed).and_then(|change| change.map(load).transpose()) {
                 Ok(None) => {}
                 Ok(Some(written)) => {
+                    written.detected.iter().for_each(note);
                     written.warnings.iter().for_each(warn);
                     let (wrote, time) = (describe_output(&written.report), text::duration(started.elapsed()));
                     self.lines.push([file, "imported".into(), "new or changed".into(), wrote, time]);

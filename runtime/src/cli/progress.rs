@@ -4,9 +4,10 @@ use std::io::IsTerminal;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::output::note;
+use crate::formats::Progress;
 
 /// One piece of work. Its spinner goes when it is dropped.
 pub(super) enum Activity {
@@ -22,19 +23,27 @@ const HEARTBEAT: Duration = Duration::from_secs(60);
 
 impl Activity {
     pub fn start(description: String) -> Self {
+        Self::measured(description, Progress::default())
+    }
+
+    pub fn measured(description: String, progress: Progress) -> Self {
+        let done = move || progress.percent().map(|percent| format!(" ({percent}%)")).unwrap_or_default();
         if !std::io::stderr().is_terminal() {
             note(&description);
             let (alive, ended) = channel();
             // Without the thread there is only less to read.
             let _ = std::thread::Builder::new().spawn(move || {
                 while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                    note(format_args!("still {description}"));
+                    note(format_args!("still {description}{}", done()));
                 }
             });
             return Self::Lines { _alive: alive };
         }
-        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {msg}{done}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner())
+            .with_key("done", move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+                _ = out.write_str(&done())
+            });
         let spinner =
             ProgressBar::new_spinner().with_style(style).with_message(crate::text::printable(&description));
         spinner.enable_steady_tick(Duration::from_millis(100));

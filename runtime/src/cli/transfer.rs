@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use super::args::{ExportArguments, ImportArguments};
-use super::output::{Output, warn};
+use super::output::{Output, note, warn};
 use super::progress::Activity;
 use crate::build::{Graph, OutputReport};
-use crate::client::{Client, Import, Written};
+use crate::client::{Client, Import, Load, Written};
 use crate::error::Result;
+use crate::formats::Formulas;
 use crate::store::DatasetKind;
 use crate::text;
 
@@ -25,11 +26,19 @@ pub(super) fn describe_output(output: &OutputReport) -> String {
 }
 
 pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Output) -> Result<()> {
-    let ImportArguments { handle, paths, mode, keys, files } = arguments;
-    let activity = Activity::start(format!("importing into {handle}"));
-    let import = Import { handle: handle.clone(), paths, mode: mode.map(Into::into), keys, as_files: files };
-    let Written { report, warnings } = client.import(import)?;
+    let ImportArguments { handle, paths, mode, keys, files, again, reading } = arguments;
+    let load = Load { options: reading.into(), again, ..Load::default() };
+    let activity = Activity::measured(format!("importing into {handle}"), load.progress.clone());
+    let import = Import {
+        handle: handle.clone(),
+        paths,
+        mode: mode.map(Into::into),
+        keys,
+        rows: (!files).then_some(load),
+    };
+    let Written { report, warnings, detected } = client.import(import)?;
     drop(activity);
+    detected.iter().for_each(note);
     warnings.iter().for_each(warn);
     // An import works in a program whose graph is empty or broken.
     if let Ok(graph) = Graph::registered() {
@@ -53,12 +62,13 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
 }
 
 pub(super) fn export(
-    ExportArguments { dataset, path, apply }: &ExportArguments,
+    ExportArguments { dataset, path, apply, escape_formulas }: &ExportArguments,
     client: &Client,
     out: &mut Output,
 ) -> Result<()> {
     let activity = Activity::start(format!("exporting {dataset}"));
-    let (kind, count) = client.export(dataset, path, apply.as_deref())?;
+    let formulas = if *escape_formulas { Formulas::Escape } else { Formulas::Keep };
+    let (kind, count) = client.export(dataset, path, apply.as_deref(), formulas)?;
     drop(activity);
     let noun = if kind == DatasetKind::Table { "row" } else { "file" };
     let json = || json!({ "dataset": dataset, "path": path.to_string_lossy(), format!("{noun}s"): count });

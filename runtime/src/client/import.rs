@@ -1,13 +1,14 @@
 //! Local files into a dataset, and a dataset into local files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use polars::prelude::LazyFrame;
 
-use super::Client;
 use super::write::{Write, Written};
+use super::{Backend, Client};
 use crate::error::{About, Error, Result, bail};
-use crate::formats::{self, Destination};
+use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, Source};
 use crate::handle::{FilePath, Handle};
 use crate::reshape::SchemaTransform;
 use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin};
@@ -20,33 +21,104 @@ pub(crate) struct Import {
     /// Needed if the dataset exists.
     pub mode: Option<WriteMode>,
     pub keys: Vec<String>,
-    /// Keep the files as they are, and read no rows from them.
-    pub as_files: bool,
+    /// `None` keeps the files as they are, and reads no rows from them.
+    pub rows: Option<Load>,
+}
+
+/// How files become rows.
+#[derive(Default)]
+pub(crate) struct Load {
+    /// They win over those of `lakeform.toml`.
+    pub options: ReadOptions,
+    /// Reads content that the table already has.
+    pub again: bool,
+    pub progress: Progress,
 }
 
 impl Client {
     pub(crate) fn import(&self, import: Import) -> Result<Written> {
-        let Import { handle, paths, mode, keys, as_files } = import;
+        let Import { handle, paths, mode, keys, rows } = import;
         let seed = match (paths.as_slice(), mode) {
-            ([only], None | Some(WriteMode::Replace)) if !as_files => {
-                super::seeds::fingerprint_if_seed(&handle, only)?
+            ([only], None | Some(WriteMode::Replace)) if rows.is_some() => {
+                self.fingerprint_if_seed(&handle, only)?
             }
             _ => None,
         };
-        let write = Write {
-            handle: handle.clone(),
-            mode: mode.unwrap_or(WriteMode::Replace),
-            keys,
-            author: "import",
-            seed,
-        };
+        let write =
+            Write { keys, seed, ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), "import") };
         let effective_mode = write.mode;
         self.write_with(write, |output, pin| {
             if mode.is_none() && holds_data(pin)? {
                 bail!(InvalidArgument, "`{handle}` exists; say what to do with it: `--mode replace`, `--mode append` or `--mode upsert`");
             }
-            if as_files { copy_files(output, &paths, effective_mode) } else { read_rows(output, pin, &paths, effective_mode) }
+            let Some(load) = rows else {
+                return copy_files(output, &paths, effective_mode);
+            };
+            let (run, mut sources) = (output.draft.run(), Vec::new());
+            for path in &paths {
+                sources.extend(formats::expand(path, run.scratch(), &|warning| run.warn(warning))?);
+            }
+            self.read_rows(output, pin, sources, effective_mode, load)
         })
+    }
+
+    /// What `lakeform.toml` says about a dataset's files.
+    pub(super) fn read_options(&self, handle: &Handle) -> ReadOptions {
+        self.imports.get(handle).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn read_rows(
+        &self,
+        output: &TransformOutput,
+        pin: Option<&Pin>,
+        sources: Vec<Source>,
+        mode: WriteMode,
+        load: Load,
+    ) -> Result<()> {
+        let (run, handle) = (output.draft.run(), output.draft.handle());
+        let options = &load.options.or(self.read_options(handle));
+        let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
+        for source in sources {
+            let digest = source.content_digest(options.sheet.as_deref())?;
+            let earlier = match (self.backend(), pin.and_then(|pin| pin.position)) {
+                (Backend::Lake(lake), Some(head)) if mode == WriteMode::Append => {
+                    lake.imported_in(head.snapshot, &digest)?
+                }
+                _ => None,
+            };
+            let twin = match earlier {
+                Some(snapshot) => Some(format!("was imported in snapshot {snapshot}")),
+                None => (!seen.insert(digest.clone()))
+                    .then(|| "is that of an earlier file of this import".to_owned()),
+            };
+            match twin.filter(|_| !load.again) {
+                Some(twin) => run.warn(format!(
+                    "{} is skipped: its content {twin}; `--again` adds it all the same",
+                    source.name
+                )),
+                None => {
+                    run.notes().imported.push(digest);
+                    fresh.push(source);
+                }
+            }
+        }
+        if fresh.is_empty() {
+            return Ok(());
+        }
+        let table = pin
+            .and_then(|pin| pin.contents.as_ref())
+            .filter(|contents| contents.kind() == DatasetKind::Table);
+        let schema = table.map(|table| table.schema()).transpose()?.flatten().unwrap_or_default();
+        let reader = Reader {
+            options,
+            destination: &Destination { schema, keeps_rows: mode != WriteMode::Replace },
+            scratch: run.scratch(),
+            progress: load.progress,
+            warn: &|warning| run.warn(warning),
+        };
+        let (frames, detected) = reader.read(&fresh)?;
+        run.notes().detected = detected;
+        engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))
     }
 
     /// Writes a table to a file, or a file dataset or model to a folder. Returns its kind, and how
@@ -56,14 +128,18 @@ impl Client {
         dataset: &str,
         path: &Path,
         script: Option<&Path>,
+        formulas: Formulas,
     ) -> Result<(DatasetKind, u64)> {
         let view = self.view(dataset)?;
         if let Some(script) = script {
-            return Ok((DatasetKind::Table, formats::write_file(apply_script(script, view.lazy()?)?, path)?));
+            return Ok((
+                DatasetKind::Table,
+                formats::write_file(apply_script(script, view.lazy()?)?, path, formulas)?,
+            ));
         }
         let contents = view.contents()?;
-        if contents.kind() == DatasetKind::Table || (formats::Format::split(path).is_ok() && !path.is_dir()) {
-            return Ok((DatasetKind::Table, formats::write_file(view.lazy()?, path)?));
+        if contents.kind() == DatasetKind::Table || (FileName::parse(path).is_ok() && !path.is_dir()) {
+            return Ok((DatasetKind::Table, formats::write_file(view.lazy()?, path, formulas)?));
         }
         if path.exists() && !std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none()) {
             bail!(InvalidArgument, "{} is in the way; export files to a new or empty folder", path.display());
@@ -71,22 +147,6 @@ impl Client {
         let count = disk::write_whole(path, |partial| contents.folder()?.copy_to(partial));
         Ok((contents.kind(), count.about(format_args!("`{dataset}`"))?))
     }
-}
-
-pub(crate) fn read_rows(
-    output: &TransformOutput,
-    pin: Option<&Pin>,
-    paths: &[PathBuf],
-    mode: WriteMode,
-) -> Result<()> {
-    let table =
-        pin.and_then(|pin| pin.contents.as_ref()).filter(|contents| contents.kind() == DatasetKind::Table);
-    let schema = table.map(|table| table.schema()).transpose()?.flatten().unwrap_or_default();
-    let frames =
-        formats::read(paths, &Destination { schema, keeps_rows: mode != WriteMode::Replace }, &|warning| {
-            output.draft.run().warn(warning)
-        })?;
-    engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))
 }
 
 /// A folder's files keep their paths inside it; a file given alone keeps its name.

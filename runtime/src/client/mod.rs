@@ -6,20 +6,22 @@ mod seeds;
 pub(crate) mod verify;
 mod write;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
-pub(crate) use self::import::{Import, apply_script, read_rows};
+pub(crate) use self::import::{Import, Load, apply_script};
 pub(crate) use self::seeds::SeedFile;
 pub(crate) use self::write::{Write, Written};
 use crate::build::{Build, Ending, Resources, RunReport};
 use crate::config::Config;
 use crate::engine::Query;
 use crate::error::{Error, Result, bail};
-use crate::handle::Reference;
+use crate::formats::ReadOptions;
+use crate::handle::{Handle, Reference};
 use crate::lake::Lake;
 use crate::parameters::Parameters;
 use crate::platform::{Platform, PlatformOptions, Renames};
@@ -34,6 +36,7 @@ pub struct Client {
     backend: Backend,
     parameters: Parameters,
     resources: Resources,
+    imports: BTreeMap<Handle, ReadOptions>,
     clock: Option<DateTime<Utc>>,
 }
 
@@ -60,6 +63,7 @@ impl Client {
             backend: Backend::Lake(Lake::temporary()?),
             parameters: Parameters::default(),
             resources: Resources::default(),
+            imports: BTreeMap::new(),
             clock: None,
         })
     }
@@ -90,7 +94,7 @@ impl Client {
         parameters.set_from_environment()?;
         let resources =
             Resources { connections: config.connections, model_parameters: config.model_parameters };
-        Ok(Self { backend, parameters, resources, clock: None })
+        Ok(Self { backend, parameters, resources, imports: config.imports, clock: None })
     }
 
     /// A client that writes `branch`, and reads the trunk where that branch has not written.

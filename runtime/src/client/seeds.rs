@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use polars::prelude::Schema;
 use walkdir::WalkDir;
 
-use super::Client;
 use super::write::{Write, Written};
+use super::{Client, Load};
 use crate::config;
 use crate::digest::Fingerprint;
 use crate::error::{About, Error, Result, bail};
-use crate::formats::{self, Format};
+use crate::formats::{Destination, FileName, Progress, ReadOptions, Reader, Source};
 use crate::handle::Handle;
 use crate::transform::WriteMode;
 
@@ -25,6 +25,10 @@ impl SeedFile {
     pub fn name(&self) -> String {
         let project = self.path.ancestors().nth(3).unwrap_or(Path::new(""));
         self.path.strip_prefix(project).unwrap_or(&self.path).display().to_string()
+    }
+
+    fn source(&self) -> Source {
+        Source { name: self.name(), path: self.path.clone() }
     }
 
     /// The project's seed files, and a warning for each file that looks like one and is passed over.
@@ -65,36 +69,53 @@ impl SeedFile {
 
 fn handle_of(path: &Path) -> Result<Handle> {
     let project = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    format!("{project}.{}", Format::split(path)?.0).parse()
-}
-
-/// Importing a seed by hand counts as loading it, which is the way out of a conflict.
-pub(super) fn fingerprint_if_seed(handle: &Handle, path: &Path) -> Result<Option<Fingerprint>> {
-    let is_it =
-        |seed: &SeedFile| seed.handle == *handle && seed.path.canonicalize().ok() == path.canonicalize().ok();
-    let is_seed = SeedFile::find().is_ok_and(|(seeds, _)| seeds.iter().any(is_it));
-    is_seed.then(|| Fingerprint::of(path, None)).transpose()
+    format!("{project}.{}", FileName::parse(path)?.stem).parse()
 }
 
 impl Client {
+    /// Of the file and its options, since a change of either gives other rows.
+    fn fingerprint(
+        &self,
+        handle: &Handle,
+        path: &Path,
+        earlier: Option<&Fingerprint>,
+    ) -> Result<Fingerprint> {
+        let options = Some(self.read_options(handle)).filter(|options| *options != ReadOptions::new());
+        let salt =
+            options.map(|options| serde_json::to_string(&options)).transpose().map_err(Error::other)?;
+        Fingerprint::salted(path, earlier, salt.as_deref())
+    }
+
+    /// Importing a seed by hand counts as loading it, which is the way out of a conflict.
+    pub(super) fn fingerprint_if_seed(&self, handle: &Handle, path: &Path) -> Result<Option<Fingerprint>> {
+        let is_it = |seed: &SeedFile| {
+            seed.handle == *handle && seed.path.canonicalize().ok() == path.canonicalize().ok()
+        };
+        let is_seed = SeedFile::find().is_ok_and(|(seeds, _)| seeds.iter().any(is_it));
+        is_seed.then(|| self.fingerprint(handle, path, None)).transpose()
+    }
+
     /// The file's fingerprint, if it is not what was last loaded.
     pub(crate) fn seed_change(&self, seed: &SeedFile) -> Result<Option<Fingerprint>> {
         let loaded = self.lake()?.seed(&seed.handle)?.map(|loaded| loaded.file);
-        let found = Fingerprint::of(&seed.path, loaded.as_ref())?;
+        let found = self.fingerprint(&seed.handle, &seed.path, loaded.as_ref())?;
         Ok(Some(found).filter(|found| loaded.is_none_or(|loaded| loaded.digest != found.digest)))
     }
 
     /// The columns that loading the file over a table of the schema `held` would give.
     pub(super) fn seed_schema(&self, seed: &SeedFile, held: Schema) -> Result<Schema> {
-        let destination = formats::Destination { schema: held, keeps_rows: false };
-        let first =
-            formats::read(std::slice::from_ref(&seed.path), &destination, &drop)?.next().transpose()?;
-        Ok(first
-            .map(|rows| crate::engine::schema_of(&rows))
-            .transpose()?
-            .as_deref()
-            .cloned()
-            .unwrap_or_default())
+        let scratch = self.store().scratch()?;
+        let reader = Reader {
+            options: &self.read_options(&seed.handle),
+            destination: &Destination { schema: held.clone(), keeps_rows: false },
+            scratch: scratch.path(),
+            progress: Progress::default(),
+            warn: &drop,
+        };
+        match reader.read(&[seed.source()])?.0.next() {
+            Some(rows) => Ok(Schema::clone(&*crate::engine::schema_of(&rows?)?)),
+            None => Ok(held),
+        }
     }
 
     pub(crate) fn load_seed(&self, seed: &SeedFile, fingerprint: Fingerprint) -> Result<Written> {
@@ -116,7 +137,7 @@ impl Client {
                     path.display()
                 );
             }
-            super::import::read_rows(output, pin, std::slice::from_ref(path), WriteMode::Replace)
+            self.read_rows(output, pin, vec![seed.source()], WriteMode::Replace, Load::default())
         })
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Write<'a> {
 pub(crate) struct Written {
     pub report: OutputReport,
     pub warnings: Vec<String>,
+    /// What its files turned out to be.
+    pub detected: Vec<String>,
 }
 
 impl<'a> Write<'a> {
@@ -98,9 +100,14 @@ impl Client {
 
         let finished = draft.finish()?;
         let counts = (finished.rows, finished.files);
-        let commit = Commit { seed, ..Commit::by(author, finished.update) };
+        let notes = run.notes().clone();
+        let commit = Commit { seed, imported: notes.imported, ..Commit::by(author, finished.update) };
         let committed = store.commit(commit)?.pop().unwrap_or_default();
-        let warnings = [run.notes().warnings.as_slice(), &committed.warnings].concat();
-        Ok(Written { report: OutputReport::new(&handle, counts, &committed), warnings })
+        let warnings = [notes.warnings.as_slice(), &committed.warnings].concat();
+        Ok(Written {
+            report: OutputReport::new(&handle, counts, &committed),
+            warnings,
+            detected: notes.detected,
+        })
     }
 }

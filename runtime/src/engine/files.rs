@@ -122,3 +122,28 @@ pub(crate) fn scan_ipc(path: &Path) -> Result<LazyFrame> {
 fn literal_paths() -> UnifiedScanArgs {
     UnifiedScanArgs { glob: false, hive_options: HiveOptions::new_disabled(), ..Default::default() }
 }
+
+/// Copies an Arrow stream into the file format, which can be scanned.
+pub(crate) fn ipc_stream_as_file(path: &Path, scratch: &Path) -> Result<PathBuf> {
+    use polars_arrow::io::ipc::read::{StreamReader, StreamState, read_stream_metadata};
+    use polars_arrow::io::ipc::write::{FileWriter, WriteOptions};
+    let mut input = std::io::BufReader::new(File::open(path)?);
+    let metadata = read_stream_metadata(&mut input)?;
+    let target = scratch.join(crate::disk::unique_name());
+    let out = std::io::BufWriter::new(File::create(&target)?);
+    let mut writer = FileWriter::try_new(
+        out,
+        Arc::new(metadata.schema.clone()),
+        None,
+        WriteOptions { compression: None },
+    )?;
+    for state in StreamReader::new(input, metadata, None) {
+        let StreamState::Some(batch) = state? else {
+            return Err(error!(InvalidData, "the Arrow stream has no end marker; is it cut off?"));
+        };
+        writer.write(&batch, None)?;
+    }
+    writer.finish()?;
+    std::io::Write::flush(&mut writer.into_inner())?;
+    Ok(target)
+}

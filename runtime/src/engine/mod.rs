@@ -15,7 +15,8 @@ pub(crate) use self::arrow_bridge::{from_record_batch, to_record_batch};
 pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
 pub(crate) use self::files::{
-    footer_note, footer_rows, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file, sink_parts,
+    footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file,
+    sink_parts,
 };
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::sql::Query;

@@ -5,32 +5,88 @@ use std::path::Path;
 
 use polars::prelude::*;
 
-use super::Format;
+use super::{Compression, FileName, Format};
 use crate::engine::{self, Stream};
 use crate::error::{About, Result, bail};
 use crate::{disk, schema};
 
+/// What becomes of text that a spreadsheet would run as a formula.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Formulas {
+    Keep,
+    /// An apostrophe goes before it.
+    Escape,
+}
+
 /// Writes the format that the extension names, whole or not at all, and returns the row count.
-pub(crate) fn write_file(rows: LazyFrame, path: &Path) -> Result<u64> {
-    let (_, format) = Format::split(path)?;
-    disk::write_whole(path, |partial| {
-        let Format::Delimited { separator, is_gzipped } = format else {
-            engine::run_sinks(vec![engine::sink_file(
-                rows,
-                partial,
-                FileWriteFormat::Parquet(Arc::default()),
-            )?])?;
-            return engine::footer_rows(partial);
-        };
-        let mut file = std::fs::File::create(partial).at(path)?;
-        if !is_gzipped {
-            return write_csv(rows, separator, &mut file);
+pub(crate) fn write_file(rows: LazyFrame, path: &Path, formulas: Formulas) -> Result<u64> {
+    let FileName { format, compression, .. } = FileName::parse(path)?;
+    let rows = match (formulas, format) {
+        (Formulas::Keep, _) => rows,
+        (Formulas::Escape, Format::Csv | Format::Tsv) => escape_formulas(rows)?,
+        (Formulas::Escape, _) => bail!(InvalidArgument, "`--escape-formulas` is for CSV and TSV"),
+    };
+    let write_text: fn(LazyFrame, &mut dyn Write) -> Result<u64> = match (format, compression) {
+        (Format::Csv, _) => |rows, out| write_csv(rows, b',', out),
+        (Format::Tsv, _) => |rows, out| write_csv(rows, b'\t', out),
+        (Format::Json, _) => write_json,
+        (Format::JsonLines, _) => {
+            |rows, out| each_json_row(rows, |_, row| Ok(out.write_all(&[row, b"\n"].concat())?))
         }
-        let mut encoder = flate2::write::GzEncoder::new(file, flate2::Compression::default());
-        let count = write_csv(rows, separator, &mut encoder)?;
-        encoder.finish().at(path)?;
+        (Format::Excel, _) => {
+            bail!(InvalidArgument, "Excel is read and not written; export a .csv, with `--escape-formulas`")
+        }
+        (Format::Parquet | Format::Arrow, Some(_)) => {
+            bail!(InvalidArgument, "only text is written with .gz or .zst; leave that out")
+        }
+        (Format::Parquet, None) => {
+            return disk::write_whole(path, |partial| {
+                engine::run_sinks(vec![engine::sink_file(
+                    rows,
+                    partial,
+                    FileWriteFormat::Parquet(Arc::default()),
+                )?])?;
+                engine::footer_rows(partial)
+            });
+        }
+        (Format::Arrow, None) => {
+            return disk::write_whole(path, |partial| {
+                let options = IpcWriterOptions { compat_level: CompatLevel::oldest(), ..Default::default() };
+                engine::run_sinks(vec![engine::sink_file(rows, partial, FileWriteFormat::Ipc(options))?])?;
+                engine::count(engine::scan_ipc(partial)?)
+            });
+        }
+    };
+    disk::write_whole(path, |partial| {
+        let mut file = std::io::BufWriter::new(std::fs::File::create(partial).at(path)?);
+        let count = match compression {
+            None => write_text(rows, &mut file)?,
+            Some(Compression::Gzip) => {
+                let mut encoder = flate2::write::GzEncoder::new(&mut file, flate2::Compression::default());
+                write_text(rows, &mut encoder).and_then(|count| encoder.finish().map(|_| count).at(path))?
+            }
+            Some(Compression::Zstd) => {
+                let mut encoder = zstd::Encoder::new(&mut file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                write_text(rows, &mut encoder).and_then(|count| encoder.finish().map(|_| count).at(path))?
+            }
+        };
+        file.flush().at(path)?;
         Ok(count)
     })
+}
+
+fn escape_formulas(rows: LazyFrame) -> Result<LazyFrame> {
+    const STARTS: &str = r"^(\s*[=+\-@]|[\t\r])";
+    let starts = regex::Regex::new(STARTS).map_err(crate::Error::other)?;
+    let escape = |(name, dtype): (&PlSmallStr, &DataType)| {
+        let mut values = engine::column(name);
+        if dtype.is_string() || dtype.is_categorical() || dtype.is_enum() {
+            values = values.cast(DataType::String).str().replace(lit(STARTS), lit("'${1}"), false);
+        }
+        values.alias(starts.replace(name, "'${1}").as_ref())
+    };
+    let columns: Vec<Expr> = engine::schema_of(&rows)?.iter().map(escape).collect();
+    Ok(rows.select(columns))
 }
 
 pub(crate) fn write_csv(rows: LazyFrame, separator: u8, out: &mut dyn Write) -> Result<u64> {
@@ -66,6 +122,15 @@ pub(crate) fn write_csv(rows: LazyFrame, separator: u8, out: &mut dyn Write) -> 
 
 /// One array of objects, with a row on each line.
 pub(crate) fn write_json(rows: LazyFrame, out: &mut dyn Write) -> Result<u64> {
+    let count = each_json_row(rows, |at, row| {
+        Ok(out.write_all(&[if at == 0 { b"[\n" } else { b",\n" }, row].concat())?)
+    })?;
+    out.write_all(if count == 0 { b"[]\n" } else { b"\n]\n" })?;
+    Ok(count)
+}
+
+/// Hands over each row with its place, and returns their number.
+fn each_json_row(rows: LazyFrame, mut take: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<u64> {
     let schema = engine::schema_of(&rows)?;
     let hides_bytes = |dtype: &DataType| {
         dtype.is_nested()
@@ -89,11 +154,9 @@ pub(crate) fn write_json(rows: LazyFrame, out: &mut dyn Write) -> Result<u64> {
             Ok(JsonWriter::new(&mut lines).with_json_format(JsonFormat::JsonLines).finish(&mut batch)?)
         })?;
         for line in lines.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
-            out.write_all(if count == 0 { b"[\n" } else { b",\n" })?;
+            take(count, line)?;
             count += 1;
-            out.write_all(line)?;
         }
     }
-    out.write_all(if count == 0 { b"[]\n" } else { b"\n]\n" })?;
     Ok(count)
 }

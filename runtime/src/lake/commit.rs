@@ -7,7 +7,7 @@ use std::fs;
 use rusqlite::Connection;
 
 use super::catalog::snapshots::{NewSnapshot, Size};
-use super::catalog::{Snapshot, checkpoints, datasets, files, heads, runs, snapshots};
+use super::catalog::{Snapshot, checkpoints, datasets, files, heads, imports, runs, snapshots};
 use super::prepare::{self, Prepared};
 use super::{DATASETS_FOLDER, Lake};
 use crate::disk;
@@ -23,7 +23,7 @@ struct Output {
 }
 
 pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
-    let Commit { updates, author, checkpoint, run, seed } = commit;
+    let Commit { updates, author, checkpoint, run, seed, imported } = commit;
     let scratch = lake.scratch()?;
     let mut outputs = Vec::new();
     for update in updates {
@@ -56,6 +56,9 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
             }
             if let Some(seed) = &seed {
                 heads::mark_seeded(db, branch, &dataset, seed)?;
+            }
+            if let Some(snapshot) = snapshot {
+                imported.iter().try_for_each(|digest| imports::record(db, digest, snapshot))?;
             }
             let appended =
                 output.prepared.as_ref().filter(|_| operation == Some(Operation::Append)).map(|new| {

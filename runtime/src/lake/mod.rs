@@ -19,8 +19,9 @@ use self::catalog::Catalog;
 pub(crate) use self::catalog::{Entry, Seed, Snapshot};
 use self::contents::{Selection, SnapshotContents};
 use self::lease::{Gate, Lease};
+use crate::digest::Digest;
 use crate::error::{About, Error, Result, bail, error};
-use crate::handle::{Branch, Handle, Reference};
+use crate::handle::{Branch, Handle, Reference, SnapshotId};
 use crate::store::{
     Claim, Commit, Committed, Contents, DatasetId, DatasetKind, DatasetSummary, Delta, Holder, NoDelta, Pin,
     RunRecord, Since, Store, Tracking,
@@ -98,6 +99,11 @@ impl Lake {
     /// What was last loaded into `handle` from `data/`.
     pub fn seed(&self, handle: &Handle) -> Result<Option<Seed>> {
         self.open.catalog.read(|db| catalog::heads::seed(db, &self.branch, handle))
+    }
+
+    /// The snapshot in which content with this digest was imported, if `head` still has it.
+    pub fn imported_in(&self, head: SnapshotId, digest: &Digest) -> Result<Option<SnapshotId>> {
+        self.open.catalog.read(|db| catalog::imports::find(db, head, digest))
     }
 
     /// Every dataset of any branch, with those that are declared and not yet written.

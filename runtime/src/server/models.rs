@@ -74,7 +74,7 @@ impl Server {
             author: "serve".to_owned(),
             checkpoint: None,
             run: None,
-            seed: None,
+            ..Commit::default()
         })?;
         self.card(entry)
     }

@@ -12,9 +12,9 @@ use tokio::io::AsyncWriteExt;
 
 use super::reply::{Refusal, Reply, blocking};
 use super::{Server, Shared};
-use crate::client::{Client, Write};
+use crate::client::{Client, Load, Write};
 use crate::error::{About, Error};
-use crate::formats::Format;
+use crate::formats::{FileName, Source};
 use crate::handle::{Branch, FilePath};
 use crate::lake::Entry;
 use crate::store::{DatasetKind, Store};
@@ -143,11 +143,7 @@ fn keep_file(client: &Client, entry: Entry, name: &str, file: &LocalPath) -> Rep
 }
 
 fn load_rows(client: &Client, entry: Entry, options: &Options, received: Received) -> Reply<()> {
-    // Only the extension is taken from the client's name, so the path stays ours.
-    let (stem, _) = Format::split(LocalPath::new(&received.name))?;
-    let name = LocalPath::new(&received.name).file_name().unwrap_or_default().to_string_lossy();
-    let path = received.file.with_file_name(format!("upload{}", &name[stem.len()..]));
-    std::fs::rename(&received.file, &path)?;
+    FileName::parse(LocalPath::new(&received.name))?;
     let mode = match options.mode {
         Mode::Snapshot => WriteMode::Replace,
         Mode::Update => WriteMode::Upsert,
@@ -159,13 +155,11 @@ fn load_rows(client: &Client, entry: Entry, options: &Options, received: Receive
         _ => entry.keys,
     };
     let write = Write { keys, ..Write::new(entry.handle, mode, "serve") };
-    let written = client.write_with(write, |output, pin| {
-        crate::client::read_rows(output, pin, std::slice::from_ref(&path), mode)
-    });
-    // The client knows the file by its own name.
-    written.map(drop).map_err(|error| {
-        Error::new(error.kind(), error.to_string().replace(&*path.to_string_lossy(), &received.name)).into()
-    })
+    // The platform's API adds whatever it is sent, and its clients count on that.
+    let load = Load { again: true, ..Load::default() };
+    let source = Source { name: received.name, path: received.file };
+    client.write_with(write, |output, pin| client.read_rows(output, pin, vec![source], mode, load))?;
+    Ok(())
 }
 
 fn delete_rows(client: &Client, entry: &Entry, filter: Option<String>) -> Reply<()> {

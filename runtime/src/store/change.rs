@@ -7,12 +7,13 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, LocalFile, ModelCard, Part, Pin, RunRecord};
-use crate::digest::Fingerprint;
+use crate::digest::{Digest, Fingerprint};
 use crate::engine;
 use crate::handle::{FilePath, Handle};
 use crate::schema::TableSchema;
 
 /// Requirements and updates, which take effect together or not at all.
+#[derive(Default)]
 #[must_use]
 pub(crate) struct Commit {
     pub updates: Vec<Update>,
@@ -22,12 +23,14 @@ pub(crate) struct Commit {
     pub run: Option<RunRecord>,
     /// The file under `data/` that the one update was read from.
     pub seed: Option<Fingerprint>,
+    /// The content of the files that it was read from.
+    pub imported: Vec<Digest>,
 }
 
 impl Commit {
     /// Of one dataset, from outside any transform.
     pub fn by(author: &str, update: Update) -> Self {
-        Self { updates: vec![update], author: author.to_owned(), checkpoint: None, run: None, seed: None }
+        Self { updates: vec![update], author: author.to_owned(), ..Self::default() }
     }
 }
 

@@ -24,7 +24,9 @@ pub use self::descriptor::{
     Binding, Declared, DeclaredRow, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
 };
 pub(crate) use self::draft::{Draft, Finished, SharedDraft};
-pub use self::filesystem::{FileReader, FileSystem, FileWriter, OutputFileSystem, TransformConnection};
+pub use self::filesystem::{
+    FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks, TransformConnection,
+};
 pub use self::incremental::{Added, IncrementalInput, IncrementalOutput};
 pub use self::model::TransformModel;
 pub use self::output::{TransformOutput, WriteMode};

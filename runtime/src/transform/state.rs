@@ -71,6 +71,9 @@ pub(crate) struct Notes {
     /// An output that was read before it had any columns.
     pub read_without_columns: Option<Handle>,
     pub checks: Vec<CheckReport>,
+    /// Of an import: what its files turned out to be, and the digests of their content.
+    pub detected: Vec<String>,
+    pub imported: Vec<crate::digest::Digest>,
     pub metrics: serde_json::Map<String, serde_json::Value>,
 }
 

@@ -1,126 +1,222 @@
-//! Delimited text, read twice: once to find each column's type from all its values, once to convert.
-//!
-//! The tokenizer is our own because the available ones pad short rows, or accept an unclosed quote,
-//! or cannot tell `""` from an empty field. Each of those is a silent misread.
+//! Delimited text.
 
-mod column;
-mod infer;
+mod blocks;
+mod layout;
 mod records;
-mod values;
+mod rows;
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::io::Read;
+use std::sync::Arc;
 
-use polars::prelude::{DataFrame, DataType};
+use encoding_rs::{Encoding, UTF_8};
+use polars::prelude::{DataFrame, IntoColumn};
 
-use self::column::ColumnBuilder;
-use self::infer::Evidence;
-use self::records::Records;
-use super::Destination;
-use crate::engine;
-use crate::error::{About, Result, error};
+use self::blocks::{Block, Blocks};
+use self::layout::Layout;
+use self::records::Syntax;
+use self::rows::Rows;
+use super::cells::{ColumnBuilder, ColumnPlan, Evidence, Habits, Vocabulary, is_figure};
+use super::options::Settings;
+use super::source::{Progress, Source};
+use super::{Format, encoding, excerpt, names, parallel};
+use crate::error::{Result, bail};
+use crate::{engine, text};
 
-const BATCH_ROWS: usize = 1 << 16;
-const BATCH_BYTES: usize = 16 << 20;
+const SAMPLE_BYTES: u64 = 1 << 20;
 
-pub(super) struct ColumnTypes(HashMap<String, DataType>);
+/// A file that has been read once.
+pub(super) struct Surveyed {
+    pub file: Delimited,
+    /// The name and evidence of each column that is kept.
+    pub columns: Vec<(String, Evidence)>,
+    pub habits: Habits,
+    pub detected: Vec<String>,
+    pub warning: Option<String>,
+}
 
-impl ColumnTypes {
-    pub fn of<'a>(
-        files: impl Iterator<Item = (&'a Path, u8)>,
-        destination: &Destination,
-        warn: &dyn Fn(String),
-    ) -> Result<Self> {
-        let stored = |name: &str| destination.schema.get(name).filter(|dtype| !dtype.is_null());
-        let mut evidence: HashMap<String, Evidence> = HashMap::new();
-        let mut types = HashMap::new();
-        for (path, separator) in files {
-            let mut records = Records::open(path, separator).at(path)?;
-            let mut unknown = Vec::new();
-            for (at, name) in records.header().iter().enumerate() {
-                match stored(name).filter(|_| destination.keeps_rows) {
-                    Some(dtype) => _ = types.insert(name.clone(), dtype.clone()),
-                    None => unknown.push((at, name.clone(), evidence.remove(name).unwrap_or_default())),
-                }
-            }
-            while !unknown.is_empty()
-                && let Some(record) = records.next().at(path)?
-            {
-                for (at, _, evidence) in &mut unknown {
-                    evidence.see(record.field(*at).text);
-                }
-            }
-            evidence.extend(unknown.into_iter().map(|(_, name, evidence)| (name, evidence)));
-        }
-        for (name, evidence) in evidence {
-            // A column with no values keeps the type that it had.
-            let dtype = match (evidence.verdict(), stored(&name)) {
-                (found, Some(held)) if found.is_null() || evidence.is_only_missing_words() => held.clone(),
-                (found, _) => found,
+#[derive(Clone)]
+pub(super) struct Delimited {
+    source: Source,
+    encoding: &'static Encoding,
+    layout: Arc<Layout>,
+    first_line: u64,
+    footer_lines: usize,
+    /// The places of the fields that are columns.
+    kept: Vec<usize>,
+}
+
+/// For [`Format::Excel`], `source` is the text made from a sheet.
+pub(super) fn survey(
+    source: &Source,
+    format: Format,
+    settings: &Settings,
+    progress: &Progress,
+) -> Result<Surveyed> {
+    let is_sheet = format == Format::Excel;
+    let named =
+        Syntax { separator: if format == Format::Tsv { b'\t' } else { b',' }, skips_spaces: false, is_sheet };
+    encoding::with_detected(source, if is_sheet { Some(UTF_8) } else { settings.encoding }, |encoding| {
+        let mut bytes = Vec::new();
+        if encoding::open(source, encoding, &Progress::default())?
+            .take(SAMPLE_BYTES)
+            .read_to_end(&mut bytes)? as u64
+            == SAMPLE_BYTES
+        {
+            let Some(end) = memchr::memrchr2(b'\n', b'\r', &bytes[..bytes.len() - 1]) else {
+                bail!(
+                    InvalidData,
+                    "its first line is over the limit of 1 MiB, so it is no table with a header"
+                );
             };
-            if evidence.is_only_missing_words() && stored(&name).is_none() {
-                warn(format!(
-                    "column `{name}` has only words such as `NA`, so it is text, and later numbers will be too; if they mean missing, import it together with a file that has values"
-                ));
-            }
-            types.insert(name, dtype);
+            bytes.truncate(end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")));
         }
-        Ok(Self(types))
-    }
-}
-
-/// A file's rows. There is always a first batch, so that a file with no rows still has its columns.
-pub(super) struct Batches {
-    records: Records,
-    types: Vec<DataType>,
-    is_done: bool,
-}
-
-impl Batches {
-    pub fn open(path: &Path, separator: u8, types: &ColumnTypes) -> Result<Self> {
-        let records = Records::open(path, separator)?;
-        let type_of = |name| {
-            types
-                .0
-                .get(name)
-                .cloned()
-                .ok_or_else(|| error!(InvalidData, "it changed while it was being read; import it again"))
+        let sample = Block { bytes, first_line: 1, is_last: false };
+        let layout = layout::detect(sample.text(named)?, named, settings)?;
+        let file = Delimited {
+            source: source.clone(),
+            encoding,
+            first_line: 1 + named.count_lines(&sample.bytes[..layout.start]),
+            layout: Arc::new(layout),
+            footer_lines: settings.given.skip_footer.unwrap_or(0),
+            kept: Vec::new(),
         };
-        Ok(Self {
-            types: records.header().iter().map(type_of).collect::<Result<_>>()?,
-            records,
-            is_done: false,
+        file.survey(settings, progress)
+    })
+}
+
+impl Delimited {
+    fn blocks(&self, progress: &Progress) -> Result<Blocks> {
+        let mut input = encoding::open(&self.source, self.encoding, progress)?;
+        std::io::copy(&mut (&mut input).take(self.layout.start as u64), &mut std::io::sink())?;
+        Ok(Blocks::new(input, self.layout.syntax, self.first_line, self.footer_lines))
+    }
+
+    fn survey(mut self, settings: &Settings, progress: &Progress) -> Result<Surveyed> {
+        let (layout, vocabulary) = (self.layout.clone(), Vocabulary::of(settings));
+        let (width, looks_for_total) = (layout.header.len(), settings.given.skip_footer.is_none());
+        let look = move |block: Block| {
+            let (mut rows, mut seen) = (Rows::new(&block, &layout)?, vec![Evidence::default(); width]);
+            while rows.advance()? {
+                for (column, evidence) in seen.iter_mut().enumerate() {
+                    for (row, cell) in rows.column(column).enumerate() {
+                        evidence.see(cell, &vocabulary, || rows.line(row));
+                    }
+                }
+                if looks_for_total {
+                    refuse_total(&rows)?;
+                }
+            }
+            Ok((seen, rows.empty_rows()))
+        };
+        let (mut all, mut empty_rows) = (vec![Evidence::default(); width], 0);
+        for part in parallel::map(self.blocks(progress)?, look) {
+            let (seen, empty) = part?;
+            all.iter_mut().zip(seen).for_each(|(all, seen)| all.merge(seen));
+            empty_rows += empty;
+        }
+
+        // A field with no name and no values is only a stray separator, or a margin of the sheet.
+        let header = &self.layout.header;
+        let is_column = |at: &usize| {
+            !header[*at].trim().is_empty() || !all[*at].is_blank() || width == 1 || settings.given.no_header
+        };
+        self.kept = (0..width).filter(is_column).collect();
+        let given: Vec<String> = self.kept.iter().map(|at| header[*at].clone()).collect();
+        let names = names::distinct(&given);
+        let mut detected = self.describe();
+        let renamed = names
+            .iter()
+            .zip(&given)
+            .filter(|(name, given)| *name != given.trim() && !settings.given.no_header);
+        detected.extend(renamed.take(3).map(|(name, _)| format!("a blank or repeated name as `{name}`")));
+        detected
+            .extend((empty_rows > 0).then(|| format!("{} skipped", text::count(empty_rows, "empty row"))));
+        let figure = given.iter().find(|name| is_figure(name)).filter(|_| settings.given.skip_rows.is_none());
+        Ok(Surveyed {
+            warning: figure.map(|name| {
+                format!(
+                    "a column is named `{}`; if the first line is a row, pass `--no-header`",
+                    excerpt(name)
+                )
+            }),
+            columns: names
+                .into_iter()
+                .zip(&self.kept)
+                .map(|(name, at)| (name, std::mem::take(&mut all[*at])))
+                .collect(),
+            habits: match self.layout.syntax.separator {
+                b',' => Habits::English,
+                b';' => Habits::Continental,
+                _ => Habits::Neutral,
+            },
+            detected,
+            file: self,
         })
     }
 
-    fn read(&mut self) -> Result<DataFrame> {
-        let columns = self.records.header().iter().zip(&self.types);
-        let mut columns: Vec<ColumnBuilder> =
-            columns.map(|(name, dtype)| ColumnBuilder::new(name, dtype)).collect::<Result<_>>()?;
-        let (mut rows, mut bytes) = (0, 0);
-        while rows < BATCH_ROWS && bytes < BATCH_BYTES {
-            let Some(record) = self.records.next()? else {
-                self.is_done = true;
-                break;
-            };
-            for (at, column) in columns.iter_mut().enumerate() {
-                column
-                    .push(record.field(at))
-                    .map_err(|error| error.within(format_args!("line {}", record.line)))?;
-            }
-            // An empty field takes memory too.
-            (rows, bytes) = (rows + 1, bytes + record.len() + 8 * columns.len());
+    fn describe(&self) -> Vec<String> {
+        let mut detected = Vec::new();
+        if !self.layout.syntax.is_sheet {
+            detected.push(match self.layout.syntax.separator {
+                b'\t' => "TSV".to_owned(),
+                b',' => "CSV".to_owned(),
+                other => format!("CSV separated by `{}`", char::from(other)),
+            });
+            detected.push(self.encoding.name().to_owned());
         }
-        engine::guarded(|| {
-            Ok(DataFrame::new(rows, columns.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()?)?)
-        })
+        let title = self.layout.title.iter();
+        detected.extend(
+            title.map(|(lines, title)| {
+                format!("{} above the header (`{title}`)", text::count(*lines, "line"))
+            }),
+        );
+        detected
+    }
+
+    /// There is always a first frame, so that a file with no rows still has its columns.
+    pub fn frames(
+        self,
+        plans: Vec<ColumnPlan>,
+        progress: &Progress,
+    ) -> Result<impl Iterator<Item = Result<DataFrame>> + Send + use<>> {
+        Ok(parallel::map(self.blocks(progress)?, move |block: Block| {
+            let mut rows = Rows::new(&block, &self.layout)?;
+            let lines = self.layout.syntax.count_lines(&block.bytes) as usize + 1;
+            let expected = lines.min(block.bytes.len() / plans.len().max(1) + 1);
+            let mut columns: Vec<_> =
+                plans.iter().map(|plan| ColumnBuilder::new(plan, expected)).collect::<Result<_>>()?;
+            while rows.advance()? {
+                for (builder, field) in columns.iter_mut().zip(&self.kept) {
+                    builder
+                        .extend(rows.column(*field))
+                        .map_err(|(row, error)| error.within(format_args!("line {}", rows.line(row))))?;
+                }
+            }
+            engine::guarded(|| {
+                let columns = columns.into_iter().map(|builder| Ok(builder.finish()?.into_column()));
+                Ok(DataFrame::new_infer_height(columns.collect::<Result<_>>()?)?)
+            })
+        }))
     }
 }
 
-impl Iterator for Batches {
-    type Item = Result<DataFrame>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        (!self.is_done).then(|| self.read().inspect_err(|_| self.is_done = true))
+/// Read as a row, a total would double every sum.
+fn refuse_total(rows: &Rows) -> Result<()> {
+    const LABELS: [&str; 9] =
+        ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "total général"];
+    let Some((cells, line)) = rows.last_of_file() else {
+        return Ok(());
+    };
+    let mut filled = cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty());
+    let label = filled.next().unwrap_or_default();
+    if LABELS.contains(&label.trim_end_matches(':').to_lowercase().as_str())
+        && filled.all(is_figure)
+        && cells.len() > 1
+    {
+        bail!(
+            InvalidData,
+            "line {line}, the last, starts with `{label}` and looks like a total; pass `--skip-footer 1` to leave it out, or `--skip-footer 0` to keep it"
+        );
     }
+    Ok(())
 }

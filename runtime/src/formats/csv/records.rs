@@ -1,196 +1,174 @@
-//! Splits text into records of as many fields as its header has.
+//! Splits text into records and fields.
+//!
+//! The tokenizer is our own because the available ones pad short rows, or accept an unclosed quote,
+//! or cannot tell `""` from an empty field. Each of those is a silent misread.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+use memchr::{memchr, memchr_iter};
 
-use crate::error::{About, Result, bail, error};
+use crate::error::{Result, bail};
+use crate::formats::cells::Cell;
 
-const MAX_RECORD_BYTES: usize = 64 << 20;
-const MAX_COLUMNS: usize = 10_000;
-const BUFFER_BYTES: usize = 1 << 18;
+pub(super) const MAX_COLUMNS: usize = 10_000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Field<'a> {
-    pub text: &'a str,
-    pub is_quoted: bool,
+pub(super) struct Syntax {
+    pub separator: u8,
+    /// Spaces follow each separator, and are no part of the field.
+    pub skips_spaces: bool,
+    /// The text was made from a sheet. Only a carriage return ends a line, so that lines are rows.
+    pub is_sheet: bool,
 }
 
-/// Where a field ends in its record's text, and whether it was quoted.
-type Span = (usize, bool);
-
-pub(super) struct Record<'a> {
-    /// The line that it starts on.
-    pub line: u64,
-    text: &'a str,
-    spans: &'a [Span],
-}
-
-impl<'a> Record<'a> {
-    pub fn field(&self, at: usize) -> Field<'a> {
-        let start = if at == 0 { 0 } else { self.spans[at - 1].0 + 1 };
-        let (end, is_quoted) = self.spans[at];
-        Field { text: &self.text[start..end], is_quoted }
+impl Syntax {
+    pub fn count_lines(self, bytes: &[u8]) -> u64 {
+        let lone_returns = memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n')).count();
+        (lone_returns + if self.is_sheet { 0 } else { memchr_iter(b'\n', bytes).count() }) as u64
     }
 
-    pub fn len(&self) -> usize {
-        self.text.len()
+    /// Whether a quote after `before` starts a field. Elsewhere it is a character, as in `5" disk`.
+    pub fn opens_field(self, before: &[u8]) -> bool {
+        let last = before.iter().rev().find(|byte| !(self.skips_spaces && **byte == b' '));
+        last.is_none_or(|byte| [self.separator, b'\n', b'\r'].contains(byte))
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
-    FieldStart,
-    Plain,
+enum Form {
+    Bare,
     Quoted,
-    /// After a quote inside quotes, which either closes them or is doubled.
-    AfterQuote,
+    /// It had doubled quotes, so it lies in `unescaped`.
+    Unescaped,
 }
 
-pub(super) struct Records {
-    input: Box<dyn BufRead + Send>,
-    separator: u8,
-    header: Vec<String>,
-    next_line: u64,
-    /// The last record ended in a carriage return, so a line feed now belongs to it.
-    after_return: bool,
-    /// The fields without their quotes, each followed by one ASCII byte.
-    text: Vec<u8>,
+#[derive(Clone, Copy)]
+struct Span {
+    start: u32,
+    end: u32,
+    form: Form,
+}
+
+/// The fields of the records that have been split since the last `clear`, one after the other.
+pub(super) struct Records<'a> {
+    text: &'a str,
+    syntax: Syntax,
+    at: usize,
     spans: Vec<Span>,
+    unescaped: String,
 }
 
-impl Records {
-    pub fn open(path: &Path, separator: u8) -> Result<Self> {
-        let mut input: Box<dyn BufRead + Send> =
-            Box::new(BufReader::with_capacity(BUFFER_BYTES, File::open(path)?));
-        if input.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-            input =
-                Box::new(BufReader::with_capacity(BUFFER_BYTES, flate2::bufread::MultiGzDecoder::new(input)));
-        }
-        if input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
-            input.consume(3);
-        }
-        let (header, text, spans) = Default::default();
-        let mut records = Self { input, separator, header, next_line: 1, after_return: false, text, spans };
-        let Some(first) = records.next()? else {
-            bail!(InvalidData, "it is empty; a table needs at least a header line");
-        };
-        let header: Vec<String> =
-            (0..first.spans.len()).map(|at| first.field(at).text.trim().to_owned()).collect();
-        check_header(&header, first.field(0))?;
-        Ok(Self { header, ..records })
+impl<'a> Records<'a> {
+    pub fn new(text: &'a str, syntax: Syntax) -> Self {
+        Self { text, syntax, at: 0, spans: Vec::new(), unescaped: String::new() }
     }
 
-    pub fn header(&self) -> &[String] {
-        &self.header
+    /// Where the next record starts.
+    pub fn position(&self) -> usize {
+        self.at
     }
 
-    pub fn next(&mut self) -> Result<Option<Record<'_>>> {
-        let mut line;
-        loop {
-            line = self.next_line;
-            if !self.split().map_err(|error| error.within(format_args!("line {line}")))? {
-                return Ok(None);
+    pub fn is_done(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn truncate(&mut self, fields: usize) {
+        self.spans.truncate(fields);
+        if fields == 0 {
+            self.unescaped.clear();
+        }
+    }
+
+    /// Every `step`th field from `first`.
+    #[inline]
+    pub fn cells(&self, first: usize, step: usize) -> impl Iterator<Item = Cell<'_>> {
+        self.spans.get(first..).unwrap_or_default().iter().step_by(step).map(|span| {
+            let text = if span.form == Form::Unescaped { &self.unescaped } else { self.text };
+            Cell {
+                text: text.get(span.start as usize..span.end as usize).unwrap_or_default(),
+                is_quoted: span.form != Form::Bare,
             }
-            // With one column, a blank line is a row whose value is missing.
-            if self.spans != [(0, false)] || self.header.len() == 1 {
+        })
+    }
+
+    /// Splits the next record, and returns its number of fields.
+    #[inline]
+    pub fn split(&mut self) -> Result<usize> {
+        let (bytes, separator, before) = (self.text.as_bytes(), self.syntax.separator, self.spans.len());
+        let mut at = self.at;
+        loop {
+            while self.syntax.skips_spaces && bytes.get(at) == Some(&b' ') {
+                at += 1;
+            }
+            if bytes.get(at) == Some(&b'"') {
+                at = self.quoted(at + 1, self.spans.len() - before + 1)?;
+            } else {
+                let end = field_end(bytes, at, separator);
+                self.spans.push(Span { start: at as u32, end: end as u32, form: Form::Bare });
+                at = end;
+            }
+            if bytes.get(at) != Some(&separator) {
+                self.at = (at + 1 + usize::from(bytes[at..].starts_with(b"\r\n"))).min(bytes.len());
+                return Ok(self.spans.len() - before);
+            }
+            if self.spans.len() - before >= MAX_COLUMNS {
+                bail!(InvalidData, "a row has at most {MAX_COLUMNS} columns");
+            }
+            at += 1;
+        }
+    }
+
+    /// Takes the field whose text begins at `start`, and returns where it ends.
+    fn quoted(&mut self, start: usize, field: usize) -> Result<usize> {
+        let bytes = self.text.as_bytes();
+        let (mut end, mut has_doubled) = (start, false);
+        loop {
+            let Some(distance) = memchr(b'"', &bytes[end..]) else {
+                bail!(InvalidData, "a quote is never closed, in field {field}; is the file cut off?");
+            };
+            end += distance;
+            if bytes.get(end + 1) != Some(&b'"') {
                 break;
             }
+            (end, has_doubled) = (end + 2, true);
         }
-        let (found, expected) = (self.spans.len(), self.header.len());
-        if expected > 0 && found != expected {
+        self.spans.push(if has_doubled {
+            let from = self.unescaped.len() as u32;
+            self.unescaped.push_str(&self.text[start..end].replace("\"\"", "\""));
+            Span { start: from, end: self.unescaped.len() as u32, form: Form::Unescaped }
+        } else {
+            Span { start: start as u32, end: end as u32, form: Form::Quoted }
+        });
+        let separator = self.syntax.separator;
+        let after =
+            end + 1 + bytes[end + 1..].iter().take_while(|byte| **byte == b' ' && separator != b' ').count();
+        if bytes.get(after).is_some_and(|byte| ![separator, b'\n', b'\r'].contains(byte)) {
             bail!(
                 InvalidData,
-                "line {line} has {found} fields where the header has {expected}; is the file cut off, or a value with a separator not in quotes?"
+                "text follows the closing quote of field {field}; write a quote inside quotes twice"
             );
         }
-        let text = std::str::from_utf8(&self.text).ok().filter(|_| memchr::memchr(0, &self.text).is_none());
-        let text =
-            text.ok_or_else(|| error!(InvalidData, "line {line} is not UTF-8 text; save the file as UTF-8"))?;
-        Ok(Some(Record { line, text, spans: &self.spans }))
-    }
-
-    /// Reads one record into `text` and `spans`. False at the end of the file.
-    fn split(&mut self) -> Result<bool> {
-        let Self { input, separator, text, spans, .. } = self;
-        text.clear();
-        spans.clear();
-        let mut state = State::FieldStart;
-        loop {
-            let buffer = input.fill_buf().about("the file cannot be read, and may be cut off")?;
-            if buffer.is_empty() {
-                if state == State::Quoted {
-                    bail!(InvalidData, "a quote is never closed; is the file cut off?");
-                }
-                let is_record = state != State::FieldStart || !spans.is_empty();
-                spans.push((text.len(), state == State::AfterQuote));
-                return Ok(is_record);
-            }
-            let mut at = usize::from(std::mem::take(&mut self.after_return) && buffer[0] == b'\n');
-            let mut has_ended = false;
-            while at < buffer.len() && !has_ended {
-                let byte = buffer[at];
-                at += 1;
-                match (state, byte) {
-                    (State::Quoted, b'"') => state = State::AfterQuote,
-                    (State::Quoted, _) => {
-                        self.next_line += u64::from(byte == b'\n');
-                        text.push(byte);
-                    }
-                    (State::FieldStart, b'"') => state = State::Quoted,
-                    (State::AfterQuote, b'"') => {
-                        text.push(byte);
-                        state = State::Quoted;
-                    }
-                    _ if byte == *separator || byte == b'\n' || byte == b'\r' => {
-                        spans.push((text.len(), state == State::AfterQuote));
-                        text.push(b',');
-                        state = State::FieldStart;
-                        (has_ended, self.after_return) = (byte != *separator, byte == b'\r');
-                    }
-                    (State::AfterQuote, _) => {
-                        bail!(
-                            InvalidData,
-                            "text follows the closing quote of field {}; write a quote inside quotes twice",
-                            spans.len() + 1
-                        )
-                    }
-                    _ => {
-                        text.push(byte);
-                        state = State::Plain;
-                    }
-                }
-            }
-            input.consume(at);
-            if text.len() > MAX_RECORD_BYTES || spans.len() > MAX_COLUMNS {
-                bail!(
-                    InvalidData,
-                    "a row has at most {} MiB and {MAX_COLUMNS} columns; is a quote left open?",
-                    MAX_RECORD_BYTES >> 20
-                );
-            }
-            if has_ended {
-                self.next_line += 1;
-                return Ok(true);
-            }
-        }
+        Ok(after)
     }
 }
 
-fn check_header(header: &[String], first: Field) -> Result<()> {
-    if header.len() == 1 && !first.is_quoted && first.text.contains([',', ';', '\t', '|']) {
-        bail!(
-            InvalidData,
-            "its header seems to use another separator; save it with commas as .csv, or with tabs as .tsv"
-        );
-    }
-    let mut seen = HashSet::new();
-    match header.iter().enumerate().find(|(_, name)| name.is_empty() || !seen.insert(*name)) {
-        Some((at, name)) if name.is_empty() => {
-            bail!(InvalidData, "column {} has no name in the header; give it one", at + 1)
+/// The next separator or line end. Fields are short, so eight bytes at a time beats `memchr`.
+#[inline]
+fn field_end(bytes: &[u8], mut at: usize, separator: u8) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*word);
+        // The lowest high bit that this leaves set is in the first byte that equals `byte`.
+        let equal = |byte: u8| {
+            let difference = word ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference
+        };
+        match (equal(separator) | equal(b'\n') | equal(b'\r')) & (ONES << 7) {
+            0 => at += 8,
+            found => return at + found.trailing_zeros() as usize / 8,
         }
-        Some((_, name)) => bail!(InvalidData, "the header has `{name}` twice; rename one"),
-        None => Ok(()),
     }
+    at + bytes[at..].iter().take_while(|byte| ![separator, b'\n', b'\r'].contains(byte)).count()
 }

@@ -4,6 +4,7 @@ pub(super) mod checkpoints;
 pub(super) mod datasets;
 pub(super) mod files;
 pub(super) mod heads;
+pub(super) mod imports;
 pub(super) mod runs;
 pub(super) mod snapshots;
 mod values;

@@ -102,6 +102,13 @@ CREATE TABLE heads (
     PRIMARY KEY (dataset, branch)
 ) STRICT, WITHOUT ROWID;
 
+-- The content of each imported file, so that appending it again can be noticed.
+CREATE TABLE imports (
+    digest TEXT NOT NULL,
+    snapshot INTEGER NOT NULL REFERENCES snapshots,
+    PRIMARY KEY (digest, snapshot)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     branch TEXT NOT NULL,

@@ -3,10 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use lakeform_syntax::suggest::near_or_choices;
+use lakeform_syntax::suggest::{near_or_choices, nearest};
 
 use super::endpoint::is_single_label;
 use crate::error::{About, Result, bail};
+
+const KEYS: [&str; 9] = [
+    "token",
+    "client_id",
+    "client_secret",
+    "scopes",
+    "token_url",
+    "base_url",
+    "endpoint",
+    "host",
+    "hostname",
+];
 
 /// No `Debug`: the values are secrets.
 #[derive(Default)]
@@ -63,7 +75,14 @@ fn parse(text: &str) -> Result<BTreeMap<String, Profile>> {
         else {
             bail!(InvalidArgument, "line {number} is neither a `[profile]` nor a `key = value` under one");
         };
-        settings.insert(key.trim().to_lowercase(), value.trim().to_owned());
+        let key = key.trim().to_lowercase();
+        // Other tools share the file, so only what looks like a slip is refused. It may be a secret, and is not shown.
+        if let Some(near) =
+            nearest(&key, KEYS).filter(|near| *near != key && near.len().abs_diff(key.len()) <= 2)
+        {
+            bail!(InvalidArgument, "line {number} has an unknown key; did you mean `{near}`?");
+        }
+        settings.insert(key, value.trim().to_owned());
     }
     Ok(profiles)
 }

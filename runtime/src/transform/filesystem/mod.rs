@@ -1,11 +1,14 @@
 //! Reading the files of a file dataset or a connection.
 
+mod table;
 mod write;
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
+pub use self::table::TableChunks;
 pub use self::write::{FileWriter, OutputFileSystem};
+use super::RunState;
 use crate::error::{About, Result};
 use crate::handle::{FilePath, Handle};
 use crate::store::{Depth, FileEntry, Folder, ReadSeek};
@@ -15,11 +18,17 @@ use crate::store::{Depth, FileEntry, Folder, ReadSeek};
 pub struct FileSystem {
     owner: Handle,
     folder: Result<Arc<dyn Folder>>,
+    /// Gets the warnings and failures of `read_table`.
+    run: Option<Arc<RunState>>,
 }
 
 impl FileSystem {
     pub(crate) fn new(owner: Handle, folder: Result<Arc<dyn Folder>>) -> Self {
-        Self { owner, folder }
+        Self { owner, folder, run: None }
+    }
+
+    pub(crate) fn in_run(self, run: Option<&Arc<RunState>>) -> Self {
+        Self { run: run.cloned(), ..self }
     }
 
     fn with<T>(&self, work: impl FnOnce(&dyn Folder) -> Result<T>) -> Result<T> {

@@ -191,6 +191,7 @@ impl TransformInput {
     /// The files of a file dataset.
     pub fn filesystem(&self) -> FileSystem {
         FileSystem::new(self.dataset.clone(), self.contents.clone().and_then(|contents| contents.folder()))
+            .in_run(self.run.as_ref())
     }
 
     pub(crate) fn contents(&self) -> Result<Arc<dyn Contents>> {

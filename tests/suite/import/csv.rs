@@ -1,23 +1,9 @@
 //! CSV import: the right table, or an error that says where.
 
-use std::io::Write;
-
 use lakeform::prelude::*;
 
+use super::{gzip, import};
 use crate::support::*;
-
-fn import(text: impl AsRef<[u8]>) -> DataFrame {
-    let project = Project::new();
-    project.write("in.csv", text);
-    project.ok("import t.t in.csv");
-    project.client().read("t.t").unwrap()
-}
-
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
 
 #[test]
 fn na_is_null_among_numbers_and_text_among_text() -> Result<()> {
@@ -83,7 +69,7 @@ fn a_bad_file_is_refused_with_its_line_and_commits_nothing() {
         (b"a,b\n1,\"x\"y\n", "line 2: text follows the closing quote"),
         (&whole[..whole.len() - 6], "cut off"),
         (b"", "it is empty"),
-        (b"a,b\n1,\0\n", "line 2 is not UTF-8 text"),
+        (b"a,b\n1,\0\n", "line 2 has a NUL byte"),
         (&[b','; 20_000], "10000 columns"),
     ];
     let project = Project::new();

@@ -1,12 +1,14 @@
 //! The command line's grammar. The doc comments here are its help text.
 
+mod transfer;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+pub(super) use self::transfer::{ExportArguments, ImportArguments};
 use crate::handle::{Branch, Handle};
-use crate::transform::WriteMode;
 
 /// A Lakeform pipeline. With no command, it builds what is stale.
 #[derive(Parser)]
@@ -215,53 +217,6 @@ pub(super) struct HistoryArguments {
     /// How many entries to show, newest first
     #[arg(long, short = 'n', default_value_t = 20)]
     pub limit: usize,
-}
-
-#[derive(Args)]
-pub(super) struct ImportArguments {
-    pub handle: Handle,
-    /// Parquet, CSV or TSV files; with --files, any files or folders
-    #[arg(value_name = "PATH", required = true)]
-    pub paths: Vec<PathBuf>,
-    /// What becomes of what the dataset holds; needed if it exists
-    #[arg(long, value_enum)]
-    pub mode: Option<Mode>,
-    /// The columns that are unique and non-null together; the table keeps them
-    #[arg(long, value_delimiter = ',', value_name = "COLUMNS", conflicts_with = "files")]
-    pub keys: Vec<String>,
-    /// Keep the files as they are, in a file dataset
-    #[arg(long)]
-    pub files: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Mode {
-    Replace,
-    Append,
-    Upsert,
-}
-
-impl From<Mode> for WriteMode {
-    fn from(mode: Mode) -> Self {
-        match mode {
-            Mode::Replace => Self::Replace,
-            Mode::Append => Self::Append,
-            Mode::Upsert => Self::Upsert,
-        }
-    }
-}
-
-#[derive(Args)]
-pub(super) struct ExportArguments {
-    /// project.slug[:branch][@snapshot]
-    #[arg(value_name = "HANDLE")]
-    pub dataset: String,
-    /// A .parquet, .csv, .csv.gz, .tsv or .tsv.gz file; for a file dataset, a new folder
-    #[arg(value_name = "FILE")]
-    pub path: PathBuf,
-    /// Pass the rows through the column script in this file
-    #[arg(long, value_name = "SCRIPT")]
-    pub apply: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,0 +1,135 @@
+//! The grammar of `import` and `export`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use crate::formats::ReadOptions;
+use crate::handle::Handle;
+use crate::transform::WriteMode;
+
+#[derive(Args)]
+pub(in crate::cli) struct ImportArguments {
+    pub handle: Handle,
+    /// CSV, JSON, Excel, Parquet or Arrow files, folders, globs, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// What becomes of what the dataset holds; needed if it exists
+    #[arg(long, value_enum)]
+    pub mode: Option<Mode>,
+    /// The columns that are unique and non-null together; the table keeps them
+    #[arg(long, value_delimiter = ',', value_name = "COLUMNS", conflicts_with = "files")]
+    pub keys: Vec<String>,
+    /// Keep the files as they are, in a file dataset
+    #[arg(long)]
+    pub files: bool,
+    /// Append a file even if its content was imported before
+    #[arg(long, conflicts_with = "files")]
+    pub again: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+#[group(conflicts_with = "files")]
+#[command(next_help_heading = "Reading text and Excel, where detection is not enough")]
+pub(in crate::cli) struct Reading {
+    /// One character, `tab` or `space`
+    #[arg(long, value_name = "CHAR")]
+    separator: Option<String>,
+    /// Such as windows-1251 or shift_jis
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// A word that means missing in every column, text too; may be repeated
+    #[arg(long, value_name = "WORD", allow_negative_numbers = true)]
+    null: Vec<String>,
+    /// Such as zip=str or 'price=decimal[10,2]'; may be repeated
+    #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = column_and_type)]
+    types: Vec<(String, String)>,
+    /// Such as %d/%m/%Y or %Y%m%d
+    #[arg(long, value_name = "PATTERN")]
+    date_format: Option<String>,
+    /// The mark before a fraction: . or ,
+    #[arg(long, value_name = "CHAR")]
+    decimal: Option<char>,
+    /// The number of lines above the header
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<usize>,
+    /// The number of lines below the table
+    #[arg(long, value_name = "N")]
+    skip_footer: Option<usize>,
+    /// The first line is a row
+    #[arg(long)]
+    no_header: bool,
+    /// The sheet of a workbook [default: its first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+fn column_and_type(text: &str) -> Result<(String, String), &'static str> {
+    let (column, dtype) = text.rsplit_once('=').ok_or("write it as COLUMN=TYPE")?;
+    Ok((column.to_owned(), dtype.to_owned()))
+}
+
+impl From<Reading> for ReadOptions {
+    fn from(given: Reading) -> Self {
+        let Reading {
+            separator,
+            encoding,
+            null,
+            types,
+            date_format,
+            decimal,
+            skip_rows,
+            skip_footer,
+            no_header,
+            sheet,
+        } = given;
+        let types = types.into_iter().collect();
+        Self {
+            separator,
+            encoding,
+            null,
+            types,
+            date_format,
+            decimal,
+            skip_rows,
+            skip_footer,
+            no_header,
+            sheet,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(in crate::cli) enum Mode {
+    Replace,
+    Append,
+    Upsert,
+}
+
+impl From<Mode> for WriteMode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Replace => Self::Replace,
+            Mode::Append => Self::Append,
+            Mode::Upsert => Self::Upsert,
+        }
+    }
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct ExportArguments {
+    /// project.slug[:branch][@snapshot]
+    #[arg(value_name = "HANDLE")]
+    pub dataset: String,
+    /// A .parquet, .arrow, .csv, .tsv, .json or .jsonl file, text also with .gz or .zst; for a file dataset, a new folder
+    #[arg(value_name = "FILE")]
+    pub path: PathBuf,
+    /// Pass the rows through the column script in this file
+    #[arg(long, value_name = "SCRIPT")]
+    pub apply: Option<PathBuf>,
+    /// Put an apostrophe before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
+}

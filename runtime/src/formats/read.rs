@@ -1,0 +1,242 @@
+//! Reads files of any format as the rows of one table.
+
+use std::path::Path;
+
+use lakeform_syntax::suggest::near_or_choices;
+use polars::prelude::{DataFrame, DataType, IntoLazy, LazyFrame, Schema};
+
+use super::cells::{self, ColumnPlan, Findings, Habits, Leaf, Target, Vocabulary};
+use super::names::{Spellings, loosely};
+use super::options::Settings;
+use super::source::{Progress, Source};
+use super::{Format, ReadOptions, csv, excel, json};
+use crate::error::{About, Result, bail};
+use crate::{engine, text};
+
+/// The table that the rows are going into.
+#[derive(Default)]
+pub(crate) struct Destination {
+    pub schema: Schema,
+    /// Whether its rows stay, so that text must be read as its types.
+    pub keeps_rows: bool,
+}
+
+pub(crate) type Frames = Box<dyn Iterator<Item = Result<LazyFrame>> + Send>;
+
+pub(crate) struct Reader<'a> {
+    pub options: &'a ReadOptions,
+    pub destination: &'a Destination,
+    /// It must last as long as the frames.
+    pub scratch: &'a Path,
+    pub progress: Progress,
+    pub warn: &'a (dyn Fn(String) + Sync),
+}
+
+enum Opened {
+    Delimited(csv::Delimited),
+    Json(json::Nested),
+    /// With the size of its file.
+    Typed(Box<LazyFrame>, u64),
+}
+
+struct Inspected {
+    opened: Opened,
+    findings: Findings,
+    names: Vec<String>,
+    detected: Vec<String>,
+}
+
+impl Reader<'_> {
+    /// The rows of `sources`, in order and in bounded memory, and a line for each kind of file among them.
+    /// A column of text has one type across all of them.
+    pub fn read(&self, sources: &[Source]) -> Result<(Frames, Vec<String>)> {
+        let settings = self.options.checked()?;
+        let mut spellings = Spellings::default();
+        if self.destination.keeps_rows {
+            spellings.adopt(self.destination.schema.iter_names().map(|name| name.as_str()));
+        }
+        for source in sources {
+            self.progress.expect(2 * source.size().about(&source.name)?);
+        }
+        let (mut files, mut findings, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        for source in sources {
+            let file =
+                engine::guarded(|| self.inspect(source, &settings, &mut spellings)).about(&source.name)?;
+            files.push((source.name.clone(), file.opened, file.detected));
+            findings.push(file.findings);
+            names.extend(file.names);
+        }
+        if let Some((unknown, _)) =
+            settings.types.iter().find(|(typed, _)| !names.iter().any(|name| loosely(name) == loosely(typed)))
+        {
+            let advice = near_or_choices(unknown, names.iter().map(String::as_str));
+            bail!(InvalidArgument, "`--type` names `{unknown}`, which is not a column{advice}");
+        }
+        if names.is_empty() && self.destination.schema.is_empty() {
+            bail!(
+                InvalidData,
+                "{} has no rows and no columns, so it makes no table",
+                sources.first().map_or("it", |first| &first.name)
+            );
+        }
+
+        let settled = cells::settle(&findings, &Vocabulary::of(&settings), self.warn)?;
+        let (mut kinds, mut ready) = (Vec::<(Vec<String>, String)>::new(), Vec::new());
+        for ((name, opened, detected), settled) in files.into_iter().zip(settled) {
+            let kind = detected.into_iter().chain(settled.detected).collect::<Vec<_>>().join(", ");
+            match kinds.iter_mut().find(|(_, known)| *known == kind) {
+                Some((names, _)) => names.push(name.clone()),
+                None => kinds.push((vec![name.clone()], kind)),
+            }
+            ready.push((name, opened, settled.plans));
+        }
+        let lines = kinds.into_iter().map(|(names, kind)| match &names[..] {
+            [only] => format!("{only}: {kind}"),
+            _ => format!("{}: {kind}", text::count(names.len() as u64, "file")),
+        });
+        let progress = self.progress.clone();
+        let frames = ready.into_iter().flat_map(move |(name, opened, plans)| {
+            let frames =
+                opened.frames(plans, &progress).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+            frames.map(move |frame| frame.about(&name))
+        });
+        Ok((Box::new(frames), lines.collect()))
+    }
+
+    fn target(&self, name: &str, settings: &Settings) -> Target {
+        let held = self.destination.schema.get(name).filter(|dtype| !dtype.is_null()).cloned();
+        match (settings.types.iter().find(|(typed, _)| loosely(typed) == loosely(name)), held) {
+            (Some((_, given)), _) => Target::Given(given.clone()),
+            (None, Some(held)) if self.destination.keeps_rows => Target::Stored(held),
+            (None, held) => held.map_or(Target::Unknown, Target::Former),
+        }
+    }
+
+    fn inspect(&self, given: &Source, settings: &Settings, spellings: &mut Spellings) -> Result<Inspected> {
+        let format = given.format()?;
+        let is_text = matches!(format, Format::Csv | Format::Tsv | Format::Json | Format::JsonLines);
+        let unpacked = match given.compression()? {
+            Some(_) if !is_text => {
+                Source::spool(given.name.clone(), &mut given.open(&Progress::default())?, self.scratch)?
+            }
+            _ => given.clone(),
+        };
+        if settings.given.sheet.is_some() && format != Format::Excel {
+            bail!(InvalidArgument, "`--sheet` is for workbooks, and this is none");
+        }
+        match format {
+            Format::Csv | Format::Tsv => self.delimited(&unpacked, format, settings, spellings),
+            Format::Excel => {
+                let (text, sheet) =
+                    excel::as_text(&unpacked, settings.given.sheet.as_deref(), self.scratch, self.warn)?;
+                let mut file = self.delimited(&text, format, settings, spellings)?;
+                file.detected.insert(0, format!("Excel, sheet `{sheet}`"));
+                Ok(file)
+            }
+            Format::Json | Format::JsonLines => self.json(&unpacked, settings, spellings),
+            Format::Parquet => self.typed(
+                given,
+                "Parquet",
+                engine::scan_foreign_parquet(&unpacked.path)?.0,
+                settings,
+                spellings,
+            ),
+            Format::Arrow => {
+                let is_file = unpacked.first_bytes()?.starts_with(b"ARROW1");
+                let path = if is_file {
+                    unpacked.path
+                } else {
+                    engine::ipc_stream_as_file(&unpacked.path, self.scratch)?
+                };
+                self.typed(given, "Arrow IPC", engine::scan_ipc(&path)?, settings, spellings)
+            }
+        }
+    }
+
+    fn delimited(
+        &self,
+        source: &Source,
+        format: Format,
+        settings: &Settings,
+        spellings: &mut Spellings,
+    ) -> Result<Inspected> {
+        let csv::Surveyed { file, columns, habits, detected, warning } =
+            csv::survey(source, format, settings, &self.progress)?;
+        warning.iter().for_each(|warning| (self.warn)(format!("{}: {warning}", source.name)));
+        let Destination { schema, keeps_rows } = self.destination;
+        let names = if settings.given.no_header && *keeps_rows && schema.len() == columns.len() {
+            schema.iter_names().map(ToString::to_string).collect()
+        } else {
+            spellings.adopt(columns.iter().map(|(name, _)| name.as_str()))
+        };
+        let leaf = |(name, (_, evidence)): (&String, _)| Leaf {
+            name: name.clone(),
+            evidence,
+            target: self.target(name, settings),
+        };
+        let findings = Findings {
+            file: source.name.clone(),
+            habits,
+            leaves: names.iter().zip(columns).map(leaf).collect(),
+        };
+        Ok(Inspected { opened: Opened::Delimited(file), findings, names, detected })
+    }
+
+    fn json(&self, source: &Source, settings: &Settings, spellings: &mut Spellings) -> Result<Inspected> {
+        let surveyed = json::survey(source, settings, &self.progress)?;
+        let (names, rows) = (spellings.adopt(surveyed.keys()), surveyed.rows);
+        if names.is_empty() && rows > 0 {
+            bail!(InvalidData, "its objects have no keys, so they make no columns");
+        }
+        let detected = vec!["JSON".to_owned(), surveyed.encoding.name().to_owned()];
+        let (file, leaves) =
+            surveyed.name(names.iter().map(|name| (name.clone(), self.target(name, settings))).collect());
+        if let Some(inner) = leaves.iter().find(|leaf| rows == 1 && leaf.name.contains("[].")) {
+            let list = inner.name.split("[]").next().unwrap_or_default();
+            (self.warn)(format!(
+                "{} is one object, so it makes one row; `explode` and `unnest` turn `{list}` into rows",
+                source.name
+            ));
+        }
+        let findings = Findings { file: source.name.clone(), habits: Habits::Json, leaves };
+        Ok(Inspected { opened: Opened::Json(file), findings, names, detected })
+    }
+
+    fn typed(
+        &self,
+        source: &Source,
+        kind: &str,
+        plan: LazyFrame,
+        settings: &Settings,
+        spellings: &mut Spellings,
+    ) -> Result<Inspected> {
+        let schema = engine::schema_of(&plan)?;
+        let names = spellings.adopt(schema.iter_names().map(|name| name.as_str()));
+        let differs = |name: &str, own: &DataType| matches!(self.target(name, settings), Target::Given(given) if given != *own);
+        if let Some((name, _)) = names.iter().zip(schema.iter_values()).find(|(name, own)| differs(name, own))
+        {
+            bail!(
+                InvalidArgument,
+                "{kind} has its own types, so `--type` cannot change `{name}`; cast it in a transform"
+            );
+        }
+        let renamed = schema.iter_names().zip(&names).map(|(old, new)| engine::column(old).alias(new));
+        let findings = Findings { file: source.name.clone(), habits: Habits::English, leaves: Vec::new() };
+        let opened = Opened::Typed(Box::new(plan.select(renamed.collect::<Vec<_>>())), source.size()?);
+        Ok(Inspected { opened, findings, names, detected: vec![kind.to_owned()] })
+    }
+}
+
+impl Opened {
+    fn frames(self, plans: Vec<ColumnPlan>, progress: &Progress) -> Result<Frames> {
+        let lazy = |frame: Result<DataFrame>| frame.map(IntoLazy::lazy);
+        Ok(match self {
+            Self::Delimited(file) => Box::new(file.frames(plans, progress)?.map(lazy)),
+            Self::Json(file) => Box::new(file.frames(plans, progress)?.map(lazy)),
+            Self::Typed(plan, bytes) => {
+                progress.advance(2 * bytes);
+                Box::new(std::iter::once(Ok(*plan)))
+            }
+        })
+    }
+}

@@ -92,7 +92,7 @@ fn what_is_exported_imports_as_the_same_table() {
         project.ok(&format!("import back.t{number} {file}"));
         assert_same(&client.read(&format!("back.t{number}")).unwrap(), &client.read("crm.people").unwrap());
     }
-    project.run("export crm.people p.xyz").failed(2, &[".parquet, .csv"]);
+    project.run("export crm.people p.xyz").failed(2, &[".csv", ".parquet"]);
 }
 
 #[test]

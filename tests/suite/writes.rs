@@ -150,7 +150,7 @@ fn import_upserts_on_keys_that_the_table_then_keeps() {
     project.run("import p.t 2.csv --mode upsert").failed(2, &["--keys"]);
     project.ok("import p.t 2.csv --mode upsert --keys id");
     assert_holds(&project.client(), "p.t", &[(1, "a"), (2, "B"), (3, "c")]);
-    project.run("import p.t 1.csv --mode append").failed(1, &["already has rows"]);
+    project.run("import p.t 1.csv --mode append --again").failed(1, &["already has rows"]);
     project.ok("import p.t 1.csv --mode upsert");
     assert_mentions(&project.ok("show p.t"), &["3 rows", "keyed by id"]);
 }

@@ -63,14 +63,14 @@ fn line_endings_quotes_and_gzip_give_the_same_table() -> Result<()> {
 fn a_bad_file_is_refused_with_its_line_and_commits_nothing() {
     let whole = gzip(&format!("a,b\n{}", "1,2\n".repeat(5000)));
     let cases: [(&[u8], &str); 8] = [
-        (b"a,b\n1,\"x\ny\"\n3\n", "line 4 has 1 fields"),
+        (b"a,b\n1,\"x\ny\"\n3\n", "line 4 has 1 field "),
         (b"a,b\n1,2,3\n", "line 2 has 3 fields"),
         (b"a,b\n1,\"cut off\n2,3\n", "line 2: a quote is never closed"),
         (b"a,b\n1,\"x\"y\n", "line 2: text follows the closing quote"),
         (&whole[..whole.len() - 6], "cut off"),
         (b"", "it is empty"),
         (b"a,b\n1,\0\n", "line 2 has a NUL byte"),
-        (&[b','; 20_000], "10000 columns"),
+        (&b"a,".repeat(20_000), "10000 columns"),
     ];
     let project = Project::new();
     for (content, phrase) in cases {

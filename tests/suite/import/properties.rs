@@ -1,4 +1,4 @@
-//! Seeded properties of the parsers. `fuzz/` runs the same entry points under coverage.
+//! Seeded properties of the parsers. `tests/fuzz/run` runs the same entry points under coverage.
 
 use lakeform::prelude::*;
 use proptest::prelude::*;

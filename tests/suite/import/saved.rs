@@ -141,7 +141,7 @@ fn a_header_is_never_taken_for_a_title() -> Result<()> {
     assert_refused("in.csv", "a,b\n1,2,3\n4,5,6\n", &["line 2 has 3 fields"]);
     assert_refused("in.csv", "a,b\nx,y,z\nu,v,w\n", &["line 2 has 3 fields"]);
     assert_refused("in.csv", "a,b,c\n1,2\n3,4\n", &["line 2 has 2 fields"]);
-    assert_refused("in.csv", "name\nSmith, John\nDoe, Jane\n", &["line 2 has 2 fields"]);
+    assert_same(&import("name\nSmith, John\nDoe, Jane\n"), &df!("name" => ["Smith, John", "Doe, Jane"])?);
     assert_refused("in.csv", "a,b\nx,y\nSmith, John,\n", &["line 3 has 3 fields"]);
     assert_eq!(import("id,,\n1,2,3\n4,5,6\n").shape(), (2, 3));
     assert_eq!(import("country,2020,2021\nFR,1,2\n").get_column_names(), ["country", "2020", "2021"]);
@@ -195,6 +195,13 @@ fn quotes_and_line_numbers_hold_across_blocks() -> Result<()> {
     let row = format!("5\" disk,\"{}\"\r\n", note.replace('"', "\"\""));
     let file = format!("item,note\r\n{}", row.repeat(15_000));
     assert_same(&import(&file), &df!("item" => vec!["5\" disk"; 15_000], "note" => vec![note; 15_000])?);
-    assert_refused("in.csv", file + "short\r\n", &["line 30002 has 1 fields"]);
+    assert_refused("in.csv", file + "short\r\n", &["line 30002 has 1 field "]);
     Ok(())
+}
+
+#[test]
+fn a_code_with_leading_zeros_needs_no_warning() {
+    let (table, said) = import_as("in.csv", "zip,n\n00501,1\n10001,2\n94105,3\n60601,4\n", "");
+    assert_eq!(table["zip"].dtype(), &DataType::String);
+    assert!(!said.contains("warning"), "{said}");
 }

@@ -38,6 +38,10 @@ fn the_first_credential_that_is_set_wins() {
     let (api, home) = (empty_platform(0), Project::new());
     let base = ("GWENLAKE_BASE_URL", api.url.as_str());
     list(&home, &[], &[base]).failed(1, &["no credentials"]);
+    home.write(".gwenlake/credentials", "[default]\ntokn = a-secret\n");
+    assert!(
+        !list(&home, &[], &[base]).failed(2, &["line 2", "did you mean `token`"]).stderr.contains("a-secret")
+    );
     let file = format!(
         "\u{feff}# keys\r\n[default]\r\nTOKEN: from-default\r\nhost = {0}\r\n[work]\r\ntoken = from=work\r\nbase_url = {0}\r\n",
         api.url

@@ -267,6 +267,8 @@ fn explain_text(name: &str, leaves: &[(usize, &Leaf)], files: &[Findings]) -> Op
     let is_figures = leaves
         .iter()
         .any(|(_, leaf)| matches!(leaf.evidence.family, Family::Numbers(_) | Family::Moments(..)));
+    // A code such as `00501` is meant as it stands.
+    let stray = stray.filter(|(_, stray)| !stray.text.bytes().all(|byte| byte.is_ascii_digit()));
     if let Some((file, stray)) = stray.filter(|_| is_figures && strays <= FEW_STRAYS && members >= 2 * strays)
     {
         return Some(format!(

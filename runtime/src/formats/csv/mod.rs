@@ -158,6 +158,7 @@ impl Delimited {
         let mut detected = Vec::new();
         if !self.layout.syntax.is_sheet {
             detected.push(match self.layout.syntax.separator {
+                _ if self.layout.header.len() == 1 => "one column".to_owned(),
                 b'\t' => "TSV".to_owned(),
                 b',' => "CSV".to_owned(),
                 other => format!("CSV separated by `{}`", char::from(other)),

@@ -62,9 +62,10 @@ impl<'a> Rows<'a> {
             } else {
                 bail!(
                     InvalidData,
-                    "line {} has {found} fields where the header has {width}, so it breaks off at column {}; is the file cut \
+                    "line {} has {} where the header has {width}, so it breaks off at column {}; is the file cut \
                      off, or a value with a separator not in quotes? Lines around the table need `--skip-rows` or `--skip-footer`",
                     self.line_at(start),
+                    crate::text::count(found as u64, "field"),
                     found.min(width) + 1
                 );
             }

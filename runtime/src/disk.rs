@@ -46,3 +46,10 @@ pub(crate) fn write_whole<T>(target: &Path, write: impl FnOnce(&Path) -> Result<
     fs::rename(&partial, target).at(target)?;
     Ok(written)
 }
+
+pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.at(path),
+    }
+}

@@ -103,7 +103,7 @@ impl FromStr for Branch {
 }
 
 /// One state of a dataset. Ids are never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub(crate) struct SnapshotId(pub i64);
 
 impl fmt::Display for SnapshotId {
@@ -122,11 +122,22 @@ pub(crate) struct Reference {
 }
 
 impl Reference {
+    pub fn to(handle: &Handle) -> Self {
+        Self { handle: handle.clone(), branch: None, after: None, snapshot: None }
+    }
+
     pub fn snapshot_suffix(&self) -> String {
         match (self.after, self.snapshot) {
             (Some(after), Some(snapshot)) => format!("@{after}..{snapshot}"),
             (_, snapshot) => snapshot.map(|snapshot| format!("@{snapshot}")).unwrap_or_default(),
         }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let branch = self.branch.as_ref().map(|branch| format!(":{branch}")).unwrap_or_default();
+        write!(f, "{}{branch}{}", self.handle, self.snapshot_suffix())
     }
 }
 

@@ -90,7 +90,7 @@ impl Table {
     }
 }
 
-fn cell(value: AnyValue) -> String {
+pub(crate) fn cell(value: AnyValue) -> String {
     const MAX_CHARACTERS: usize = 80;
     let text = match value {
         // Polars rounds floats for display, which would hide a difference.

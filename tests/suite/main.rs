@@ -15,6 +15,7 @@ mod incremental;
 mod lake;
 mod model_based;
 mod models;
+mod operate;
 mod outputs;
 mod packaging;
 mod platform;

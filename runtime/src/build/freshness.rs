@@ -4,6 +4,7 @@
 use super::{Build, Pins, code};
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::handle::Handle;
 use crate::store::{Checkpoint, Pin};
 use crate::transform::{Descriptor, Role, WriteMode};
 
@@ -54,11 +55,32 @@ pub(super) fn checkpoint_of(pin: &Option<Pin>) -> Option<&Checkpoint> {
     pin.as_ref()?.checkpoint.as_deref()
 }
 
+/// An output that was dropped while its siblings stayed.
+pub(super) fn dropped_output(pins: &Pins) -> Option<&Handle> {
+    let was_dropped = |handle| {
+        pins.outputs
+            .iter()
+            .filter_map(|(_, pin)| checkpoint_of(pin))
+            .any(|run| run.dropped_outputs.contains(handle))
+    };
+    let is_blank = |pin: &Pin| {
+        pin.checkpoint.is_none()
+            && pin.contents.as_ref().is_none_or(|contents| contents.is_empty().unwrap_or(false))
+    };
+    pins.outputs
+        .iter()
+        .find(|(handle, pin)| was_dropped(handle) && pin.as_ref().is_none_or(is_blank))
+        .map(|(handle, _)| handle)
+}
+
 /// The checkpoint that all the outputs share, or why there is none.
 fn last_success(pins: &Pins) -> Result<&Checkpoint, String> {
+    if let Some(handle) = dropped_output(pins) {
+        return Err(format!("`{handle}` was dropped"));
+    }
     let Some(shared) = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin)) else {
         return Err(match pins.outputs.iter().find(|(_, pin)| pin.is_some()) {
-            Some((handle, _)) => format!("`{handle}` was written by something else"),
+            Some((handle, _)) => format!("`{handle}` was written by something else, or rolled back"),
             None => "never built".to_owned(),
         });
     };

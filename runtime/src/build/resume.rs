@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::freshness::checkpoint_of;
+use super::freshness::{checkpoint_of, dropped_output};
 use super::{Build, Pins};
 use crate::error::{Error, Result, bail, error};
 use crate::handle::Handle;
@@ -37,6 +37,16 @@ impl Build<'_> {
         let Some(options) = transform.incremental.as_ref().filter(|_| !full_refresh) else {
             return afresh(full_refresh, None);
         };
+        if let Some(dropped) = dropped_output(pins) {
+            if options.require_incremental {
+                bail!(
+                    NeedsFullRefresh,
+                    "`{dropped}` was dropped, and `require_incremental` forbids starting over; {}",
+                    self.way_out(transform)
+                );
+            }
+            return afresh(true, Some(format!("`{dropped}` was dropped")));
+        }
         let checkpoint = match self.store.tracking() {
             // With no record of earlier runs, the outputs are all the memory that there is.
             Tracking::Untracked => Some(Arc::new(Checkpoint::of_version(options.semantic_version))),

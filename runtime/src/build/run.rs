@@ -70,6 +70,7 @@ impl Build<'_> {
         let clock = Clock { started_at: Utc::now(), started: Instant::now() };
         let state = RunState::new(self.info.clone(), self.store.scratch()?);
         self.attempt(&mut run, &clock, &state).map_err(|error| {
+            let error = self.store.diagnose(error);
             let notes = Notes { checks: state.notes().checks.clone(), ..Notes::default() };
             let record = RunRecord {
                 error: Some(error.to_string()),
@@ -170,6 +171,7 @@ impl Build<'_> {
                 is_cumulative: (body_chose_mode || read_added)
                     .then(|| read_added || finished.iter().any(|output| output.appended)),
                 inputs: start.marks(pins),
+                dropped_outputs: Vec::new(),
             })
         };
         let checkpoint = (self.store.tracking() == Tracking::Checkpoints).then(checkpoint).transpose()?;

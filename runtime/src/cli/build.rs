@@ -14,6 +14,7 @@ use crate::build::{Graph, Observer, Outcome, Request, Selection, Step, StepResul
 use crate::client::{Backend, Client, SeedFile};
 use crate::error::{ErrorKind, Result, bail};
 use crate::handle::Handle;
+use crate::lake::Lake;
 use crate::text::{self, Table};
 use crate::transform::Descriptor;
 
@@ -73,6 +74,10 @@ pub(super) fn run(
     let build = client.start_build();
     build.execute(&request, broken, &mut summary)?;
 
+    if arguments.publish {
+        summary.publish(client.lake()?)?;
+    }
+
     let elapsed = started.elapsed();
     let json = || json!({ "build": build.info.id, "imports": summary.imports, "runs": summary.runs, "seconds": elapsed.as_secs_f64() });
     out.verdict(summary.count("failed") == 0, json, || summary.text(elapsed))
@@ -125,6 +130,20 @@ impl Summary {
             }
         }
         Ok(broken)
+    }
+
+    fn publish(&mut self, lake: &Lake) -> Result<()> {
+        for table in lake.published()? {
+            match lake.publish(&table) {
+                Ok(metadata) => note(format_args!("published {table} as {}", metadata.display())),
+                Err(error) => {
+                    note(format_args!("error: {error}"));
+                    let cells = [&format!("publish {table}"), "failed", "see the error above", "", ""];
+                    self.lines.push(cells.map(str::to_owned));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn count(&self, result: &str) -> usize {

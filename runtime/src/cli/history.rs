@@ -29,24 +29,23 @@ fn snapshots(snapshots: &[Snapshot], out: &mut Output) -> Result<()> {
     let mut table =
         Table::new(["SNAPSHOT", "WHEN (UTC)", "OPERATION", "ROWS WRITTEN", "ROWS", "FILES", "BY"])
             .align_right([0, 3, 4, 5]);
-    let mut entries = Vec::new();
-    for Snapshot { id, created_at, operation, added_rows, size, author, model_card, .. } in snapshots {
-        let [written, rows, files] = [*added_rows, size.rows, size.files].map(text::number);
+    for snapshot in snapshots {
+        let [written, rows, files] =
+            [snapshot.added_rows, snapshot.size.rows, snapshot.size.files].map(text::number);
+        let restores = snapshot.restores.map(|earlier| format!(" to {earlier}")).unwrap_or_default();
+        let expired = if snapshot.is_expired { " (expired)" } else { "" };
+        let operation = format!("{}{restores}{expired}", snapshot.operation.name());
         table.row([
-            id.to_string(),
-            time(*created_at),
-            operation.name().into(),
+            snapshot.id.to_string(),
+            time(snapshot.created_at),
+            operation,
             written,
             rows,
             files,
-            author.clone(),
+            snapshot.author.clone(),
         ]);
-        entries.push(json!({
-            "snapshot": id, "created_at": created_at, "operation": operation, "rows_written": added_rows,
-            "rows": size.rows, "files": size.files, "bytes": size.bytes, "author": author, "model": model_card,
-        }));
     }
-    out.result(|| json!({ "snapshots": entries }), || table)
+    out.result(|| json!({ "snapshots": snapshots }), || table)
 }
 
 fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {

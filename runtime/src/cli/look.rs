@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::args::{RowFormat, ShowArguments, SqlArguments};
 use super::output::{Output, note};
 use crate::client::{Client, apply_script};
-use crate::error::{About, Error, Result};
+use crate::error::{About, Result};
 use crate::schema::type_name;
 use crate::store::DatasetKind;
 use crate::text::{self, Table};
@@ -57,12 +57,7 @@ fn show_rows(
     };
     let (count, sample) = (view.count()?, engine::collect(first_rows)?);
     let keys = view.contents()?.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default();
-    let mut rows = Value::Null;
-    if out.is_json() {
-        let mut bytes = Vec::new();
-        formats::write_json(polars::prelude::IntoLazy::lazy(sample.clone()), &mut bytes)?;
-        rows = serde_json::from_slice(&bytes).map_err(Error::other)?;
-    }
+    let rows = if out.is_json() { formats::rows_as_json(&sample)? } else { Value::Null };
     let json = || {
         let columns: Vec<Value> = sample
             .schema()

@@ -7,6 +7,7 @@ mod graph;
 mod history;
 mod launcher;
 mod look;
+mod operate;
 mod output;
 mod progress;
 mod serve;
@@ -78,15 +79,24 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         Command::Schema(arguments) => check::schema(&arguments, &open(Access::Plan)?, out),
         Command::Verify(arguments) => return verify::run(&arguments, open(Access::Plan)?, out),
         Command::Ls => look::list(&open(Access::Read)?, out),
-        Command::Show(arguments) => look::show(&arguments, &open(Access::Read)?, out),
-        Command::Sql(arguments) => look::sql(&arguments, &open(Access::Read)?, out),
+        Command::Show(arguments) => {
+            reading(open(Access::Read)?, |client| look::show(&arguments, client, out))
+        }
+        Command::Sql(arguments) => reading(open(Access::Read)?, |client| look::sql(&arguments, client, out)),
         Command::History(arguments) => history::run(&arguments, &open(Access::Read)?, out),
         Command::Import(arguments) => transfer::import(arguments, &open(Access::Write)?, out),
-        Command::Export(arguments) => transfer::export(&arguments, &open(Access::Read)?, out),
+        Command::Export(arguments) => {
+            reading(open(Access::Read)?, |client| transfer::export(&arguments, client, out))
+        }
+        Command::Operate(operation) => return operate::run(operation, &open(Access::Read)?, out),
         Command::Serve(arguments) => serve::run(arguments, open(Access::Write)?, out),
         Command::Launcher(arguments) => launcher::run(&arguments, out),
     }?;
     Ok(Exit::Done)
+}
+
+fn reading(client: Client, command: impl FnOnce(&Client) -> Result<()>) -> Result<()> {
+    command(&client).map_err(|error| client.store().diagnose(error))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,6 +114,7 @@ fn uses_platform(global: &Global, command: &Command) -> Result<bool> {
     let is_platform = global.platform || PlatformBuild::is_running();
     let lake_only = match command {
         Command::History(_) => Some("history"),
+        Command::Operate(operation) => Some(operation.name()),
         Command::Serve(_) => Some("serve"),
         _ => None,
     };

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use serde_json::json;
 
 use super::args::ServeArguments;
-use super::output::{Output, warn};
+use super::output::{Output, note, warn};
 use crate::build::Graph;
 use crate::client::Client;
 use crate::error::{About, Result, bail};
@@ -44,10 +44,14 @@ pub(super) fn run(arguments: ServeArguments, client: Client, out: &mut Output) -
             .collect(),
         models: trainings.flat_map(|transform| transform.outputs()).collect(),
     };
-    let url = format!("http://{}/api/v1", listener.local_addr()?);
+    let page = format!("http://{}/", listener.local_addr()?);
+    let url = format!("{page}api/v1");
     server::serve(listener, client, settings, || {
         // On one line, since the process goes on and a reader cannot wait for its end.
-        let json = json!({ "url": url, "token": made });
+        let json = json!({ "url": url, "page": page, "token": made });
+        if !out.is_json() {
+            note(format_args!("The web page is at {page}, and asks for the token"));
+        }
         let token = made.as_ref().map(|token| format!("\nGWENLAKE_API_KEY={token}")).unwrap_or_default();
         let text = if out.is_json() { json.to_string() } else { format!("GWENLAKE_BASE_URL={url}{token}") };
         Ok(std::io::Write::write_all(out, format!("{text}\n").as_bytes())?)

@@ -1,13 +1,17 @@
 //! The way in for a program or a test: a store, with the settings that runs on it get.
 
+pub(crate) mod diff;
 mod import;
 mod schemas;
 mod seeds;
+mod status;
 pub(crate) mod verify;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
@@ -15,17 +19,19 @@ use polars::prelude::{DataFrame, LazyFrame};
 
 pub(crate) use self::import::{Import, Load, apply_script};
 pub(crate) use self::seeds::SeedFile;
+pub(crate) use self::status::{State, Status};
 pub(crate) use self::write::{Write, Written};
 use crate::build::{Build, Ending, Resources, RunReport};
 use crate::config::Config;
 use crate::engine::Query;
 use crate::error::{Error, Result, bail};
 use crate::formats::ReadOptions;
+use crate::handle::SnapshotId;
 use crate::handle::{Handle, Reference};
 use crate::lake::Lake;
 use crate::parameters::Parameters;
 use crate::platform::{Platform, PlatformOptions, Renames};
-use crate::store::Store;
+use crate::store::{Contents, Store};
 use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
 
 /// Reads and writes datasets, and is what `name::run(&client)` runs a transform on.
@@ -38,7 +44,11 @@ pub struct Client {
     resources: Resources,
     imports: BTreeMap<Handle, ReadOptions>,
     clock: Option<DateTime<Utc>>,
+    /// A `LazyFrame` outlives its view, so the lake's files behind each are kept from a vacuum.
+    viewed: Arc<Mutex<Viewed>>,
 }
+
+type Viewed = HashMap<RangeInclusive<SnapshotId>, Arc<dyn Contents>>;
 
 #[derive(Clone)]
 pub(crate) enum Backend {
@@ -65,6 +75,7 @@ impl Client {
             resources: Resources::default(),
             imports: BTreeMap::new(),
             clock: None,
+            viewed: Arc::default(),
         })
     }
 
@@ -94,7 +105,14 @@ impl Client {
         parameters.set_from_environment()?;
         let resources =
             Resources { connections: config.connections, model_parameters: config.model_parameters };
-        Ok(Self { backend, parameters, resources, imports: config.imports, clock: None })
+        Ok(Self {
+            backend,
+            parameters,
+            resources,
+            imports: config.imports,
+            clock: None,
+            viewed: Arc::default(),
+        })
     }
 
     /// A client that writes `branch`, and reads the trunk where that branch has not written.
@@ -135,14 +153,30 @@ impl Client {
 
     /// All the rows of `project.slug[:branch][@snapshot]`, in memory.
     pub fn read(&self, dataset: &str) -> Result<DataFrame> {
-        self.view(dataset)?.dataframe()
+        let client = self.for_one_task();
+        client.view(dataset)?.dataframe().map_err(|error| client.store().diagnose(error))
     }
 
     /// `project.slug[:branch][@snapshot]` as it is now, to stream, scan or read files from.
+    ///
+    /// On a lake, `vacuum` leaves what it shows alone until the client and its clones are dropped.
     pub fn view(&self, dataset: &str) -> Result<TransformInput> {
         let reference: Reference = dataset.parse()?;
-        let contents = self.store().open(&reference)?;
+        let contents = self.open(&reference)?;
         Ok(TransformInput::new(reference.handle, Slice::Whole, Ok(contents), None))
+    }
+
+    pub(crate) fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>> {
+        let contents = self.store().open(reference)?;
+        if let Some(snapshots) = contents.snapshots() {
+            self.viewed.lock().unwrap_or_else(PoisonError::into_inner).insert(snapshots, contents.clone());
+        }
+        Ok(contents)
+    }
+
+    /// A client that lets go of what it viewed when it is dropped, however long this one lives.
+    pub(crate) fn for_one_task(&self) -> Self {
+        Self { viewed: Arc::default(), ..self.clone() }
     }
 
     /// In the store's own dialect.

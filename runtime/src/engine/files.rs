@@ -52,7 +52,7 @@ pub(crate) fn sink_parts(plan: LazyFrame, folder: &Path, layout: ArrowSchema) ->
     Ok(plan.sink(destination, FileWriteFormat::Parquet(Arc::new(options)), UnifiedSinkArgs::default())?)
 }
 
-fn footer(path: &Path) -> Result<ParquetMetaData> {
+pub(crate) fn footer(path: &Path) -> Result<ParquetMetaData> {
     ParquetMetaDataReader::new().parse_and_finish(&File::open(path).at(path)?).map_err(Error::other).at(path)
 }
 

@@ -19,7 +19,7 @@ use std::path::Path;
 pub use self::options::ReadOptions;
 pub(crate) use self::read::{Destination, Frames, Reader};
 pub(crate) use self::source::{Progress, Source, expand};
-pub(crate) use self::write::{Formulas, write_csv, write_file, write_json};
+pub(crate) use self::write::{Formulas, rows_as_json, serialize_rows, write_csv, write_file, write_json};
 use crate::error::{Result, bail};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -160,3 +160,20 @@ fn each_json_row(rows: LazyFrame, mut take: impl FnMut(u64, &[u8]) -> Result<()>
     }
     Ok(count)
 }
+
+/// A small frame as a list of objects.
+pub(crate) fn serialize_rows<S: serde::Serializer>(
+    rows: &DataFrame,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&rows_as_json(rows).map_err(serde::ser::Error::custom)?, serializer)
+}
+
+pub(crate) fn rows_as_json(rows: &DataFrame) -> Result<serde_json::Value> {
+    let mut bytes = b"[]".to_vec();
+    if rows.width() > 0 {
+        bytes.clear();
+        write_json(rows.clone().lazy(), &mut bytes)?;
+    }
+    serde_json::from_slice(&bytes).map_err(crate::Error::other)
+}

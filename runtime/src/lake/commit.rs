@@ -2,14 +2,13 @@
 //!
 //! A process killed before that transaction leaves files that nothing refers to, and no other trace.
 
-use std::fs;
-
 use rusqlite::Connection;
 
+use super::Lake;
+use super::catalog::moves::Destination;
 use super::catalog::snapshots::{NewSnapshot, Size};
 use super::catalog::{Snapshot, checkpoints, datasets, files, heads, imports, runs, snapshots};
 use super::prepare::{self, Prepared};
-use super::{DATASETS_FOLDER, Lake};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::handle::{Handle, SnapshotId};
@@ -31,7 +30,9 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
         outputs.push(ready(lake, update, scratch.path()).about(subject)?);
     }
     for output in &mut outputs {
-        make_durable(lake, output).about(format_args!("`{}`", output.handle))?;
+        if let Some(prepared) = &mut output.prepared {
+            lake.take_in(&output.dataset, &mut prepared.added).about(format_args!("`{}`", output.handle))?;
+        }
     }
 
     let branch = &lake.branch;
@@ -49,8 +50,15 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
             let operation = output.prepared.as_ref().map(|prepared| prepared.operation);
             // Another writer ends the last run's claim to have made these rows, unless it left them alone.
             let is_unchanged = matches!(operation, None | Some(Operation::Compact));
-            let kept = head.and_then(|head| head.checkpoint).filter(|_| is_unchanged);
-            heads::advance(db, branch, &dataset, snapshot, checkpoint.or(kept))?;
+            let kept = head.as_ref().and_then(|head| head.checkpoint).filter(|_| is_unchanged);
+            let undo = head.as_ref().map(|head| head.last_move);
+            heads::advance(
+                db,
+                branch,
+                &dataset,
+                head.as_ref(),
+                &Destination { snapshot, checkpoint: checkpoint.or(kept), undo },
+            )?;
             if let Some(checkpoint) = checkpoint {
                 checkpoints::add_output(db, checkpoint, &dataset, snapshot)?;
             }
@@ -95,28 +103,6 @@ fn ready(lake: &Lake, update: Update, scratch: &std::path::Path) -> Result<Outpu
     })
 }
 
-/// Syncs the new files, moves them to their final names, and syncs those names.
-fn make_durable(lake: &Lake, output: &mut Output) -> Result<()> {
-    let Some(prepared) = output.prepared.as_mut().filter(|prepared| !prepared.added.is_empty()) else {
-        return Ok(());
-    };
-    let root = &lake.open.root;
-    let relative = format!("{DATASETS_FOLDER}/{}", output.dataset.0);
-    let folder = root.join(&relative);
-    // An empty folder may be one that a killed process made and never synced.
-    if !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
-        fs::create_dir_all(&folder).at(&folder)?;
-        disk::sync_folder(disk::parent(&folder))?;
-    }
-    for file in &mut prepared.added {
-        let extension = if file.record.schema.is_some() { ".parquet" } else { "" };
-        file.record.path = format!("{relative}/{}{extension}", disk::unique_name());
-        disk::sync_file(&file.staged)?;
-        fs::rename(&file.staged, root.join(&file.record.path)).at(&folder)?;
-    }
-    disk::sync_folder(&folder)
-}
-
 /// The claim keeps other writers away; this is the proof that it did.
 fn require_as_pinned(
     lake: &Lake,
@@ -148,7 +134,7 @@ fn require_as_pinned(
     Ok((output.dataset.clone(), head))
 }
 
-fn record(
+pub(super) fn record(
     db: &Connection,
     dataset: &DatasetId,
     parent: Option<&Snapshot>,
@@ -174,6 +160,7 @@ fn record(
     let snapshot = NewSnapshot {
         dataset,
         parent: parent.map(|parent| parent.id),
+        restores: None,
         line,
         data: parent.filter(|_| is_compaction).map(|parent| parent.data),
         operation: new.operation,
@@ -193,7 +180,7 @@ fn record(
         files::remove(db, line, id, file)?;
     }
     for file in &new.added {
-        files::add(db, line, id, &file.record)?;
+        files::add(db, line, id, &file.record, file.position)?;
     }
     Ok(id)
 }

@@ -1,6 +1,5 @@
 //! Reads a snapshot, or the part of it that some commits added.
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use polars::prelude::{LazyFrame, Schema};
@@ -8,6 +7,8 @@ use polars::prelude::{LazyFrame, Schema};
 use super::Lake;
 use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, StoredFile};
+use super::holds::{Hold, Span};
+use super::lease::Gate;
 use crate::digest::Digest;
 use crate::error::{Error, Result, bail};
 use crate::handle::SnapshotId;
@@ -22,17 +23,29 @@ pub(super) enum Selection {
     AddedBy(Vec<SnapshotId>),
 }
 
+impl Selection {
+    fn span(&self, snapshot: &Snapshot) -> Span {
+        let oldest = match self {
+            Self::AddedBy(appends) => appends.first().copied(),
+            Self::All => None,
+        };
+        oldest.unwrap_or(snapshot.id)..=snapshot.id
+    }
+}
+
 pub(super) struct SnapshotContents {
     lake: Lake,
     snapshot: Snapshot,
     selection: Selection,
+    hold: Arc<Hold>,
     /// Listed on first use: a run that only appends never needs the old files.
     files: OnceLock<Result<Vec<StoredFile>>>,
 }
 
 impl SnapshotContents {
-    pub fn new(lake: &Lake, snapshot: Snapshot, selection: Selection) -> Self {
-        Self { lake: lake.clone(), snapshot, selection, files: OnceLock::new() }
+    pub fn new(lake: &Lake, gate: &Gate, snapshot: Snapshot, selection: Selection) -> Result<Self> {
+        let hold = Arc::new(lake.open.lease.holds.take(gate, selection.span(&snapshot))?);
+        Ok(Self { lake: lake.clone(), snapshot, selection, hold, files: OnceLock::new() })
     }
 
     fn files(&self) -> Result<impl Iterator<Item = &FileRecord>> {
@@ -50,7 +63,9 @@ impl SnapshotContents {
         let is_parquet =
             |file: &FileRecord| file.name.as_ref().is_some_and(|name| FolderContents::is_part(name.as_str()));
         if matches!(self.selection, Selection::AddedBy(_)) && !self.files()?.any(is_parquet) {
-            let whole = self.lake.contents(&self.snapshot);
+            let (lake, snapshot, hold) = (self.lake.clone(), self.snapshot.clone(), self.hold.clone());
+            let whole =
+                Arc::new(Self { lake, snapshot, selection: Selection::All, hold, files: OnceLock::new() });
             // This fails if the dataset is no table at all, and not just these commits.
             whole.schema()?;
             return Ok(Box::new(Nothing { like: Some(whole) }));
@@ -60,12 +75,12 @@ impl SnapshotContents {
 }
 
 /// The files of a table as parts, each checked to be there and whole.
-pub(super) fn parts<'a>(root: &Path, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
+pub(super) fn parts<'a>(lake: &Lake, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
     let part = |file: &FileRecord| {
         let Some(schema) = file.schema.clone() else {
             bail!(Damaged, "the catalog has no schema for {}; restore it from a backup", file.path);
         };
-        let path = root.join(&file.path);
+        let path = lake.open.data.path_of(&file.path);
         LocalFile::require_intact(&path, file.bytes)?;
         Ok(Part { path, rows: file.rows, bytes: file.bytes, schema })
     };
@@ -86,7 +101,7 @@ impl Contents for SnapshotContents {
 
     fn scan(&self, wanted: &[String]) -> Result<LazyFrame> {
         match &self.snapshot.schema {
-            Some(schema) => scan_parts(&parts(&self.lake.open.root, self.files()?)?, schema, None),
+            Some(schema) => scan_parts(&parts(&self.lake, self.files()?)?, schema, None),
             None => self.named_files()?.scan(wanted),
         }
     }
@@ -113,10 +128,10 @@ impl Contents for SnapshotContents {
         let named = self.files()?.filter_map(|file| {
             Some((
                 file.name.clone()?,
-                LocalFile { path: self.lake.open.root.join(&file.path), bytes: file.bytes },
+                LocalFile { path: self.lake.open.data.path_of(&file.path), bytes: file.bytes },
             ))
         });
-        Ok(Arc::new(FileList(named.collect())))
+        Ok(Arc::new(FileList { files: named.collect(), _keeper: Some(self.hold.clone()) }))
     }
 
     fn identity(&self) -> Result<Option<Digest>> {
@@ -124,6 +139,10 @@ impl Contents for SnapshotContents {
         let described =
             serde_json::to_vec(&(self.snapshot.schema.as_deref(), files)).map_err(Error::other)?;
         Ok(Some(Digest::of_bytes(&described)))
+    }
+
+    fn snapshots(&self) -> Option<Span> {
+        Some(self.selection.span(&self.snapshot))
     }
 
     fn recorded_schema(&self) -> Option<Arc<TableSchema>> {

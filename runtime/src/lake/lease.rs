@@ -1,32 +1,35 @@
 //! Who is using the lake, told by operating-system locks that die with their process.
 //!
 //! Each open lake has a folder under `live/`, and holds the lock of a file in it. The folder has its
-//! claims and its staged files. A folder whose lock is free was left by a dead process, and is removed.
+//! claims, its holds and its staged files. A folder whose lock is free was left by a dead process, and is removed.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::holds::Holds;
 use crate::disk;
 use crate::error::{About, Error, Result, bail};
 use crate::handle::{Branch, Handle};
 use crate::store::{Claim, Holder};
 
+const FOLDER_PREFIX: &str = "lease-";
 const LOCK_FILE: &str = "lock";
 const CLAIM_EXTENSION: &str = "claim";
 
-struct Locked(File);
+pub(super) struct Locked(File);
 
 impl Locked {
     fn file(path: &Path) -> Result<File> {
         File::options().create(true).truncate(false).write(true).open(path).at(path)
     }
 
-    fn wait_for(path: &Path) -> Result<Self> {
+    pub fn wait_for(path: &Path) -> Result<Self> {
         let file = Self::file(path)?;
         file.lock().at(path)?;
         Ok(Self(file))
@@ -40,7 +43,8 @@ impl Drop for Locked {
     }
 }
 
-/// Held for a moment by whoever creates the lake, takes a lease or makes a claim.
+/// Held for a moment by whoever creates the lake, takes a lease, makes a claim, opens a snapshot or expires one.
+/// It is always taken before the catalog.
 pub(super) struct Gate {
     live: PathBuf,
     _lock: Locked,
@@ -54,15 +58,11 @@ impl Gate {
     }
 
     /// The folders of living processes. The others are removed.
-    fn living(&self) -> Result<Vec<PathBuf>> {
+    pub fn living(&self) -> Result<Vec<PathBuf>> {
         let mut living = Vec::new();
         for entry in fs::read_dir(&self.live).at(&self.live)? {
             let folder = entry.at(&self.live)?.path();
-            if !folder
-                .file_name()
-                .and_then(|name| name.to_str())
-                .is_some_and(|name| name.starts_with("lease-"))
-            {
+            if token_of(&folder).is_none() {
                 continue;
             }
             let is_dead = match File::open(folder.join(LOCK_FILE)) {
@@ -99,6 +99,11 @@ impl Gate {
     }
 }
 
+/// What the names of a process's new data files start with, so that a vacuum leaves them while it lives.
+pub(super) fn token_of(lease: &Path) -> Option<&str> {
+    lease.file_name()?.to_str()?.strip_prefix(FOLDER_PREFIX)
+}
+
 #[derive(Serialize, Deserialize)]
 struct ClaimRecord {
     holder: Holder,
@@ -110,6 +115,7 @@ struct ClaimRecord {
 
 pub(super) struct Lease {
     root: PathBuf,
+    pub holds: Arc<Holds>,
     _lock: Locked,
     folder: TempDir,
 }
@@ -117,10 +123,22 @@ pub(super) struct Lease {
 impl Lease {
     pub fn take(gate: &Gate) -> Result<Self> {
         gate.living()?;
-        let folder =
-            tempfile::Builder::new().prefix("lease-").rand_bytes(12).tempdir_in(&gate.live).at(&gate.live)?;
+        let folder = tempfile::Builder::new()
+            .prefix(FOLDER_PREFIX)
+            .rand_bytes(12)
+            .tempdir_in(&gate.live)
+            .at(&gate.live)?;
         let lock = Locked::wait_for(&folder.path().join(LOCK_FILE))?;
-        Ok(Self { root: disk::parent(&gate.live).to_owned(), _lock: lock, folder })
+        Ok(Self {
+            root: disk::parent(&gate.live).to_owned(),
+            holds: Holds::create(folder.path())?,
+            _lock: lock,
+            folder,
+        })
+    }
+
+    pub fn token(&self) -> &str {
+        token_of(self.folder.path()).unwrap_or_default()
     }
 
     pub fn scratch(&self) -> Result<TempDir> {

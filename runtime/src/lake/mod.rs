@@ -1,34 +1,47 @@
 //! The embedded store: a SQLite catalog beside immutable files. `docs/lake.md` describes the format.
 
+mod audit;
+mod branch;
 mod catalog;
 mod commit;
+mod compact;
 mod contents;
+mod data;
 mod delta;
+mod holds;
 mod lease;
+mod names;
 mod prepare;
+mod publish;
+mod rollback;
+mod store;
+mod vacuum;
 
 use std::fs;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lakeform_syntax::suggest::{did_you_mean, near_or_choices};
+use lakeform_syntax::suggest::near_or_choices;
+use rusqlite::Connection;
 use tempfile::TempDir;
 
+pub(crate) use self::audit::Audit;
 use self::catalog::Catalog;
-pub(crate) use self::catalog::{Entry, Seed, Snapshot};
+pub(crate) use self::catalog::{Effect, Entry, Seed, Snapshot};
+pub(crate) use self::compact::Compaction;
 use self::contents::{Selection, SnapshotContents};
+pub(crate) use self::data::Scrutiny;
+use self::data::{DATASETS_FOLDER, DataFiles};
 use self::lease::{Gate, Lease};
+use self::prepare::NewFile;
+pub(crate) use self::rollback::{Reach, Rollback};
+pub(crate) use self::vacuum::{HeldBy, Vacuumed};
 use crate::digest::Digest;
 use crate::error::{About, Error, Result, bail, error};
-use crate::handle::{Branch, Handle, Reference, SnapshotId};
-use crate::store::{
-    Claim, Commit, Committed, Contents, DatasetId, DatasetKind, DatasetSummary, Delta, Holder, NoDelta, Pin,
-    RunRecord, Since, Store, Tracking,
-};
+use crate::handle::{Branch, FilePath, Handle, Reference, SnapshotId};
+use crate::store::{Contents, DatasetId, DatasetKind, RunRecord, Store};
 
 const CATALOG_FILE: &str = "catalog.sqlite";
-const DATASETS_FOLDER: &str = "datasets";
 
 #[derive(Clone)]
 pub(crate) struct Lake {
@@ -39,6 +52,7 @@ pub(crate) struct Lake {
 /// Fields drop in order, so a temporary lake is closed before it is removed.
 struct OpenLake {
     root: PathBuf,
+    data: DataFiles,
     catalog: Catalog,
     lease: Lease,
     _temporary: Option<TempDir>,
@@ -77,7 +91,8 @@ impl Lake {
             crate::disk::sync_folder(&root)?;
         }
         let lease = Lease::take(&gate)?;
-        let open = OpenLake { root, catalog, lease, _temporary: temporary };
+        let open =
+            OpenLake { data: DataFiles { root: root.clone() }, root, catalog, lease, _temporary: temporary };
         Ok(Self { open: Arc::new(open), branch: Branch::trunk() })
     }
 
@@ -87,7 +102,7 @@ impl Lake {
 
     /// A dataset's snapshots on this branch, newest first.
     pub fn history(&self, handle: &Handle, limit: usize) -> Result<Vec<Snapshot>> {
-        let head = self.head_snapshot(handle, &self.branch)?;
+        let head = self.snapshot(&Reference::to(handle))?;
         self.open.catalog.read(|db| catalog::snapshots::ancestry(db, head.id, limit))
     }
 
@@ -118,117 +133,109 @@ impl Lake {
 
     /// The branches that have written a dataset, without the trunk.
     pub fn branches_of(&self, dataset: &DatasetId) -> Result<Vec<Branch>> {
-        self.open.catalog.read(|db| catalog::heads::branches(db, Some(dataset)))
+        self.open.catalog.read(|db| catalog::branches::that_wrote(db, dataset))
     }
 
-    fn head_snapshot(&self, handle: &Handle, branch: &Branch) -> Result<Snapshot> {
-        let head = self.open.catalog.read(|db| catalog::heads::find(db, branch, handle))?;
-        match head.map(|head| head.snapshot) {
-            Some(Some(snapshot)) => Ok(snapshot),
-            Some(None) => {
+    /// The datasets that a run left as they are.
+    pub fn built(&self) -> Result<Vec<Handle>> {
+        self.open.catalog.read(|db| catalog::heads::built(db, &self.branch))
+    }
+
+    pub fn branch(&self) -> &Branch {
+        &self.branch
+    }
+
+    pub fn snapshot(&self, reference: &Reference) -> Result<Snapshot> {
+        self.open.catalog.read(|db| self.locate(db, reference))?.ok_or_else(|| self.not_found(reference))
+    }
+
+    /// The path and digest of each file of a file dataset or a model.
+    pub fn named_files(&self, snapshot: &Snapshot) -> Result<Vec<(FilePath, Digest)>> {
+        let files = prepare::stored_files(self, Some(snapshot))?.into_iter();
+        Ok(files.filter_map(|file| Some((file.record.name?, file.record.digest))).collect())
+    }
+
+    /// Fails for a branch that does not exist, which is most likely misspelt.
+    pub fn require_branch(&self, branch: &Branch) -> Result<()> {
+        self.open.catalog.read(|db| require_branch(db, branch))
+    }
+
+    /// `None` if the dataset does not exist.
+    fn locate(&self, db: &Connection, reference: &Reference) -> Result<Option<Snapshot>> {
+        let Reference { handle, branch, snapshot, .. } = reference;
+        branch.iter().try_for_each(|branch| require_branch(db, branch))?;
+        let Some(head) = catalog::heads::find(db, branch.as_ref().unwrap_or(&self.branch), handle)? else {
+            return Ok(None);
+        };
+        match (*snapshot, head.snapshot) {
+            (Some(id), _) => snapshot_of(db, handle, &head.dataset, id).map(Some),
+            (None, None) => {
                 bail!(NotFound, "`{handle}` has no data yet: its transform has run and written nothing")
             }
-            None => Err(self.with_branch(branch.clone()).missing(handle)),
+            (None, current) => Ok(current),
         }
     }
 
-    fn contents(&self, snapshot: &Snapshot) -> Arc<dyn Contents> {
-        Arc::new(SnapshotContents::new(self, snapshot.clone(), Selection::All))
+    fn not_found(&self, reference: &Reference) -> Error {
+        self.with_branch(reference.branch.clone().unwrap_or_else(|| self.branch.clone()))
+            .missing(&reference.handle)
     }
 
-    /// Fails for a branch that nothing was built on, which is most likely misspelt.
-    pub fn require_branch(&self, branch: &Branch) -> Result<()> {
-        let known = self.open.catalog.read(|db| catalog::heads::branches(db, None))?;
-        if !branch.is_trunk() && !known.contains(branch) {
-            let names = known.iter().map(Branch::as_str).chain([Branch::TRUNK]);
-            let advice = near_or_choices(branch.as_str(), names);
-            bail!(NotFound, "nothing has been written on a branch `{branch}`{advice}");
+    /// Reads the catalog while no snapshot can expire, so that those found can be held.
+    fn reading<T>(&self, work: impl FnOnce(&Connection, &Gate) -> Result<T>) -> Result<T> {
+        let gate = Gate::enter(&self.open.root)?;
+        self.open.catalog.read(|db| work(db, &gate))
+    }
+
+    fn contents(&self, gate: &Gate, snapshot: &Snapshot) -> Result<Arc<dyn Contents>> {
+        Ok(Arc::new(SnapshotContents::new(self, gate, snapshot.clone(), Selection::All)?))
+    }
+
+    /// A table's head, which no vacuum takes while the hold lasts.
+    fn hold_head(&self, handle: &Handle) -> Result<(Snapshot, holds::Hold)> {
+        let reference = Reference::to(handle);
+        let held = self.reading(|db, gate| {
+            let hold =
+                |head: Snapshot| self.open.lease.holds.take(gate, head.id..=head.id).map(|hold| (head, hold));
+            self.locate(db, &reference)?.map(hold).transpose()
+        })?;
+        held.ok_or_else(|| self.not_found(&reference))
+    }
+
+    fn take_in(&self, dataset: &DatasetId, files: &mut [NewFile]) -> Result<()> {
+        self.open.data.take_in(dataset, self.open.lease.token(), files)
+    }
+
+    fn require_trunk(&self, command: &str) -> Result<()> {
+        if !self.branch.is_trunk() {
+            bail!(InvalidArgument, "`{command}` does not act on one branch; leave `--branch` out");
         }
         Ok(())
     }
 }
 
-impl Store for Lake {
-    fn tracking(&self) -> Tracking {
-        Tracking::Checkpoints
+fn require_branch(db: &Connection, branch: &Branch) -> Result<()> {
+    if branch.is_trunk() {
+        return Ok(());
     }
+    let known = catalog::branches::all(db)?;
+    if known.iter().all(|(name, _)| name != branch) {
+        let names = known.iter().map(|(name, _)| name.as_str()).chain([Branch::TRUNK]);
+        bail!(NotFound, "there is no branch `{branch}`{}", near_or_choices(branch.as_str(), names));
+    }
+    Ok(())
+}
 
-    fn missing(&self, handle: &Handle) -> Error {
-        let known = self.datasets().unwrap_or_default();
-        let mut advice = did_you_mean(handle.as_str(), known.iter().map(|dataset| dataset.handle.as_str()));
-        if advice.is_empty() {
-            advice = format!("; build it, or load it with `import {handle} FILE`");
+/// A snapshot that a user named.
+fn snapshot_of(db: &Connection, handle: &Handle, dataset: &DatasetId, id: SnapshotId) -> Result<Snapshot> {
+    match catalog::snapshots::find(db, id)?.filter(|found| found.dataset == *dataset) {
+        Some(found) if !found.is_expired => Ok(found),
+        Some(_) => Err(error!(
+            NotFound,
+            "snapshot {id} of `{handle}` has expired, and a vacuum took its files; `history {handle}` shows those that remain"
+        )),
+        None => {
+            Err(error!(NotFound, "`{handle}` has no snapshot {id}; `history {handle}` lists those it has"))
         }
-        error!(NotFound, "there is no dataset `{handle}`{advice}")
-    }
-
-    fn datasets(&self) -> Result<Vec<DatasetSummary>> {
-        self.open.catalog.read(|db| catalog::heads::summaries(db, &self.branch))
-    }
-
-    fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>> {
-        let Reference { handle, branch, after, snapshot } = reference;
-        if let Some(branch) = branch {
-            self.require_branch(branch)?;
-        }
-        let head = self.head_snapshot(handle, branch.as_ref().unwrap_or(&self.branch))?;
-        let find = |id| match self.open.catalog.read(|db| catalog::snapshots::find(db, id))? {
-            Some(found) if found.dataset == head.dataset && !found.is_expired => Ok(found),
-            _ => bail!(NotFound, "`{handle}` has no snapshot {id}; `history {handle}` lists those it has"),
-        };
-        let end = snapshot.map_or_else(|| Ok(head.clone()), find)?;
-        let Some(start) = after.map(find).transpose()? else {
-            return Ok(self.contents(&end));
-        };
-        match self.open.catalog.read(|db| delta::from_checkpoint(self, db, end, start, None))?.added {
-            Ok(added) => Ok(added),
-            Err(NoDelta::Rewritten(what) | NoDelta::Untracked(what)) => bail!(
-                NeedsFullRefresh,
-                "`{handle}` {what}, so the rows appended in that range do not describe what changed; read it whole, or change `semantic_version`"
-            ),
-        }
-    }
-
-    fn claim(&self, outputs: &[Handle], holder: Holder) -> Result<Claim> {
-        self.open.lease.claim(&self.branch, outputs, holder)
-    }
-
-    fn pin(&self, handles: &[Handle], _: &[Handle]) -> Result<Vec<Option<Pin>>> {
-        self.open.catalog.read(|db| {
-            let pin = |handle: &Handle| {
-                let Some(head) = catalog::heads::find(db, &self.branch, handle)? else {
-                    return Ok(None);
-                };
-                Ok(Some(Pin {
-                    handle: handle.clone(),
-                    position: head.snapshot.as_ref().map(Snapshot::position),
-                    contents: head.snapshot.as_ref().map(|snapshot| self.contents(snapshot)),
-                    checkpoint: head
-                        .checkpoint
-                        .map(|id| catalog::checkpoints::load(db, id))
-                        .transpose()?
-                        .map(Arc::new),
-                    dataset: head.dataset,
-                    fixed_kind: None,
-                }))
-            };
-            handles.iter().map(pin).collect()
-        })
-    }
-
-    fn delta(&self, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
-        delta::split(self, pin, since, limit)
-    }
-
-    fn scratch(&self) -> Result<TempDir> {
-        self.open.lease.scratch()
-    }
-
-    fn commit(&self, commit: Commit) -> Result<Vec<Committed>> {
-        commit::apply(self, commit)
-    }
-
-    fn log(&self, run: &RunRecord) -> Result<()> {
-        self.open.catalog.write(|db| catalog::runs::insert(db, &self.branch, run))
     }
 }

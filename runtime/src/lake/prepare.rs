@@ -9,6 +9,7 @@ use polars::prelude::{LazyFrame, UniqueKeepStrategy};
 
 use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, StoredFile};
+use super::data::Scrutiny;
 use super::{Lake, contents};
 use crate::digest::Digest;
 use crate::engine::{self, RowsDigest};
@@ -35,6 +36,8 @@ pub(super) struct NewFile {
     pub staged: PathBuf,
     /// Its `path` is set when the file is moved into the lake.
     pub record: FileRecord,
+    /// Its place among the rows, unless that is the end.
+    pub position: Option<i64>,
 }
 
 /// `None` if the dataset would hold what it holds now.
@@ -54,7 +57,7 @@ pub(super) fn snapshot(
     })
 }
 
-fn stored_files(lake: &Lake, snapshot: Option<&Snapshot>) -> Result<Vec<StoredFile>> {
+pub(super) fn stored_files(lake: &Lake, snapshot: Option<&Snapshot>) -> Result<Vec<StoredFile>> {
     snapshot.map_or(Ok(Vec::new()), |snapshot| lake.open.catalog.read(|db| files::of_snapshot(db, snapshot)))
 }
 
@@ -158,15 +161,15 @@ fn digest(rows: LazyFrame, schema: &TableSchema) -> Result<RowsDigest> {
     RowsDigest::of(conform(rows, &schema.logical()?, &schema.stored()?))
 }
 
-fn new_part(part: &Part) -> Result<NewFile> {
+pub(super) fn new_part(part: &Part) -> Result<NewFile> {
     let (schema, digest) = (Some(part.schema.clone()), Digest::of_file(&part.path)?);
     let record =
         FileRecord { path: String::new(), name: None, schema, rows: part.rows, bytes: part.bytes, digest };
-    Ok(NewFile { staged: part.path.clone(), record })
+    Ok(NewFile { staged: part.path.clone(), record, position: None })
 }
 
-fn as_parts(lake: &Lake, files: &[StoredFile]) -> Result<Vec<Part>> {
-    contents::parts(&lake.open.root, files.iter().map(|file| &file.record))
+pub(super) fn as_parts(lake: &Lake, files: &[StoredFile]) -> Result<Vec<Part>> {
+    contents::parts(lake, files.iter().map(|file| &file.record))
 }
 
 /// The files that hold a row which `removal` takes out. Only the columns that it names are read.
@@ -231,7 +234,7 @@ fn likeness(
 }
 
 fn is_intact(lake: &Lake, file: &StoredFile) -> bool {
-    Digest::of_file(&lake.open.root.join(&file.record.path)).is_ok_and(|digest| digest == file.record.digest)
+    lake.open.data.damage(&file.record, Scrutiny::Content).is_none()
 }
 
 fn named_files(lake: &Lake, parent: Option<&Snapshot>, change: FilesChange) -> Result<Option<Prepared>> {
@@ -252,7 +255,7 @@ fn named_files(lake: &Lake, parent: Option<&Snapshot>, change: FilesChange) -> R
             bytes: file.bytes,
             digest,
         };
-        added.push(NewFile { staged: file.path, record });
+        added.push(NewFile { staged: file.path, record, position: None });
     }
     let namesake = |new: &NewFile| new.record.name.as_ref().and_then(|name| old.get(name).copied());
     let is_held = |new: &NewFile| {

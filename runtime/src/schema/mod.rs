@@ -2,6 +2,8 @@
 
 mod convert;
 mod evolve;
+#[cfg(feature = "iceberg")]
+mod iceberg;
 mod spelling;
 mod types;
 
@@ -81,6 +83,14 @@ impl TableSchema {
         Self { keys: if has_all { keys.to_vec() } else { self.keys.clone() }, ..self.clone() }
     }
 
+    /// A column that files written as `older` store in another type.
+    pub fn widened_since(&self, older: &Self) -> Option<&str> {
+        let is_widened = |column: &&Column| {
+            older.columns.iter().any(|old| old.name == column.name && !column.is_stored_as(old))
+        };
+        self.columns.iter().find(is_widened).map(|column| column.name.as_str())
+    }
+
     /// Whether both have the same names, types and order.
     pub fn has_columns_of(&self, other: &Self) -> bool {
         self.columns == other.columns
@@ -90,6 +100,19 @@ impl TableSchema {
 impl Column {
     fn field(&self) -> Result<Field> {
         Ok(Field::new(self.name.as_str().into(), self.ty.to_polars()?))
+    }
+
+    /// True also if this only has more fields than `old`.
+    fn is_stored_as(&self, old: &Self) -> bool {
+        let physical = |column: &Self| match column.ty.to_polars().map(|dtype| stored_type(&dtype)) {
+            Ok(DataType::Int8 | DataType::Int16) => Some(DataType::Int32),
+            other => other.ok(),
+        };
+        self.id == old.id
+            && match old.ty.nested() {
+                [] => self.ty == old.ty || physical(self) == physical(old),
+                fields => fields.iter().all(|old| self.ty.nested().iter().any(|new| new.is_stored_as(old))),
+            }
     }
 
     fn label(&self, field: &mut ArrowField) {

@@ -12,20 +12,25 @@ use axum::response::{IntoResponse, Response};
 use super::reply::Refusal;
 use super::{Settings, Shared};
 
-pub async fn admit(State(server): Shared, request: Request, next: Next) -> Response {
+pub async fn require_our_host(State(server): Shared, request: Request, next: Next) -> Response {
     let mut response = if !is_our_host(&server.settings, request.headers()) {
         Refusal::new(
             StatusCode::MISDIRECTED_REQUEST,
             "this server does not answer to that Host; `serve --allow-host NAME` adds one",
         )
         .into_response()
-    } else if !has_token(&server.settings, request.headers()) {
-        Refusal::new(StatusCode::UNAUTHORIZED, "Invalid or missing token").into_response()
     } else {
-        in_platform_shape(next.run(request).await).await
+        next.run(request).await
     };
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
+}
+
+pub async fn require_token(State(server): Shared, request: Request, next: Next) -> Response {
+    if !has_token(&server.settings, request.headers()) {
+        return Refusal::new(StatusCode::UNAUTHORIZED, "Invalid or missing token").into_response();
+    }
+    in_platform_shape(next.run(request).await).await
 }
 
 /// A web page can make a name of its own point here, but it cannot do so with an address.

@@ -1,9 +1,10 @@
-//! A lake behind the routes of the platform's API that a transform run uses.
+//! A lake behind the routes of the platform's API that a transform run uses, and behind a web page.
 
 mod connections;
 mod files;
 mod guard;
 mod models;
+mod page;
 mod reply;
 mod resources;
 mod sql;
@@ -103,7 +104,10 @@ fn router(server: Arc<Server>) -> Router {
         .route("/git/{id}/commit", post(models::commit).layer(DefaultBodyLimit::max(MAX_COMMIT_BYTES)));
     Router::new()
         .nest("/api/v1", api)
+        .nest("/page", page::data_routes())
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "Not Found"))
-        .layer(middleware::from_fn_with_state(server.clone(), guard::admit))
+        .layer(middleware::from_fn_with_state(server.clone(), guard::require_token))
+        .merge(page::files())
+        .layer(middleware::from_fn_with_state(server.clone(), guard::require_our_host))
         .with_state(server)
 }

@@ -15,6 +15,7 @@ use serde::Deserialize;
 
 use super::reply::{self, Refusal, Reply, blocking};
 use super::{Server, Shared};
+use crate::client::Client;
 use crate::engine::{self, Query};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::formats;
@@ -78,8 +79,8 @@ pub async fn run(State(server): Shared, Json(request): Json<Statement>) -> Reply
 
 /// Writes the result to `path`, and says whether the cap cut it.
 fn answer(server: &Server, statement: &str, format: Format, cap: u64, path: &Path) -> Result<bool> {
-    let query = Query::parse(statement)?;
-    let all = query.plan(|name| table(server, name))?;
+    let (query, client) = (Query::parse(statement)?, server.client.for_one_task());
+    let all = query.plan(|name| table(server, &client, name))?;
     let cap = IdxSize::try_from(cap).ok().filter(|_| !query.has_limit);
     let rows = cap.map_or_else(|| all.clone(), |cap| all.clone().limit(cap));
     let is_truncated = |written: u64| match cap {
@@ -107,7 +108,7 @@ fn answer(server: &Server, statement: &str, format: Format, cap: u64, path: &Pat
     Ok(cut)
 }
 
-fn table(server: &Server, name: &str) -> Result<LazyFrame> {
+fn table(server: &Server, client: &Client, name: &str) -> Result<LazyFrame> {
     let mut reference: Reference = name.parse()?;
     let Some(entry) = server.lake.entries()?.into_iter().find(|entry| entry.handle == reference.handle)
     else {
@@ -123,7 +124,7 @@ fn table(server: &Server, name: &str) -> Result<LazyFrame> {
         .flatten()
         .is_some_and(|pin| pin.contents.is_some());
     let contents = (is_written || reference.branch.as_ref().is_some_and(|branch| !branch.is_trunk()))
-        .then(|| server.lake.open(&reference))
+        .then(|| client.open(&reference))
         .transpose()?;
     match (contents, entry.kind) {
         (Some(contents), _) if contents.schema()?.is_some() => contents.scan(&[]),

@@ -133,6 +133,8 @@ pub(crate) enum Operation {
     Delete,
     /// The same rows, in other files.
     Compact,
+    /// What an earlier snapshot held, or nothing.
+    Rollback,
 }
 
 impl Operation {
@@ -144,6 +146,7 @@ impl Operation {
             Self::Upsert => "upsert",
             Self::Delete => "delete",
             Self::Compact => "compact",
+            Self::Rollback => "rollback",
         }
     }
 }

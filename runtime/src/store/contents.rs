@@ -1,5 +1,6 @@
 //! A fixed set of rows or files, which is what a view reads.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{FileList, Folder, ModelCard, ModelPlace};
 use crate::digest::Digest;
 use crate::error::{Error, Result, error};
+use crate::handle::SnapshotId;
 use crate::schema::TableSchema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +60,11 @@ pub(crate) trait Contents: Send + Sync {
     /// Equal only for equal data, in any process. `None` if the store cannot promise that.
     fn identity(&self) -> Result<Option<Digest>> {
         Ok(None)
+    }
+
+    /// The lake's snapshots that it keeps from expiring.
+    fn snapshots(&self) -> Option<RangeInclusive<SnapshotId>> {
+        None
     }
 
     /// The field ids and keys that the store keeps for a table.

@@ -61,6 +61,11 @@ pub(crate) trait Store: Send + Sync {
     /// Applies the updates if their outputs are still as pinned, and says what became of each.
     fn commit(&self, commit: Commit) -> Result<Vec<Committed>>;
 
+    /// Names the damaged file, if one that is being read explains `error`.
+    fn diagnose(&self, error: Error) -> Error {
+        error
+    }
+
     /// Logs a run that committed nothing.
     fn log(&self, run: &RunRecord) -> Result<()>;
 }
@@ -88,7 +93,7 @@ pub(crate) enum Since {
 }
 
 /// A dataset's identity, which outlives its name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 pub(crate) struct DatasetId(pub String);
 
 /// A dataset held still for the length of a run.

@@ -31,6 +31,8 @@ pub(crate) struct Checkpoint {
     /// Whether running again on the same inputs would do harm, if the run showed what its bindings do not.
     pub is_cumulative: Option<bool>,
     pub inputs: Vec<ReadMark>,
+    /// The outputs that it left and that have since been dropped.
+    pub dropped_outputs: Vec<Handle>,
 }
 
 impl Checkpoint {
@@ -44,6 +46,7 @@ impl Checkpoint {
             parameters,
             is_cumulative: None,
             inputs,
+            dropped_outputs: Vec::new(),
         }
     }
 }

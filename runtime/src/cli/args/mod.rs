@@ -1,5 +1,6 @@
 //! The command line's grammar. The doc comments here are its help text.
 
+mod operate;
 mod transfer;
 
 use std::ffi::OsString;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+pub(super) use self::operate::{BranchAction, DiffArguments, DryRun, Operation, RollbackArguments};
 pub(super) use self::transfer::{ExportArguments, ImportArguments};
 use crate::handle::{Branch, Handle};
 
@@ -87,7 +89,9 @@ pub(super) enum Command {
     Import(ImportArguments),
     /// Write a table to a file, or a file dataset to a folder
     Export(ExportArguments),
-    /// Offer the lake over the platform's HTTP API
+    #[command(flatten)]
+    Operate(Operation),
+    /// Offer the lake as a web page, and over the platform's HTTP API
     Serve(ServeArguments),
     /// Write the files that let the platform find and run this pipeline
     Launcher(LauncherArguments),
@@ -128,6 +132,9 @@ pub(super) struct BuildArguments {
     /// Make the targets start over and replace their outputs
     #[arg(long)]
     pub full_refresh: bool,
+    /// Afterwards, publish again the tables that are published
+    #[arg(long, conflicts_with_all = ["dry_run", "branch", "platform"])]
+    pub publish: bool,
     /// Only say what would run
     #[arg(long)]
     pub dry_run: bool,

@@ -15,6 +15,8 @@ pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
         let position = Position { snapshot: row.get(2)?, data: row.get(3)? };
         Ok(ReadMark { dataset: row.get(0)?, handle: row.get(1)?, position, is_bound: row.get(4)? })
     })?;
+    let sql = "SELECT handle FROM checkpoint_outputs JOIN datasets ON id = dataset WHERE checkpoint = ? AND dropped_at IS NOT NULL";
+    let mut dropped_outputs = rows(db, sql, [id], |row| row.get(0))?;
     let sql = "SELECT semantic_version, code, parameters, is_cumulative FROM checkpoints WHERE id = ?";
     let checkpoint = row(db, sql, [id], |row| {
         Ok(Checkpoint {
@@ -24,6 +26,7 @@ pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
             parameters: row.get(2)?,
             is_cumulative: row.get(3)?,
             inputs: std::mem::take(&mut inputs),
+            dropped_outputs: std::mem::take(&mut dropped_outputs),
         })
     })?;
     checkpoint
@@ -31,7 +34,8 @@ pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
 }
 
 pub fn insert(db: &Connection, checkpoint: &Checkpoint) -> Result<i64> {
-    let Checkpoint { id: _, semantic_version, code, parameters, is_cumulative, inputs } = checkpoint;
+    let Checkpoint { id: _, semantic_version, code, parameters, is_cumulative, inputs, dropped_outputs: _ } =
+        checkpoint;
     let sql =
         "INSERT INTO checkpoints (semantic_version, code, parameters, is_cumulative) VALUES (?, ?, ?, ?)";
     let id = execute(db, sql, params![semantic_version, Json(code), parameters, is_cumulative])?;

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::values::Json;
-use super::{execute, row, rows};
+use super::{execute, now, row, rows};
 use crate::disk;
 use crate::error::Result;
 use crate::handle::Handle;
@@ -53,4 +53,33 @@ pub fn entries(db: &Connection) -> Result<Vec<Entry>> {
             keys: row.get::<_, Json<_>>(3)?.0,
         })
     })
+}
+
+/// Frees a name that only a deleted branch has used, and says whether it is free.
+pub fn vacate(db: &Connection, handle: &Handle) -> Result<bool> {
+    let sql =
+        "UPDATE datasets SET dropped_at = ? WHERE handle = ? AND dropped_at IS NULL AND declared_kind IS NULL
+               AND NOT EXISTS (SELECT 1 FROM heads WHERE dataset = id)";
+    execute(db, sql, params![now(), handle])?;
+    Ok(named(db, handle)?.is_none())
+}
+
+pub fn rename(db: &Connection, dataset: &DatasetId, to: &Handle) -> Result<()> {
+    execute(db, "UPDATE datasets SET handle = ? WHERE id = ?", params![to, dataset]).map(drop)
+}
+
+pub fn mark_dropped(db: &Connection, dataset: &DatasetId) -> Result<()> {
+    execute(db, "UPDATE datasets SET dropped_at = ? WHERE id = ?", params![now(), dataset]).map(drop)
+}
+
+/// The dataset of this name that was dropped last, unless a vacuum has taken it.
+pub fn last_dropped(db: &Connection, handle: &Handle) -> Result<Option<DatasetId>> {
+    let sql = "SELECT id FROM datasets WHERE handle = ? AND dropped_at IS NOT NULL
+               AND (declared_kind IS NOT NULL OR EXISTS (SELECT 1 FROM heads WHERE dataset = id))
+               ORDER BY dropped_at DESC, rowid DESC LIMIT 1";
+    row(db, sql, [handle], |row| row.get(0))
+}
+
+pub fn recover(db: &Connection, dataset: &DatasetId) -> Result<()> {
+    execute(db, "UPDATE datasets SET dropped_at = NULL WHERE id = ?", [dataset]).map(drop)
 }

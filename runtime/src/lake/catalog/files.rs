@@ -9,7 +9,7 @@ use super::snapshots::{Snapshot, schema_id};
 use super::values::Json;
 use super::{execute, rows};
 use crate::digest::Digest;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::handle::{FilePath, SnapshotId};
 use crate::schema::TableSchema;
 
@@ -18,7 +18,7 @@ const NEVER: i64 = i64::MAX;
 
 #[derive(Clone)]
 pub struct FileRecord {
-    /// Relative to the lake.
+    /// Relative to the place of the data files.
     pub path: String,
     pub name: Option<FilePath>,
     pub schema: Option<Arc<TableSchema>>,
@@ -30,6 +30,8 @@ pub struct FileRecord {
 #[derive(Clone)]
 pub struct StoredFile {
     pub id: i64,
+    /// Its place in the order of the rows.
+    pub position: i64,
     pub record: FileRecord,
 }
 
@@ -38,21 +40,36 @@ const COLUMNS: &str = "files.id, path, name, schema, rows, bytes, digest";
 /// All the files of a snapshot, in row order.
 pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFile>> {
     let sql = format!(
-        "SELECT {COLUMNS} FROM members JOIN files ON files.id = file
+        "SELECT {COLUMNS}, position FROM members JOIN files ON files.id = file
          WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2 ORDER BY position, file"
     );
-    read(db, &sql, [snapshot.line, snapshot.id], &mut HashMap::new())
+    let files = read(db, &sql, [snapshot.line, snapshot.id], &mut HashMap::new())?;
+    if files.len() as u64 != snapshot.size.files {
+        bail!(
+            Damaged,
+            "the catalog has {} of the {} files of snapshot {}; run `audit`",
+            files.len(),
+            snapshot.size.files,
+            snapshot.id
+        );
+    }
+    Ok(files)
 }
 
 /// The files that these snapshots brought, whether or not they were compacted since.
 pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredFile>> {
-    let sql = format!("SELECT {COLUMNS} FROM files WHERE snapshot = ? ORDER BY id");
+    let sql = format!("SELECT {COLUMNS}, id FROM files WHERE snapshot = ? ORDER BY id");
     let mut schemas = HashMap::new();
     let mut files = Vec::new();
     for snapshot in snapshots {
         files.extend(read(db, &sql, [snapshot], &mut schemas)?);
     }
     Ok(files)
+}
+
+/// Every file that the catalog has.
+pub fn all(db: &Connection) -> Result<Vec<StoredFile>> {
+    read(db, &format!("SELECT {COLUMNS}, id FROM files ORDER BY id"), [], &mut HashMap::new())
 }
 
 fn read(
@@ -78,7 +95,7 @@ fn read(
             bytes: row.get(5)?,
             digest: row.get(6)?,
         };
-        Ok(StoredFile { id: row.get(0)?, record })
+        Ok(StoredFile { id: row.get(0)?, position: row.get(7)?, record })
     })
 }
 
@@ -94,7 +111,14 @@ pub fn remove(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &St
     execute(db, sql, params![snapshot, line, NEVER, file.id]).map(drop)
 }
 
-pub fn add(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &FileRecord) -> Result<()> {
+/// With no `position` it comes last.
+pub fn add(
+    db: &Connection,
+    line: SnapshotId,
+    snapshot: SnapshotId,
+    file: &FileRecord,
+    position: Option<i64>,
+) -> Result<()> {
     let schema = schema_id(db, file.schema.as_deref())?;
     let sql =
         "INSERT INTO files (path, snapshot, name, schema, rows, bytes, digest) VALUES (?, ?, ?, ?, ?, ?, ?)";
@@ -103,6 +127,10 @@ pub fn add(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &FileR
         sql,
         params![file.path, snapshot, file.name, schema, file.rows, file.bytes, file.digest],
     )?;
-    execute(db, "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?3)", params![line, NEVER, id, snapshot])
-        .map(drop)
+    execute(
+        db,
+        "INSERT INTO members VALUES (?, ?, ?, ?, ?)",
+        params![line, NEVER, id, snapshot, position.unwrap_or(id)],
+    )
+    .map(drop)
 }

@@ -2,9 +2,10 @@
 
 use rusqlite::{Connection, params};
 
+use super::moves::{self, Destination};
 use super::snapshots::{self, Snapshot};
 use super::values::{Instant, Json};
-use super::{execute, row, rows};
+use super::{branches, execute, now, row, rows};
 use crate::digest::Fingerprint;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
@@ -18,6 +19,7 @@ pub struct Head {
     pub dataset: DatasetId,
     pub snapshot: Option<Snapshot>,
     pub checkpoint: Option<i64>,
+    pub last_move: i64,
 }
 
 /// What was last loaded from `data/`.
@@ -27,12 +29,30 @@ pub(crate) struct Seed {
 }
 
 pub fn find(db: &Connection, branch: &Branch, handle: &Handle) -> Result<Option<Head>> {
-    let sql = format!("SELECT datasets.id, snapshot, checkpoint FROM {VISIBLE} WHERE handle = ?2");
-    let found = row(db, &sql, params![branch, handle], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
-    let Some((dataset, snapshot, checkpoint)): Option<(_, Option<SnapshotId>, _)> = found else {
+    let sql = format!("SELECT datasets.id, snapshot, checkpoint, move FROM {VISIBLE} WHERE handle = ?2");
+    let found = row(db, &sql, params![branch, handle], |row| <(_, Option<SnapshotId>, _, _)>::try_from(row))?;
+    let Some((dataset, snapshot, checkpoint, last_move)) = found else {
         return Ok(None);
     };
-    Ok(Some(Head { dataset, snapshot: snapshot.map(|id| snapshots::load(db, id)).transpose()?, checkpoint }))
+    Ok(Some(Head {
+        dataset,
+        snapshot: snapshot.map(|id| snapshots::load(db, id)).transpose()?,
+        checkpoint,
+        last_move,
+    }))
+}
+
+/// Every dataset that a branch sees, sorted.
+pub fn handles(db: &Connection, branch: &Branch) -> Result<Vec<Handle>> {
+    rows(db, &format!("SELECT handle FROM {VISIBLE} ORDER BY handle"), [branch], |row| row.get(0))
+}
+
+/// The datasets that a run left as they are.
+pub fn built(db: &Connection, branch: &Branch) -> Result<Vec<Handle>> {
+    let sql = format!(
+        "SELECT handle FROM {VISIBLE} WHERE checkpoint IS NOT NULL AND snapshot IS NOT NULL ORDER BY handle"
+    );
+    rows(db, &sql, [branch], |row| row.get(0))
 }
 
 pub fn seed(db: &Connection, branch: &Branch, handle: &Handle) -> Result<Option<Seed>> {
@@ -61,23 +81,26 @@ pub fn summaries(db: &Connection, branch: &Branch) -> Result<Vec<DatasetSummary>
     })
 }
 
-pub fn branches(db: &Connection, of: Option<&DatasetId>) -> Result<Vec<Branch>> {
-    let sql = "SELECT DISTINCT branch FROM heads WHERE branch <> 'main' AND dataset = coalesce(?, dataset) ORDER BY branch";
-    rows(db, sql, [of], |row| row.get(0))
-}
-
+/// `from` is the head that the branch sees, which may be the trunk's.
 pub fn advance(
     db: &Connection,
     branch: &Branch,
     dataset: &DatasetId,
-    snapshot: Option<SnapshotId>,
-    checkpoint: Option<i64>,
+    from: Option<&Head>,
+    to: &Destination,
 ) -> Result<()> {
-    let sql = "INSERT INTO heads
-               SELECT ?1, ?2, ?3, ?4, trunk.snapshot, trunk.checkpoint, trunk.seed_file, trunk.seed_data
+    let id = moves::insert(db, from.map(|from| from.last_move), to)?;
+    let left = from.and_then(|from| from.snapshot.as_ref()).map(|left| left.id);
+    if left != to.snapshot {
+        execute(db, "UPDATE snapshots SET retired_at = ? WHERE id = ?", params![now(), left])?;
+    }
+    if !branch.is_trunk() {
+        branches::create(db, branch)?;
+    }
+    let sql = "INSERT INTO heads SELECT ?1, ?2, ?3, ?4, ?5, trunk.snapshot, trunk.seed_file, trunk.seed_data
                FROM (SELECT 1) LEFT JOIN heads AS trunk ON trunk.dataset = ?2 AND trunk.branch = 'main' WHERE true
-               ON CONFLICT DO UPDATE SET snapshot = ?3, checkpoint = ?4";
-    execute(db, sql, params![branch, dataset, snapshot, checkpoint]).map(drop)
+               ON CONFLICT DO UPDATE SET move = ?3, snapshot = ?4, checkpoint = ?5";
+    execute(db, sql, params![branch, dataset, id, to.snapshot, to.checkpoint]).map(drop)
 }
 
 /// Records that the head's data is what `file` gave.

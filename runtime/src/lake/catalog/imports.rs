@@ -25,7 +25,7 @@ pub fn find(db: &Connection, head: SnapshotId, digest: &Digest) -> Result<Option
         }
         next = snapshots::step(db, id)?
             .filter(|step| step.operation != Operation::Replace)
-            .and_then(|step| step.parent);
+            .and_then(|step| step.follows);
     }
     Ok(None)
 }

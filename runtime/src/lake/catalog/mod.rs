@@ -1,12 +1,16 @@
 //! The SQLite database that says which files make each dataset.
 
+pub(super) mod branches;
 pub(super) mod checkpoints;
 pub(super) mod datasets;
 pub(super) mod files;
 pub(super) mod heads;
 pub(super) mod imports;
+pub(super) mod moves;
+pub(super) mod publications;
 pub(super) mod runs;
 pub(super) mod snapshots;
+pub(super) mod upkeep;
 mod values;
 
 use std::path::Path;
@@ -23,6 +27,13 @@ use crate::error::{Error, Result, bail, error};
 const FORMAT_VERSION: i32 = 1;
 /// "LKFM", so that another program's database is not taken for a catalog.
 const APPLICATION_ID: i32 = 0x4C4B_464D;
+
+/// Whether a change is made, or only worked out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Real,
+    DryRun,
+}
 
 pub(super) struct Catalog(Mutex<Connection>);
 
@@ -71,24 +82,33 @@ impl Catalog {
 
     /// Reads one consistent state.
     pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transaction(TransactionBehavior::Deferred, work)
+        self.transaction(TransactionBehavior::Deferred, Effect::Real, work)
     }
 
     /// Keeps other writers out, so `work` must be short.
     pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transaction(TransactionBehavior::Immediate, work)
+        self.change(Effect::Real, work)
+    }
+
+    /// A dry run does the same work and takes it back, so it cannot promise what a real one would not do.
+    pub fn change<T>(&self, effect: Effect, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Immediate, effect, work)
     }
 
     fn transaction<T>(
         &self,
         behavior: TransactionBehavior,
+        effect: Effect,
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
         // A panic rolled its transaction back, so the connection is still good.
         let mut db = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let transaction = db.transaction_with_behavior(behavior).sql()?;
         let value = work(&transaction)?;
-        transaction.commit().sql()?;
+        match effect {
+            Effect::Real => transaction.commit().sql()?,
+            Effect::DryRun => transaction.rollback().sql()?,
+        }
         Ok(value)
     }
 }
@@ -111,6 +131,10 @@ fn describe(cause: rusqlite::Error) -> Error {
         }
         Some(_) => error!(Io, "the catalog cannot be used ({cause}); check the disk's space and permissions"),
     }
+}
+
+fn now() -> i64 {
+    chrono::Utc::now().timestamp_millis()
 }
 
 fn rows<T>(

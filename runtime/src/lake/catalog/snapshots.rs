@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::values::{Instant, Json};
-use super::{execute, row};
+use super::{execute, now, row};
 use crate::error::{Result, error};
 use crate::handle::SnapshotId;
 use crate::schema::TableSchema;
@@ -17,6 +19,7 @@ pub(crate) struct Snapshot {
     pub id: SnapshotId,
     pub dataset: DatasetId,
     pub parent: Option<SnapshotId>,
+    pub restores: Option<SnapshotId>,
     pub line: SnapshotId,
     pub data: SnapshotId,
     pub operation: Operation,
@@ -37,6 +40,29 @@ pub(crate) struct Size {
     pub bytes: u64,
 }
 
+impl Serialize for Snapshot {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            id,
+            created_at,
+            operation,
+            added_rows,
+            size,
+            author,
+            model_card,
+            restores,
+            is_expired,
+            ..
+        } = self;
+        let entry = json!({
+            "snapshot": id, "created_at": created_at, "operation": operation, "rows_written": added_rows,
+            "rows": size.rows, "files": size.files, "bytes": size.bytes, "author": author, "model": model_card,
+            "restores": restores, "is_expired": is_expired,
+        });
+        entry.serialize(serializer)
+    }
+}
+
 impl Snapshot {
     pub fn position(&self) -> Position {
         Position { snapshot: self.id, data: self.data }
@@ -46,7 +72,7 @@ impl Snapshot {
 pub fn find(db: &Connection, id: SnapshotId) -> Result<Option<Snapshot>> {
     let sql =
         "SELECT dataset, parent, line, data, operation, kind, definition, model_card, rows, files, bytes,
-                      added_rows, author, created_at, expired_at IS NOT NULL
+                      added_rows, author, created_at, expired_at IS NOT NULL, restores
                FROM snapshots LEFT JOIN schemas ON schemas.id = schema WHERE snapshots.id = ?";
     row(db, sql, [id], |row| {
         Ok(Snapshot {
@@ -64,6 +90,7 @@ pub fn find(db: &Connection, id: SnapshotId) -> Result<Option<Snapshot>> {
             author: row.get(12)?,
             created_at: row.get::<_, Instant>(13)?.0,
             is_expired: row.get(14)?,
+            restores: row.get(15)?,
         })
     })
 }
@@ -89,14 +116,24 @@ pub fn ancestry(db: &Connection, head: SnapshotId, limit: usize) -> Result<Vec<S
 /// Just enough of a snapshot to walk a long history quickly.
 pub struct Step {
     pub id: SnapshotId,
-    pub parent: Option<SnapshotId>,
+    /// What its data builds on: its parent or, for a rollback, what it restores.
+    pub follows: Option<SnapshotId>,
+    pub data: SnapshotId,
     pub operation: Operation,
     pub is_expired: bool,
 }
 
 pub fn step(db: &Connection, id: SnapshotId) -> Result<Option<Step>> {
-    row(db, "SELECT parent, operation, expired_at IS NOT NULL FROM snapshots WHERE id = ?", [id], |row| {
-        Ok(Step { id, parent: row.get(0)?, operation: row.get(1)?, is_expired: row.get(2)? })
+    let sql = "SELECT iif(operation = 'rollback', restores, parent), data, operation, expired_at IS NOT NULL
+               FROM snapshots WHERE id = ?";
+    row(db, sql, [id], |row| {
+        Ok(Step {
+            id,
+            follows: row.get(0)?,
+            data: row.get(1)?,
+            operation: row.get(2)?,
+            is_expired: row.get(3)?,
+        })
     })
 }
 
@@ -114,6 +151,7 @@ pub fn ends_its_line(db: &Connection, snapshot: &Snapshot) -> Result<bool> {
 pub struct NewSnapshot<'a> {
     pub dataset: &'a DatasetId,
     pub parent: Option<SnapshotId>,
+    pub restores: Option<SnapshotId>,
     /// `None` starts a line.
     pub line: Option<SnapshotId>,
     /// `None` if this snapshot changes the data.
@@ -132,8 +170,8 @@ pub fn insert(db: &Connection, new: &NewSnapshot) -> Result<SnapshotId> {
         row(db, "SELECT seq FROM sqlite_sequence WHERE name = 'snapshots'", [], |row| row.get(0))?;
     let id = SnapshotId(last.unwrap_or(0) + 1);
     let sql = "INSERT INTO snapshots (id, dataset, parent, line, data, operation, kind, schema, model_card,
-                                      rows, files, bytes, added_rows, author, created_at)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                                      rows, files, bytes, added_rows, author, created_at, restores)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let values = params![
         id,
         new.dataset,
@@ -149,7 +187,8 @@ pub fn insert(db: &Connection, new: &NewSnapshot) -> Result<SnapshotId> {
         new.size.bytes,
         new.added_rows,
         new.author,
-        Utc::now().timestamp_millis(),
+        now(),
+        new.restores,
     ];
     execute(db, sql, values)?;
     Ok(id)

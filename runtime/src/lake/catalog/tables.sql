@@ -19,6 +19,8 @@ CREATE TABLE snapshots (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     dataset TEXT NOT NULL REFERENCES datasets,
     parent INTEGER REFERENCES snapshots,
+    -- Of a rollback: the snapshot that it goes back to, or null if it goes back to nothing.
+    restores INTEGER REFERENCES snapshots,
     -- The first snapshot of the unbranched chain whose `members` rows this one shares.
     line INTEGER NOT NULL,
     -- The last snapshot that changed the data.
@@ -33,6 +35,9 @@ CREATE TABLE snapshots (
     added_rows INTEGER NOT NULL,
     author TEXT NOT NULL,
     created_at INTEGER NOT NULL,
+    -- When a head last left it.
+    retired_at INTEGER,
+    -- Set by a vacuum, which may then remove its files.
     expired_at INTEGER
 ) STRICT;
 CREATE INDEX snapshots_by_line ON snapshots (line, id);
@@ -62,6 +67,7 @@ CREATE TABLE members (
     position INTEGER NOT NULL,
     PRIMARY KEY (line, removed_in, file)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX members_by_file ON members (file);
 
 CREATE TABLE checkpoints (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -87,19 +93,47 @@ CREATE TABLE checkpoint_outputs (
     PRIMARY KEY (checkpoint, dataset)
 ) STRICT, WITHOUT ROWID;
 
+-- Each state that a head has been in. A run that writes nothing moves only the checkpoint.
+CREATE TABLE moves (
+    id INTEGER PRIMARY KEY,
+    previous INTEGER REFERENCES moves,
+    -- The state that undoing this one gives. After a rollback it is not the previous one.
+    undo INTEGER REFERENCES moves,
+    snapshot INTEGER REFERENCES snapshots,
+    checkpoint INTEGER REFERENCES checkpoints
+) STRICT;
+
+-- All but the trunk.
+CREATE TABLE branches (
+    name TEXT PRIMARY KEY,
+    created_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- A branch has a row only for the datasets that it wrote.
 CREATE TABLE heads (
     branch TEXT NOT NULL,
     dataset TEXT NOT NULL REFERENCES datasets,
+    move INTEGER NOT NULL REFERENCES moves,
     snapshot INTEGER REFERENCES snapshots,
     checkpoint INTEGER REFERENCES checkpoints,
-    -- The trunk's head when the branch first wrote the dataset.
-    fork_snapshot INTEGER REFERENCES snapshots,
-    fork_checkpoint INTEGER REFERENCES checkpoints,
+    -- The trunk's snapshot when the branch first wrote the dataset.
+    fork INTEGER REFERENCES snapshots,
     -- The file last loaded from `data/`, and the data that it gave.
     seed_file TEXT,
     seed_data INTEGER REFERENCES snapshots,
     PRIMARY KEY (dataset, branch)
+) STRICT, WITHOUT ROWID;
+
+-- Each version of Iceberg metadata under `published/<name>/metadata`.
+CREATE TABLE publications (
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    snapshot INTEGER NOT NULL REFERENCES snapshots,
+    -- Where the data files were, since Iceberg's paths are absolute.
+    location TEXT NOT NULL,
+    -- When a later version was published, or the table withdrawn.
+    retired_at INTEGER,
+    PRIMARY KEY (name, version)
 ) STRICT, WITHOUT ROWID;
 
 -- The content of each imported file, so that appending it again can be noticed.

@@ -29,6 +29,12 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 /// Milliseconds since 1970.
 pub(super) struct Instant(pub DateTime<Utc>);
 
+impl ToSql for Instant {
+    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+        Ok(self.0.timestamp_millis().into())
+    }
+}
+
 impl FromSql for Instant {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let millis = value.as_i64()?;

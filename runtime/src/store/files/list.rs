@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 
@@ -32,16 +33,24 @@ impl LocalFile {
 }
 
 #[derive(Default)]
-pub(crate) struct FileList(pub BTreeMap<FilePath, LocalFile>);
+pub(crate) struct FileList {
+    pub files: BTreeMap<FilePath, LocalFile>,
+    /// Keeps the files from being removed.
+    pub _keeper: Option<Arc<dyn Send + Sync>>,
+}
 
 impl Folder for FileList {
     fn list(&self, under: Option<&FilePath>, depth: Depth) -> Result<Vec<FileEntry>> {
-        Ok(entries_under(self.0.iter().map(|(path, file)| FileEntry::file(path, file.bytes)), under, depth))
+        Ok(entries_under(
+            self.files.iter().map(|(path, file)| FileEntry::file(path, file.bytes)),
+            under,
+            depth,
+        ))
     }
 
     fn local(&self, path: &FilePath) -> Result<PathBuf> {
-        let Some(file) = self.0.get(path) else {
-            return Err(no_such_file(path, self.0.keys()));
+        let Some(file) = self.files.get(path) else {
+            return Err(no_such_file(path, self.files.keys()));
         };
         LocalFile::require_intact(&file.path, file.bytes)?;
         Ok(file.path.clone())

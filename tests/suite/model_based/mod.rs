@@ -1,5 +1,7 @@
 //! Random histories, checked against a model of what each dataset must hold.
 
+mod operations;
+
 use std::collections::BTreeMap;
 
 use lakeform::prelude::*;
@@ -175,25 +177,26 @@ impl Model {
     }
 }
 
+/// `PROPTEST_CASES` makes the run longer.
+fn runner(cases: u32) -> TestRunner {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
+    let config = Config { cases, failure_persistence: None, max_shrink_iters: 200, ..Config::default() };
+    TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &[3; 32]))
+}
+
 #[test]
 fn any_history_ends_in_a_full_recompute_or_a_named_refusal() {
-    // `PROPTEST_CASES` makes the run longer.
-    let cases = std::env::var("PROPTEST_CASES").map_or(40, |cases| cases.parse().unwrap());
-    let config = Config { cases, failure_persistence: None, max_shrink_iters: 200, ..Config::default() };
     let seen = std::cell::Cell::new((0, 0));
-    let outcome = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &[3; 32])).run(
-        &steps(),
-        |steps| {
-            let (client, mut model) = (client(), Model::default());
-            client.upsert("m.rows", frame(&Table::new()), ["id"]).unwrap();
-            for step in steps.iter().chain([&Step::Run { function: 3, end: End::Success }]) {
-                model.apply(&client, step);
-                model.check(&client);
-            }
-            seen.set((seen.get().0 + model.refusals, seen.get().1 + model.continuations));
-            Ok(())
-        },
-    );
+    let outcome = runner(40).run(&steps(), |steps| {
+        let (client, mut model) = (client(), Model::default());
+        client.upsert("m.rows", frame(&Table::new()), ["id"]).unwrap();
+        for step in steps.iter().chain([&Step::Run { function: 3, end: End::Success }]) {
+            model.apply(&client, step);
+            model.check(&client);
+        }
+        seen.set((seen.get().0 + model.refusals, seen.get().1 + model.continuations));
+        Ok(())
+    });
     outcome.unwrap();
     let (refusals, continuations) = seen.get();
     println!("{refusals} refusals and {continuations} incremental runs");

@@ -1,0 +1,161 @@
+//! The grammar of the commands that operate a lake.
+
+use chrono::TimeDelta;
+use clap::{Args, Subcommand};
+
+use crate::handle::{Branch, Handle};
+use crate::lake::Effect;
+
+#[derive(Subcommand)]
+pub(in crate::cli) enum Operation {
+    /// Undo a dataset's last load or build, as a new commit
+    Rollback(RollbackArguments),
+    /// List, create, promote or delete branches
+    Branch {
+        #[command(subcommand)]
+        action: Option<BranchAction>,
+    },
+    /// Compare two snapshots, or two branches
+    Diff(DiffArguments),
+    /// Rename a dataset, keeping its history and its readers' checkpoints
+    Rename {
+        from: Handle,
+        to: Handle,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
+    /// Remove a dataset; it can be brought back until a vacuum takes it
+    Drop {
+        handle: Handle,
+        /// Bring back the dataset of this name that was dropped last
+        #[arg(long)]
+        undo: bool,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
+    /// Merge a table's small files
+    Compact {
+        /// [default: every table that is due]
+        #[arg(value_name = "HANDLE")]
+        handles: Vec<Handle>,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
+    /// Expire old snapshots, and remove the files that nothing needs
+    Vacuum {
+        /// Take only what has been out of use for this long: 0s, 30m, 12h, 7d, 4w
+        #[arg(long, default_value = "7d", value_name = "AGE", value_parser = age)]
+        older_than: TimeDelta,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
+    /// Check the catalog, and every file against its digest
+    Audit {
+        /// Check the files' sizes, and do not read them
+        #[arg(long)]
+        quick: bool,
+    },
+    /// Write Apache Iceberg metadata over a table's files, for other tools
+    Publish {
+        /// [default: every table that is published already]
+        #[arg(value_name = "HANDLE")]
+        handles: Vec<Handle>,
+        /// Stop publishing, so that a vacuum can take the metadata and its files
+        #[arg(long, requires = "handles")]
+        withdraw: bool,
+        /// With --withdraw: only say what would happen
+        #[arg(long, requires = "withdraw")]
+        dry_run: bool,
+    },
+}
+
+impl Operation {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Rollback(_) => "rollback",
+            Self::Branch { .. } => "branch",
+            Self::Diff(_) => "diff",
+            Self::Rename { .. } => "rename",
+            Self::Drop { .. } => "drop",
+            Self::Compact { .. } => "compact",
+            Self::Vacuum { .. } => "vacuum",
+            Self::Audit { .. } => "audit",
+            Self::Publish { .. } => "publish",
+        }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(in crate::cli) struct DryRun {
+    /// Only say what would happen
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl From<DryRun> for Effect {
+    fn from(flag: DryRun) -> Self {
+        if flag.dry_run { Self::DryRun } else { Self::Real }
+    }
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct RollbackArguments {
+    pub handle: Handle,
+    /// Go back to this snapshot, from `history HANDLE`
+    #[arg(long, value_name = "SNAPSHOT")]
+    pub to: Option<i64>,
+    /// Also undo whatever was built from the undone rows
+    #[arg(long)]
+    pub downstream: bool,
+    #[command(flatten)]
+    pub dry_run: DryRun,
+}
+
+#[derive(Subcommand)]
+pub(in crate::cli) enum BranchAction {
+    /// List the branches, with what each has written
+    List,
+    /// Start a branch, which reads the trunk until it writes
+    Create { name: Branch },
+    /// Make all that a branch wrote the trunk's, and end the branch
+    Promote {
+        name: Branch,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
+    /// End a branch, and give up what it wrote
+    Delete {
+        name: Branch,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct DiffArguments {
+    /// project.slug[:branch][@snapshot], or a branch. Alone, a branch is compared with the trunk, a
+    /// snapshot with the present, and a handle with what it was before its last change
+    pub before: String,
+    pub after: Option<String>,
+    /// The columns that identify a row [default: the table's keys, or else whole rows]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub keys: Vec<String>,
+    /// How many rows of each kind to show
+    #[arg(long, short = 'n', default_value_t = 10)]
+    pub limit: u32,
+}
+
+fn age(text: &str) -> Result<TimeDelta, &'static str> {
+    let (amount, unit) = text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()));
+    let seconds = match (amount, unit) {
+        ("0", "") | (_, "s") => Some(1),
+        (_, "m") => Some(60),
+        (_, "h") => Some(3600),
+        (_, "d") => Some(86_400),
+        (_, "w") => Some(7 * 86_400),
+        _ => None,
+    };
+    let total =
+        amount.parse::<i64>().ok().zip(seconds).and_then(|(amount, seconds)| amount.checked_mul(seconds));
+    total.and_then(TimeDelta::try_seconds).ok_or("write a whole number and a unit, as in 30m, 12h, 7d or 4w")
+}

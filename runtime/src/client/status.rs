@@ -1,0 +1,82 @@
+//! Where a pipeline stands, for `status` and the web page.
+
+use serde::Serialize;
+
+use super::{Client, SeedFile};
+use crate::build::{Forecast, Request};
+use crate::error::Result;
+use crate::handle::Handle;
+use crate::lake::Compaction;
+use crate::store::RunStatus;
+use crate::transform::Descriptor;
+
+#[derive(Default)]
+pub(crate) struct Status {
+    /// The files under `data/` that a build would load.
+    pub imports: Vec<SeedFile>,
+    pub transforms: Vec<TransformStatus>,
+    /// Outputs that no transform produces any more.
+    pub orphans: Vec<Handle>,
+    pub compactions: Vec<Compaction>,
+}
+
+pub(crate) struct TransformStatus {
+    pub transform: &'static Descriptor,
+    pub state: State,
+    pub reason: String,
+    pub last_error: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Fresh,
+    Stale,
+    Pending,
+    Waiting,
+    Refused,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fresh => "fresh",
+            Self::Stale => "stale",
+            Self::Pending => "pending",
+            Self::Waiting => "waiting",
+            Self::Refused => "refused",
+        }
+    }
+}
+
+impl Client {
+    pub(crate) fn status(&self, request: &Request, seeds: Vec<SeedFile>) -> Result<Status> {
+        let (lake, mut status) = (self.lake().ok(), Status::default());
+        if let Some(lake) = lake {
+            for seed in seeds {
+                if self.seed_change(&seed)?.is_some() {
+                    status.imports.push(seed);
+                }
+            }
+            status.orphans = lake.built()?;
+            status.orphans.retain(|output| request.graph.producer(output).is_none());
+            status.compactions = lake.due_compactions()?;
+        }
+        let pending = status.imports.iter().map(|seed| seed.handle.clone()).collect();
+        for (id, forecast) in self.start_build().explain(request, pending)? {
+            let transform = request.graph.transforms()[id];
+            let (state, reason) = match forecast {
+                Forecast::Fresh(remark) => (State::Fresh, remark.unwrap_or_default()),
+                Forecast::Stale(reason) => (State::Stale, reason),
+                Forecast::After(source) => (State::Pending, format!("it runs if `{source}` changes")),
+                Forecast::Waiting(source) => (State::Waiting, format!("`{source}` has no data yet")),
+                Forecast::Refused(error) => (State::Refused, error.to_string()),
+            };
+            let last_run =
+                lake.map_or(Ok(Vec::new()), |lake| lake.runs(Some(&transform.full_name()), 1))?.pop();
+            let last_error = last_run.filter(|run| run.status == RunStatus::Failed).and_then(|run| run.error);
+            status.transforms.push(TransformStatus { transform, state, reason, last_error });
+        }
+        Ok(status)
+    }
+}

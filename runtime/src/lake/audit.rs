@@ -1,0 +1,95 @@
+//! Compares the data files with the catalog's record of them.
+
+use serde::Serialize;
+
+use super::catalog::files::{self, FileRecord, StoredFile};
+use super::catalog::{snapshots, upkeep};
+use super::{Lake, Scrutiny};
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::handle::Handle;
+
+#[derive(Serialize)]
+pub(crate) struct Audit {
+    pub files: u64,
+    pub bytes: u64,
+    pub damaged: Vec<DamagedFile>,
+    /// What is wrong with the catalog itself.
+    pub catalog: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct DamagedFile {
+    pub dataset: Handle,
+    pub path: String,
+    pub problem: String,
+    /// False if only old snapshots have it.
+    pub is_current: bool,
+}
+
+impl Lake {
+    pub fn audit(&self, scrutiny: Scrutiny) -> Result<Audit> {
+        let (catalog, files) =
+            self.open.catalog.read(|db| Ok((upkeep::inconsistencies(db)?, files::all(db)?)))?;
+        let damaged = files
+            .iter()
+            .filter_map(|file| self.inspect(file, scrutiny).transpose())
+            .collect::<Result<_>>()?;
+        Ok(Audit {
+            files: files.len() as u64,
+            bytes: files.iter().map(|file| file.record.bytes).sum(),
+            damaged,
+            catalog,
+        })
+    }
+
+    pub(super) fn require_undamaged(&self, file: &FileRecord, scrutiny: Scrutiny) -> Result<()> {
+        self.open
+            .data
+            .damage(file, scrutiny)
+            .map_or(Ok(()), |problem| Err(damaged(&self.path_of(file), &problem)))
+    }
+
+    /// Polars does not say which file it could not decode, so those being read are checked.
+    pub(super) fn damage_behind(&self, error: &Error) -> Option<Error> {
+        const SIGNS: [&str; 8] =
+            ["parquet", "thrift", "zstd", "corrupt", "frame descriptor", "decompress", "utf-8", "utf8"];
+        let message = error.to_string().to_lowercase();
+        let is_decoding =
+            matches!(error.kind(), ErrorKind::Query | ErrorKind::Io | ErrorKind::Panic | ErrorKind::Other)
+                && SIGNS.iter().any(|sign| message.contains(sign));
+        let mut read: Vec<_> =
+            self.open.lease.holds.own().iter().filter(|_| is_decoding).map(|span| *span.end()).collect();
+        read.sort();
+        read.dedup();
+        let found = read.into_iter().find_map(|id| {
+            let files =
+                self.open.catalog.read(|db| files::of_snapshot(db, &snapshots::load(db, id)?)).ok()?;
+            files
+                .iter()
+                .filter(|file| file.record.schema.is_some())
+                .find_map(|file| self.inspect(file, Scrutiny::Content).ok()?)
+        })?;
+        Some(damaged(&found.path, &found.problem).within(format_args!("`{}`", found.dataset)))
+    }
+
+    fn inspect(&self, file: &StoredFile, scrutiny: Scrutiny) -> Result<Option<DamagedFile>> {
+        let Some(problem) = self.open.data.damage(&file.record, scrutiny) else {
+            return Ok(None);
+        };
+        let owner = self.open.catalog.read(|db| upkeep::owner(db, file.id))?;
+        Ok(owner.map(|(dataset, is_current)| DamagedFile {
+            dataset,
+            path: self.path_of(&file.record),
+            problem,
+            is_current,
+        }))
+    }
+
+    fn path_of(&self, file: &FileRecord) -> String {
+        self.open.data.path_of(&file.path).display().to_string()
+    }
+}
+
+fn damaged(path: &str, problem: &str) -> Error {
+    error!(Damaged, "its file {path} {problem}; restore the file from a backup, or replace the dataset")
+}

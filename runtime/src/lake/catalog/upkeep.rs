@@ -1,0 +1,137 @@
+//! The queries over the whole catalog that a vacuum and an audit make.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use chrono::{DateTime, Utc};
+use rusqlite::{Connection, params};
+
+use super::values::Instant;
+use super::{execute, now, row, rows};
+use crate::error::Result;
+use crate::handle::{Branch, Handle, SnapshotId};
+use crate::store::DatasetId;
+
+/// A snapshot that can still be read.
+pub struct Unexpired {
+    pub id: SnapshotId,
+    pub dataset: DatasetId,
+    pub line: SnapshotId,
+    pub is_head: bool,
+    /// When it was last a head.
+    pub retired_at: DateTime<Utc>,
+}
+
+/// Oldest first.
+pub fn unexpired(db: &Connection) -> Result<Vec<Unexpired>> {
+    let sql = "SELECT id, dataset, line, id IN (SELECT snapshot FROM heads WHERE snapshot IS NOT NULL),
+                      coalesce(retired_at, created_at)
+               FROM snapshots WHERE expired_at IS NULL ORDER BY id";
+    rows(db, sql, [], |row| {
+        let (id, dataset, line, is_head, Instant(retired_at)) = row.try_into()?;
+        Ok(Unexpired { id, dataset, line, is_head, retired_at })
+    })
+}
+
+/// With those that were dropped.
+pub fn names(db: &Connection) -> Result<HashMap<DatasetId, Handle>> {
+    Ok(rows(db, "SELECT id, handle FROM datasets", [], |row| row.try_into())?.into_iter().collect())
+}
+
+/// Where the next run of an incremental transform will go on from, in one input.
+pub struct Mark {
+    pub output: Handle,
+    pub branch: Branch,
+    pub input: DatasetId,
+    pub snapshot: SnapshotId,
+}
+
+pub fn marks(db: &Connection) -> Result<Vec<Mark>> {
+    let sql = "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot
+               FROM heads JOIN datasets ON datasets.id = heads.dataset
+               JOIN checkpoints ON checkpoints.id = heads.checkpoint AND semantic_version IS NOT NULL
+               JOIN checkpoint_inputs AS mark ON mark.checkpoint = heads.checkpoint
+               GROUP BY heads.checkpoint, branch, mark.dataset ORDER BY 1, 2";
+    rows(db, sql, [], |row| {
+        let (output, branch, input, snapshot) = row.try_into()?;
+        Ok(Mark { output, branch, input, snapshot })
+    })
+}
+
+/// Makes the datasets that were dropped by then unrecoverable, and returns them.
+pub fn purge_dropped(db: &Connection, by: DateTime<Utc>) -> Result<Vec<DatasetId>> {
+    let sql = "UPDATE datasets SET declared_kind = NULL WHERE dropped_at <= ?
+               AND (declared_kind IS NOT NULL OR EXISTS (SELECT 1 FROM heads WHERE dataset = id)) RETURNING id";
+    let purged: Vec<DatasetId> = rows(db, sql, [Instant(by)], |row| row.get(0))?;
+    for dataset in &purged {
+        execute(db, "DELETE FROM heads WHERE dataset = ?", [dataset])?;
+    }
+    Ok(purged)
+}
+
+pub fn expire(db: &Connection, snapshot: SnapshotId) -> Result<()> {
+    execute(db, "UPDATE snapshots SET expired_at = ? WHERE id = ?", params![now(), snapshot]).map(drop)
+}
+
+/// A file's stay in a line.
+pub struct Membership {
+    pub file: i64,
+    pub bytes: u64,
+    pub line: SnapshotId,
+    pub snapshots: Range<SnapshotId>,
+}
+
+pub fn memberships(db: &Connection) -> Result<Vec<Membership>> {
+    rows(
+        db,
+        "SELECT file, bytes, line, added_in, removed_in FROM members JOIN files ON id = file",
+        [],
+        |row| {
+            let (file, bytes, line, added_in, removed_in) = row.try_into()?;
+            Ok(Membership { file, bytes, line, snapshots: added_in..removed_in })
+        },
+    )
+}
+
+pub fn end_membership(db: &Connection, ended: &Membership) -> Result<()> {
+    let sql = "DELETE FROM members WHERE line = ? AND removed_in = ? AND file = ?";
+    execute(db, sql, params![ended.line, ended.snapshots.end, ended.file]).map(drop)
+}
+
+/// Forgets the files that are in no snapshot, and returns their paths and sizes.
+pub fn forget_unused_files(db: &Connection) -> Result<Vec<(String, u64)>> {
+    let sql =
+        "DELETE FROM files WHERE NOT EXISTS (SELECT 1 FROM members WHERE file = id) RETURNING path, bytes";
+    rows(db, sql, [], |row| row.try_into())
+}
+
+pub fn paths(db: &Connection) -> Result<Vec<String>> {
+    rows(db, "SELECT path FROM files", [], |row| row.get(0))
+}
+
+/// A file's dataset, and whether a head has the file. `None` once a vacuum has taken it.
+pub fn owner(db: &Connection, file: i64) -> Result<Option<(Handle, bool)>> {
+    let sql = "SELECT handle, EXISTS (
+                   SELECT 1 FROM heads JOIN snapshots AS head ON head.id = heads.snapshot
+                   JOIN members ON file = files.id AND members.line = head.line AND added_in <= head.id AND head.id < removed_in
+                   WHERE heads.dataset = datasets.id)
+               FROM files JOIN snapshots ON snapshots.id = files.snapshot JOIN datasets ON datasets.id = dataset
+               WHERE files.id = ?";
+    row(db, sql, [file], |row| row.try_into())
+}
+
+/// What is wrong with the catalog itself.
+pub fn inconsistencies(db: &Connection) -> Result<Vec<String>> {
+    let mut found: Vec<String> = rows(db, "PRAGMA integrity_check(20)", [], |row| row.get(0))?;
+    found.retain(|line| line != "ok");
+    let sql = "SELECT DISTINCT 'a row of `' || \"table\" || '` refers to a missing one of `' || parent || '`'
+               FROM pragma_foreign_key_check
+               UNION ALL
+               SELECT DISTINCT 'snapshot ' || head.id || ' of `' || handle || '` does not have the files and rows that it states'
+               FROM heads JOIN datasets ON datasets.id = heads.dataset JOIN snapshots AS head ON head.id = heads.snapshot
+               WHERE head.expired_at IS NOT NULL OR (head.files, head.rows) <> (
+                   SELECT count(*), coalesce(sum(rows), 0) FROM members JOIN files ON files.id = file
+                   WHERE members.line = head.line AND added_in <= head.id AND head.id < removed_in)";
+    found.extend(rows(db, sql, [], |row| row.get::<_, String>(0))?);
+    Ok(found)
+}

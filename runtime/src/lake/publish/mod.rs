@@ -1,0 +1,122 @@
+//! Apache Iceberg metadata over a table's own files, so that other tools can read it.
+//!
+//! Each version describes one snapshot in full. The catalog records it before readers are pointed to
+//! it, so a vacuum never takes a file that published metadata names.
+
+#[cfg(feature = "iceberg")]
+mod bounds;
+#[cfg(feature = "iceberg")]
+mod metadata;
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::catalog::publications::{self, Publication};
+use super::{Effect, Lake};
+use crate::disk;
+use crate::error::{Result, bail};
+use crate::handle::Handle;
+
+/// Tells a reader that is given the table's folder which version is the latest.
+const HINT_FILE: &str = "version-hint.text";
+
+/// The files of one version.
+struct Layout {
+    folder: PathBuf,
+    manifest: PathBuf,
+    manifest_list: PathBuf,
+    metadata: PathBuf,
+}
+
+impl Lake {
+    /// The tables that are published now.
+    pub fn published(&self) -> Result<Vec<Handle>> {
+        let all = self.open.catalog.read(publications::all)?.into_iter();
+        let mut names: Vec<Handle> =
+            all.filter(|version| version.is_current).map(|version| version.name).collect();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// Its metadata and files stay readable until a vacuum finds them old enough.
+    pub fn withdraw(&self, name: &Handle, effect: Effect) -> Result<()> {
+        if !self.published()?.contains(name) {
+            bail!(NotFound, "`{name}` is not published");
+        }
+        self.open.catalog.change(effect, |db| publications::retire_before(db, name, i64::MAX))
+    }
+
+    #[cfg(not(feature = "iceberg"))]
+    pub fn publish(&self, _: &Handle) -> Result<PathBuf> {
+        bail!(
+            Unsupported,
+            "this program was built without Iceberg; in Cargo.toml, give `lakeform` `features = [\"iceberg\"]`"
+        )
+    }
+
+    /// Returns the metadata file, which is the one it had if nothing has changed.
+    #[cfg(feature = "iceberg")]
+    pub fn publish(&self, handle: &Handle) -> Result<PathBuf> {
+        use crate::error::About;
+
+        self.require_trunk("publish")?;
+        let _turn = super::lease::Locked::wait_for(&self.open.root.join("live").join("publishing"))?;
+        let (head, _hold) = self.hold_head(handle)?;
+        let location = self.open.data.path_of("").display().to_string();
+        let last =
+            self.open.catalog.read(publications::all)?.into_iter().rfind(|version| version.name == *handle);
+        let is_up_to_date = |last: &Publication| {
+            last.is_current
+                && last.snapshot == head.id
+                && last.location == location
+                && self.layout(last).metadata.exists()
+        };
+        let publication = match last {
+            Some(last) if is_up_to_date(&last) => last,
+            last => {
+                let version = last.map_or(1, |last| last.version + 1);
+                let new = Publication {
+                    name: handle.clone(),
+                    version,
+                    snapshot: head.id,
+                    location,
+                    is_current: true,
+                };
+                metadata::write(self, &head, &self.layout(&new))
+                    .about(format_args!("`{handle}` cannot be published"))?;
+                self.open.catalog.write(|db| publications::insert(db, &new))?;
+                new
+            }
+        };
+        let layout = self.layout(&publication);
+        disk::write_whole(&layout.folder.join(HINT_FILE), |path| {
+            Ok(fs::write(path, publication.version.to_string())?)
+        })?;
+        disk::sync_folder(&layout.folder)?;
+        self.open.catalog.write(|db| publications::retire_before(db, handle, publication.version))?;
+        Ok(layout.metadata)
+    }
+
+    pub(super) fn remove_metadata(&self, publication: &Publication) -> Result<()> {
+        let Layout { folder, manifest, manifest_list, metadata } = self.layout(publication);
+        if fs::read_to_string(folder.join(HINT_FILE))
+            .is_ok_and(|hint| hint == publication.version.to_string())
+        {
+            disk::remove_if_present(&folder.join(HINT_FILE))?;
+        }
+        [metadata, manifest_list, manifest].iter().try_for_each(|file| disk::remove_if_present(file))?;
+        // These fail while they hold another version.
+        let _ = fs::remove_dir(&folder).and_then(|()| fs::remove_dir(disk::parent(&folder)));
+        Ok(())
+    }
+
+    fn layout(&self, Publication { name, version, snapshot, .. }: &Publication) -> Layout {
+        let folder = self.open.root.join("published").join(name.as_str()).join("metadata");
+        Layout {
+            manifest: folder.join(format!("manifest-{snapshot}-{version}.avro")),
+            manifest_list: folder.join(format!("snap-{snapshot}-{version}.avro")),
+            metadata: folder.join(format!("v{version}.metadata.json")),
+            folder,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The lake as a build sees it.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use lakeform_syntax::suggest::did_you_mean;
+use tempfile::TempDir;
+
+use super::{Lake, Snapshot, catalog, commit, delta};
+use crate::error::{Error, Result, bail, error};
+use crate::handle::{Handle, Reference};
+use crate::store::{
+    Claim, Commit, Committed, Contents, DatasetSummary, Delta, Holder, NoDelta, Pin, RunRecord, Since, Store,
+    Tracking,
+};
+
+impl Store for Lake {
+    fn tracking(&self) -> Tracking {
+        Tracking::Checkpoints
+    }
+
+    fn missing(&self, handle: &Handle) -> Error {
+        let known = self.datasets().unwrap_or_default();
+        let mut advice = did_you_mean(handle.as_str(), known.iter().map(|dataset| dataset.handle.as_str()));
+        if self
+            .open
+            .catalog
+            .read(|db| catalog::datasets::last_dropped(db, handle))
+            .is_ok_and(|found| found.is_some())
+        {
+            advice = format!("; it was dropped, and `drop {handle} --undo` brings it back");
+        } else if advice.is_empty() {
+            advice = format!("; build it, or load it with `import {handle} FILE`");
+        }
+        error!(NotFound, "there is no dataset `{handle}`{advice}")
+    }
+
+    fn datasets(&self) -> Result<Vec<DatasetSummary>> {
+        self.open.catalog.read(|db| catalog::heads::summaries(db, &self.branch))
+    }
+
+    fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>> {
+        let handle = &reference.handle;
+        let opened = self.reading(|db, gate| {
+            let Some(end) = self.locate(db, reference)? else {
+                return Ok(None);
+            };
+            let Some(after) = reference.after else {
+                return self.contents(gate, &end).map(Some);
+            };
+            let start = super::snapshot_of(db, handle, &end.dataset, after)?;
+            match delta::from_checkpoint(self, db, gate, end, start, None)?.added {
+                Ok(added) => Ok(Some(added)),
+                Err(NoDelta::Rewritten(what) | NoDelta::Untracked(what)) => bail!(
+                    NeedsFullRefresh,
+                    "`{handle}` {what}, so the rows appended in that range do not describe what changed; read it whole, or change `semantic_version`"
+                ),
+            }
+        })?;
+        opened.ok_or_else(|| self.not_found(reference))
+    }
+
+    fn claim(&self, outputs: &[Handle], holder: Holder) -> Result<Claim> {
+        self.open.lease.claim(&self.branch, outputs, holder)
+    }
+
+    fn pin(&self, handles: &[Handle], _: &[Handle]) -> Result<Vec<Option<Pin>>> {
+        self.reading(|db, gate| {
+            let pin = |handle: &Handle| {
+                let Some(head) = catalog::heads::find(db, &self.branch, handle)? else {
+                    return Ok(None);
+                };
+                Ok(Some(Pin {
+                    handle: handle.clone(),
+                    position: head.snapshot.as_ref().map(Snapshot::position),
+                    contents: head
+                        .snapshot
+                        .as_ref()
+                        .map(|snapshot| self.contents(gate, snapshot))
+                        .transpose()?,
+                    checkpoint: head
+                        .checkpoint
+                        .map(|id| catalog::checkpoints::load(db, id))
+                        .transpose()?
+                        .map(Arc::new),
+                    dataset: head.dataset,
+                    fixed_kind: None,
+                }))
+            };
+            handles.iter().map(pin).collect()
+        })
+    }
+
+    fn delta(&self, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
+        delta::split(self, pin, since, limit)
+    }
+
+    fn scratch(&self) -> Result<TempDir> {
+        self.open.lease.scratch()
+    }
+
+    fn commit(&self, commit: Commit) -> Result<Vec<Committed>> {
+        commit::apply(self, commit)
+    }
+
+    fn diagnose(&self, error: Error) -> Error {
+        self.damage_behind(&error).unwrap_or(error)
+    }
+
+    fn log(&self, run: &RunRecord) -> Result<()> {
+        self.open.catalog.write(|db| catalog::runs::insert(db, &self.branch, run))
+    }
+}

@@ -69,7 +69,7 @@ function runTable(runs) {
     total(run.rows_read),
     total(run.rows_written),
     duration(run.milliseconds),
-    html("div", { class: "notes" }, run.reason, run.checks.map(check), run.warnings.map((warning) => html("div", { class: "quiet" }, `Warning: ${warning}`)), failure(run.error)),
+    html("div", { class: "notes" }, run.reason, run.checks.map(check), run.warnings.map((warning) => html("pre", { class: "error stale" }, warning)), failure(run.error)),
   ];
   return html("div", { class: "runs" }, table(["When (UTC)", "Transform", "Result", "Read", "Wrote", "Time", "Why, checks and errors"], runs.map(row), [3, 4, 5]));
 }

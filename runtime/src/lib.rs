@@ -133,7 +133,7 @@ macro_rules! schema_transform {
     };
 }
 
-/// For generated code only. Nothing here is promised.
+/// For generated code and the benchmarks only. Nothing here is promised.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
@@ -144,6 +144,7 @@ pub mod __private {
     pub use crate::check::checks;
     pub use crate::client::run;
     pub use crate::client::verify::verify;
+    pub use crate::engine::parquet_options;
     pub use crate::reshape::checked_script;
     pub use crate::row::{FieldValue, Fields, Slot, write_field};
     pub use crate::transform::{

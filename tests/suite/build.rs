@@ -204,3 +204,22 @@ fn status_foresees_a_rewrite_and_a_source_cannot_be_refreshed() {
     assert_mentions(&project.ok("status split"), &["`app.events` was replaced", "--full-refresh"]);
     project.run("build app.events --full-refresh").failed(2, &["`app.events+`"]);
 }
+
+#[test]
+fn with_several_jobs_independent_transforms_pass_one_that_waits() {
+    let project = fed();
+    let mut build = project.command(&["build", "count", "follow", "--jobs", "2", "--json"]);
+    let waiting = std::thread::scope(|scope| {
+        let build = scope.spawn(|| Finished::of(build.env("FIXTURE", "hold")));
+        while project.client().read("app.seen").is_err() && !build.is_finished() {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        project.write("release", "");
+        build.join().unwrap()
+    });
+    assert_eq!(outcomes(&waiting.json()), "active=built follow=built split=built count=built");
+
+    append(&project.client(), "app.events", 100..102);
+    let failed = Finished::of(build.env("FIXTURE", "panic")).failed(1, &["the body tripped"]);
+    assert_mentions(&outcomes(&failed.json()), &["split=failed", "count=blocked", "follow=fresh"]);
+}

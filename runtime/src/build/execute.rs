@@ -1,10 +1,12 @@
-//! Runs a selection of transforms in order. A failure stops only what depends on it.
+//! Runs a selection of transforms, each after those that it reads from. A failure stops only what depends on it.
 
 use std::collections::BTreeSet;
+use std::sync::mpsc::{Sender, channel};
 
 use super::freshness::Freshness;
 use super::run::{Ending, Run};
 use super::{Build, Forecast, Request, RunReport};
+use crate::engine;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::store::{Holder, Tracking};
@@ -32,6 +34,14 @@ pub(crate) enum StepResult {
     Waiting(Handle),
 }
 
+/// What a running transform tells the thread that directs the build.
+enum Event {
+    Started(usize, String),
+    /// A pass that a `transaction_limit` cut short.
+    Passed(usize, RunReport),
+    Ended(usize, StepResult),
+}
+
 impl Build<'_> {
     /// `broken` are the datasets whose import has just failed.
     pub fn execute(
@@ -48,29 +58,62 @@ impl Build<'_> {
         let holder = Holder::Build { id: self.info.id.clone() };
         let _claim = (!outputs.is_empty()).then(|| self.store.claim(&outputs, holder)).transpose()?;
 
-        for (id, forecast) in forecasts {
-            let transform = transforms[id];
-            let result =
-                match (forecast, transform.sources().into_iter().find(|source| broken.contains(source))) {
-                    (_, Some(source)) => StepResult::Blocked(source),
-                    (Forecast::Fresh(remark), None) => StepResult::Fresh(remark),
-                    _ => self.bring_up_to_date(request, id, observer).unwrap_or_else(StepResult::Failed),
+        let mut unfinished: BTreeSet<usize> = forecasts.keys().copied().collect();
+        let (mut waiting, (events, heard)) = (forecasts, channel());
+        std::thread::scope(|scope| {
+            while !unfinished.is_empty() {
+                let is_ready = |id: &usize| {
+                    let sources = transforms[*id].sources();
+                    !sources
+                        .iter()
+                        .filter_map(|source| request.graph.producer(source))
+                        .any(|producer| unfinished.contains(&producer))
                 };
-            if matches!(result, StepResult::Failed(_) | StepResult::Blocked(_)) {
-                broken.extend(transform.outputs());
+                let has_room = unfinished.len() - waiting.len() < request.jobs.get();
+                let next = waiting
+                    .keys()
+                    .copied()
+                    .take_while(|_| has_room)
+                    .find(is_ready)
+                    .and_then(|id| waiting.remove_entry(&id));
+                let event = match next {
+                    Some((id, forecast)) => match (
+                        forecast,
+                        transforms[id].sources().into_iter().find(|source| broken.contains(source)),
+                    ) {
+                        (_, Some(source)) => Event::Ended(id, StepResult::Blocked(source)),
+                        (Forecast::Fresh(remark), None) => Event::Ended(id, StepResult::Fresh(remark)),
+                        _ => {
+                            let events = events.clone();
+                            engine::spawn_in(scope, "lakeform-run", move || {
+                                let result = engine::guarded(|| self.bring_up_to_date(request, id, &events));
+                                _ = events.send(Event::Ended(id, result.unwrap_or_else(StepResult::Failed)));
+                            })?;
+                            continue;
+                        }
+                    },
+                    None => heard.recv().map_err(Error::other)?,
+                };
+                match event {
+                    Event::Started(id, reason) => observer.started(transforms[id], &reason),
+                    Event::Passed(id, report) => {
+                        observer.finished(Step { transform: transforms[id], result: StepResult::Ran(report) })
+                    }
+                    Event::Ended(id, result) => {
+                        if matches!(result, StepResult::Failed(_) | StepResult::Blocked(_)) {
+                            broken.extend(transforms[id].outputs());
+                        }
+                        unfinished.remove(&id);
+                        observer.finished(Step { transform: transforms[id], result });
+                    }
+                }
             }
-            observer.finished(Step { transform, result });
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Returns the last pass, and reports any before it.
-    fn bring_up_to_date(
-        &self,
-        request: &Request,
-        id: usize,
-        observer: &mut dyn Observer,
-    ) -> Result<StepResult> {
+    fn bring_up_to_date(&self, request: &Request, id: usize, events: &Sender<Event>) -> Result<StepResult> {
         let transform = request.graph.transforms()[id];
         let mut pins = self.pin(transform)?;
         let mut reason = match self.need(request, id, || Ok(pins.clone()))? {
@@ -90,13 +133,13 @@ impl Build<'_> {
 
         let mut full_refresh = request.refreshes(id);
         loop {
-            observer.started(transform, &reason);
+            _ = events.send(Event::Started(id, reason.clone()));
             let ran =
                 self.run(Run { transform, pins: &pins, reason, full_refresh, ending: Ending::Commit })?;
             if !ran.has_more {
                 return Ok(StepResult::Ran(ran.report));
             }
-            observer.finished(Step { transform, result: StepResult::Ran(ran.report) });
+            _ = events.send(Event::Passed(id, ran.report));
             // The inputs stay pinned, so a steady stream of commits cannot keep the build going.
             pins.outputs = self.pin(transform)?.outputs;
             (reason, full_refresh) = ("`transaction_limit` left more to read".to_owned(), false);

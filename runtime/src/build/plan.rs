@@ -1,6 +1,7 @@
 //! What a build would do, told without reading any data.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
 
 use super::freshness::Freshness;
 use super::{Build, Graph, Pins, Selection};
@@ -14,6 +15,8 @@ pub(crate) struct Request<'a> {
     pub selection: Selection,
     pub force: bool,
     pub full_refresh: bool,
+    /// How many transforms may run at once.
+    pub jobs: NonZeroUsize,
 }
 
 #[derive(Clone)]
@@ -30,7 +33,12 @@ pub(crate) enum Forecast {
     Refused(Error),
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    /// To build what is stale, one transform at a time.
+    pub fn new(graph: &'a Graph, selection: Selection) -> Self {
+        Self { graph, selection, force: false, full_refresh: false, jobs: NonZeroUsize::MIN }
+    }
+
     pub(super) fn refreshes(&self, id: usize) -> bool {
         self.full_refresh && self.selection.named.contains(&id)
     }

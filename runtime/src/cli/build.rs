@@ -1,6 +1,7 @@
 //! `build`: load what changed under `data/`, run what is stale, and sum it up.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -31,7 +32,13 @@ pub(super) fn request<'a>(graph: &'a Graph, arguments: &BuildArguments) -> Resul
             "no transform writes `{target}`; to rebuild those that read it, name `{target}+`"
         );
     }
-    Ok(Request { graph, selection, force: arguments.force, full_refresh: arguments.full_refresh })
+    let jobs = arguments.jobs.unwrap_or(NonZeroUsize::MIN);
+    Ok(Request {
+        force: arguments.force,
+        full_refresh: arguments.full_refresh,
+        jobs,
+        ..Request::new(graph, selection)
+    })
 }
 
 pub(super) fn seed_files(graph: &Graph) -> Result<Vec<SeedFile>> {
@@ -85,7 +92,8 @@ pub(super) fn run(
 
 #[derive(Default)]
 struct Summary {
-    activity: Option<Activity>,
+    /// By the transform's full name.
+    running: HashMap<String, Activity>,
     /// Name, result, why, wrote, time.
     lines: Vec<[String; 5]>,
     imports: Vec<Value>,
@@ -174,11 +182,14 @@ impl Summary {
 
 impl Observer for Summary {
     fn started(&mut self, transform: &Descriptor, reason: &str) {
-        self.activity = Some(Activity::start(format!("running {} ({reason})", transform.short_name())));
+        self.running.insert(
+            transform.full_name(),
+            Activity::start(format!("running {} ({reason})", transform.short_name())),
+        );
     }
 
     fn finished(&mut self, Step { transform, result }: Step) {
-        self.activity = None;
+        self.running.remove(&transform.full_name());
         let name = transform.short_name();
         let (mut wrote, mut time, mut entry) =
             (String::new(), String::new(), json!({ "transform": transform.full_name() }));

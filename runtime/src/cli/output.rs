@@ -79,7 +79,9 @@ pub(super) fn error_json(error: &Error) -> Value {
 /// Progress, a warning or an error, on standard error. It may quote data, so it is made printable.
 pub(super) fn note(text: impl Display) {
     let lines: Vec<String> = text.to_string().lines().map(crate::text::printable).collect();
-    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
+    // One write, so that the lines of several threads or processes do not mix.
+    let _ =
+        super::progress::SPINNERS.suspend(|| io::stderr().write_all((lines.join("\n") + "\n").as_bytes()));
 }
 
 pub(super) fn warn(warning: impl Display) {

@@ -1,13 +1,17 @@
 //! Shows that work is going on: a spinner on a terminal, and plain lines anywhere else.
 
 use std::io::IsTerminal;
+use std::sync::LazyLock;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
 use super::output::note;
 use crate::formats::Progress;
+
+/// A line for each piece of work that is going on.
+pub(super) static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// One piece of work. Its spinner goes when it is dropped.
 pub(super) enum Activity {
@@ -44,8 +48,10 @@ impl Activity {
             .with_key("done", move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
                 _ = out.write_str(&done())
             });
-        let spinner =
-            ProgressBar::new_spinner().with_style(style).with_message(crate::text::printable(&description));
+        let spinner = SPINNERS
+            .add(ProgressBar::new_spinner())
+            .with_style(style)
+            .with_message(crate::text::printable(&description));
         spinner.enable_steady_tick(Duration::from_millis(100));
         Self::Spinner(spinner)
     }

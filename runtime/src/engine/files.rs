@@ -38,6 +38,24 @@ pub(crate) fn sink_file(plan: LazyFrame, path: &Path, format: FileWriteFormat) -
     Ok(plan.sink(destination, format, UnifiedSinkArgs::default())?)
 }
 
+/// How a table's files are compressed and laid out.
+pub fn parquet_options() -> ParquetWriteOptions {
+    let knob = |name| std::env::var(name).ok().and_then(|value| value.parse::<i32>().ok());
+    let compression = match knob("LF_Z") {
+        Some(-100) => ParquetCompression::Snappy,
+        Some(-101) => ParquetCompression::Lz4Raw,
+        level => ParquetCompression::Zstd(
+            level.and_then(|level| polars_utils::compression::ZstdLevel::try_new(level).ok()),
+        ),
+    };
+    ParquetWriteOptions {
+        compression,
+        row_group_size: knob("LF_RG").map(|n| n as usize),
+        data_page_size: knob("LF_PG").map(|n| n as usize),
+        ..Default::default()
+    }
+}
+
 /// Writes Parquet files, whose names sort in row order, into `folder`. They are not synced.
 /// `layout` is matched to the plan's columns by position.
 pub(crate) fn sink_parts(plan: LazyFrame, folder: &Path, layout: ArrowSchema) -> Result<LazyFrame> {
@@ -48,7 +66,7 @@ pub(crate) fn sink_parts(plan: LazyFrame, folder: &Path, layout: ArrowSchema) ->
         max_rows_per_file: MAX_ROWS_PER_FILE,
         approximate_bytes_per_file: MAX_BYTES_PER_FILE,
     };
-    let options = ParquetWriteOptions { arrow_schema: Some(Arc::new(layout)), ..Default::default() };
+    let options = ParquetWriteOptions { arrow_schema: Some(Arc::new(layout)), ..parquet_options() };
     Ok(plan.sink(destination, FileWriteFormat::Parquet(Arc::new(options)), UnifiedSinkArgs::default())?)
 }
 

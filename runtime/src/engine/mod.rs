@@ -8,6 +8,7 @@ mod sort;
 mod sql;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread::{Scope, ScopedJoinHandle};
 
 use polars::prelude::*;
 
@@ -16,6 +17,7 @@ pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
 #[cfg(feature = "iceberg")]
 pub(crate) use self::files::footer;
+pub use self::files::parquet_options;
 pub(crate) use self::files::{
     footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file,
     sink_parts,
@@ -36,11 +38,19 @@ fn widen_stack_margin() {
 
 /// Runs `work` on a thread of its own, and turns a panic into an error.
 pub(crate) fn on_own_thread<T: Send>(name: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    widen_stack_margin();
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
-        thread.spawn_scoped(scope, work)?.join().map_err(|panic| Error::from_panic(&*panic))?
+        spawn_in(scope, name, work)?.join().map_err(|panic| Error::from_panic(&*panic))?
     })
+}
+
+/// Starts a thread on which plans can run.
+pub(crate) fn spawn_in<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> Result<ScopedJoinHandle<'scope, T>> {
+    widen_stack_margin();
+    Ok(std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn_scoped(scope, work)?)
 }
 
 /// Turns a panic into an error. Polars blocks on its own runtime, which a Tokio thread may not do.

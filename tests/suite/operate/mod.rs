@@ -8,7 +8,6 @@ mod names;
 mod page;
 mod publish;
 mod rollback;
-mod together;
 mod upkeep;
 
 use std::ops::Range;

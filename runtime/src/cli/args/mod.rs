@@ -132,6 +132,9 @@ pub(super) struct BuildArguments {
     /// Make the targets start over and replace their outputs
     #[arg(long)]
     pub full_refresh: bool,
+    /// Run up to this many independent transforms at once [default: 1]
+    #[arg(long, short = 'j', value_name = "N")]
+    pub jobs: Option<std::num::NonZeroUsize>,
     /// Afterwards, publish again the tables that are published
     #[arg(long, conflicts_with_all = ["dry_run", "branch", "platform"])]
     pub publish: bool,

@@ -78,12 +78,7 @@ struct Subject {
 
 fn overview(client: &Client, _: Subject) -> Result<Value> {
     let status = Graph::registered().and_then(|graph| {
-        let request = Request {
-            graph: &graph,
-            selection: Selection::of(&graph, &[], true)?,
-            force: false,
-            full_refresh: false,
-        };
+        let request = Request::new(&graph, Selection::of(&graph, &[], true)?);
         client.status(&request, SeedFile::find()?.0)
     });
     // The datasets are worth showing even if the program's graph is empty or broken.

@@ -31,7 +31,9 @@ fn attempt(project: &Project, line: &str, random: &mut TestRng) -> bool {
 #[test]
 fn eight_processes_lose_and_double_nothing() {
     const BATCHES_EACH: i64 = 12;
-    let (project, is_loaded) = (&built([0..BATCH, BATCH..2 * BATCH]), &AtomicBool::new(false));
+    let (project, is_loaded) = (&Project::new(), &AtomicBool::new(false));
+    append(&project.client(), "app.events", 0..2 * BATCH);
+    project.ok("build count");
     let random = |seed: u8| TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
     std::thread::scope(|scope| {
         let lines = [
@@ -72,7 +74,30 @@ fn eight_processes_lose_and_double_nothing() {
 
     project.ok("build count");
     project.ok("vacuum --older-than 0s");
-    let all = range(0..(2 + 3 * BATCHES_EACH) * BATCH);
-    assert_eq!((ids(&project.client(), "app.events"), split_ids(project)), (all.clone(), all));
+    let (client, all): (_, Vec<i64>) = (project.client(), (0..(2 + 3 * BATCHES_EACH) * BATCH).collect());
+    let (even, odd) = all.iter().partition(|id| *id % 2 == 0);
+    assert_eq!(["app.events", "app.even", "app.odd"].map(|dataset| ids(&client, dataset)), [all, even, odd]);
     assert_eq!(project.json("audit")["files"], project.data_files().len());
+}
+
+#[test]
+fn fifty_clients_of_one_server_lose_and_double_nothing() {
+    const CLIENTS: i64 = 50;
+    let (served, rounds) = (&Served::new(), if is_thorough() { 20 } else { 2 });
+    append(&served.client(), "p.t", [-1]);
+    std::thread::scope(|scope| {
+        for number in 0..CLIENTS {
+            scope.spawn(move || {
+                let client = served.client();
+                for id in number * rounds..(number + 1) * rounds {
+                    append(&client, "p.t", [id]);
+                    assert_eq!(ids(&client, "p.t").iter().filter(|found| **found == id).count(), 1);
+                }
+            });
+        }
+        for line in ["compact p.t", "vacuum --older-than 0s"].repeat(5) {
+            served.project.ok(line);
+        }
+    });
+    assert_eq!(ids(&served.lake(), "p.t"), (-1..CLIENTS * rounds).collect::<Vec<_>>());
 }

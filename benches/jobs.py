@@ -1,0 +1,214 @@
+"""The comparisons in docs/performance.md. `benches/run` starts this."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+from timing import Command, Side, compare, run
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--programs", type=Path, required=True)
+parser.add_argument("--work", type=Path, required=True)
+parser.add_argument("--pairs", type=int, default=5)
+parser.add_argument("jobs", nargs="*")
+options = parser.parse_args()
+
+WORK: Path = options.work.resolve()
+TPCH, MANY, TOOLS = (options.programs.resolve() / name for name in ("tpch", "many", "tools"))
+VENV = Path(sys.executable).parent
+PEER: list[str | Path] = [sys.executable, Path(__file__).resolve().with_name("peers.py")]
+LAKE, OTHER_LAKE, OURS, THEIRS = (WORK / name for name in ("lake", "other-lake", "ours.parquet", "theirs.parquet"))
+
+
+def pair(title: str, ours: Side, theirs: Side) -> None:
+    compare(title, ours, theirs, options.pairs)
+
+
+def note(text: str) -> None:
+    print(f"| ({text}) | | | |", flush=True)
+
+
+def data(scale: int) -> Path:
+    """TPC-H as CSV and in a lake. The peers read links to that lake's own files."""
+    folder = WORK / f"scale-{scale}"
+    if not (folder / "lineitem.csv").exists():
+        generate: Command = [VENV / "tpchgen-cli", "parquet", "-s", str(scale), "-T", "lineitem,orders", "-o", folder]
+        run(*generate)
+        for table in ("lineitem", "orders"):
+            run(*PEER, "as_doubles", folder / f"{table}.parquet", folder / f"{table}-doubles.parquet")
+            (folder / f"{table}.parquet").unlink()
+        run(VENV / "tpchgen-cli", "csv", "-s", str(scale), "-T", "lineitem", "-o", folder)
+    if not (folder / "lake").exists():
+        for table in ("lineitem", "orders"):
+            known = set(folder.glob("lake/datasets/*/*"))
+            run(TPCH, "--lake", folder / "lake", "import", f"tpch.{table}", folder / f"{table}-doubles.parquet")
+            shutil.rmtree(folder / table, ignore_errors=True)
+            (folder / table).mkdir()
+            for file in set(folder.glob("lake/datasets/*/*")) - known:
+                os.link(file, folder / table / file.name)
+    return folder
+
+
+def clone(source: Path | None, lake: Path) -> None:
+    shutil.rmtree(lake, ignore_errors=True)
+    if source:
+        shutil.copytree(
+            source, lake, copy_function=lambda a, b: (os.link if a.endswith(".parquet") else shutil.copy)(a, b)
+        )
+
+
+def on_lake(source: Path | None, *commands: Command, lake: Path = LAKE, program: Path = TPCH) -> Side:
+    return Side([[program, "--lake", lake, *command] for command in commands], lambda: clone(source, lake))
+
+
+def writing(*command: str | Path) -> Side:
+    return Side([[*command, THEIRS]], lambda: THEIRS.unlink(missing_ok=True))
+
+
+def require_equal(dataset: str) -> None:
+    run(TPCH, "--lake", LAKE, "export", dataset, OURS)
+    run(*PEER, "require_equal", OURS, THEIRS)
+
+
+def note_size(dataset: str) -> None:
+    listed = json.loads(subprocess.check_output([TPCH, "--lake", LAKE, "ls", "--json"]))["datasets"]
+    ours = next(entry["bytes"] for entry in listed if entry["handle"] == dataset)
+    note(f"files of {ours / 2**20:.3g} MiB, {ours / THEIRS.stat().st_size:.2f} of theirs")
+
+
+def local() -> None:
+    folder = data(1)
+    peers: dict[str, Command] = {
+        "Python Polars": [*PEER, "with_polars"],
+        "DuckDB": [*PEER, "with_duckdb"],
+        "bare Rust Polars": [TOOLS],
+    }
+    for job in ("filtered", "joined"):
+        for name, peer in peers.items():
+            pair(f"`{job}` / {name}", on_lake(folder / "lake", ["build", job]), writing(*peer, job, folder))
+            require_equal(f"out.{job}")
+            note_size(f"out.{job}")
+
+
+def rows() -> None:
+    folder = data(1)
+    ours, theirs = on_lake(folder / "lake", ["build", "per_row"]), writing(*PEER, "with_polars", "per_row", folder)
+    pair("`per_row` / a Python function in Polars", ours, theirs)
+    require_equal("out.per_row")
+
+
+def csv() -> None:
+    folder = data(1)
+    ours = on_lake(None, ["import", "tpch.lineitem", folder / "lineitem.csv"])
+    pair("CSV import / DuckDB", ours, writing(*PEER, "with_duckdb", "csv", folder))
+    require_equal("tpch.lineitem")
+    note_size("tpch.lineitem")
+
+
+def http() -> None:
+    token = "benchmark"
+    clone(data(1) / "lake", LAKE)
+    serve: Command = [TPCH, "--lake", LAKE, "serve", "--port", "0", "--token", token, "--json"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            url = json.loads(server.stdout.readline())["url"]
+
+            def fresh_output() -> None:
+                subprocess.run([TPCH, "--lake", LAKE, "drop", "out.filtered"], capture_output=True, check=False)
+                body = json.dumps({"slug": "filtered", "project_id": "res.project.out", "type": "iceberg"})
+                headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
+                request = urllib.request.Request(f"{url}/datasets", body.encode(), headers)
+                urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
+
+            variables = {"GWENLAKE_BASE_URL": url, "GWENLAKE_API_KEY": token, "NO_PROXY": "127.0.0.1"}
+            ours = Side([[TPCH, "--platform", "build", "filtered"]], fresh_output, variables)
+            theirs = Side([[*PEER, "with_vendor", url, token]], fresh_output, variables)
+            pair("`filtered` over HTTP / the vendor's Python", ours, theirs)
+            theirs.run()
+            run(TPCH, "--lake", LAKE, "export", "out.filtered", THEIRS)
+            ours.run()
+            require_equal("out.filtered")
+        finally:
+            server.kill()
+
+
+def many() -> None:
+    project, seeded, built = WORK / "dbt", WORK / "seeded", WORK / "built"
+    (project / "models").mkdir(parents=True, exist_ok=True)
+    source = project / "source.csv"
+    source.write_text("id,amount\n" + "".join(f"{id},{id * 7 % 100}\n" for id in range(1000)))
+    settings = {"name": "many", "profile": "many", "models": {"many": {"+materialized": "table"}}}
+    (project / "dbt_project.yml").write_text(json.dumps(settings))
+    target = {"type": "duckdb", "path": str(project / "many.duckdb"), "threads": os.cpu_count()}
+    (project / "profiles.yml").write_text(json.dumps({"many": {"target": "dev", "outputs": {"dev": target}}}))
+    for chain in range(10):
+        for step in range(10):
+            rows = f"{{{{ ref('c{chain}_s{step - 1}') }}}}" if step else f"'{source}'"
+            (project / f"models/c{chain}_s{step}.sql").write_text(
+                f"select id, amount + 1 as amount from {rows} where id >= 0"
+            )
+    quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
+    dbt = Side([[VENV / "dbt", "run", "--project-dir", project, "--profiles-dir", project]], environment=quiet)
+
+    on_lake(None, ["import", "many.source", source], lake=seeded, program=MANY).run()
+    on_lake(seeded, ["build"], lake=built, program=MANY).run()
+    pair("100 transforms, all built / `dbt run`", on_lake(seeded, ["build"], program=MANY), dbt)
+    pair("The same with `--jobs 4`", on_lake(seeded, ["build", "--jobs", "4"], program=MANY), dbt)
+    run(*PEER, "from_dbt", project / "many.duckdb", "c9_s9", THEIRS)
+    require_equal("many.c9_s9")
+    pair("100 transforms, all fresh / `dbt run`", on_lake(built, ["build"], program=MANY), dbt)
+
+
+def append_and_build(source: Path, batch: Path, lake: Path = LAKE) -> Side:
+    return on_lake(source, ["import", "tpch.lineitem", batch, "--mode", "append"], ["build", "appended"], lake=lake)
+
+
+def append() -> None:
+    folder, built, batch = data(10), WORK / "built", WORK / "batch.parquet"
+    run(*PEER, "sample", folder / "lineitem-doubles.parquet", "600000", batch)
+    on_lake(folder / "lake", ["build", "appended"], lake=built).run()
+    full = on_lake(folder / "lake", ["build", "appended"], lake=OTHER_LAKE)
+    pair("Append 1% and build / a full build, at scale 10", append_and_build(built, batch), full)
+    run(TPCH, "--lake", LAKE, "build", "filtered")
+    run(TPCH, "--lake", LAKE, "export", "out.filtered", THEIRS)
+    require_equal("out.appended")
+
+
+def age() -> None:
+    batch, lakes = WORK / "batch.parquet", {commits: WORK / f"aged-{commits}" for commits in (10_000, 10)}
+    run(*PEER, "sample", data(1) / "lineitem-doubles.parquet", "1000", batch)
+    for commits, lake in lakes.items():
+        on_lake(None, ["import", "tpch.lineitem", batch], lake=lake).run()
+        run(TOOLS, "age", lake, str(commits))
+        run(TPCH, "--lake", lake, "build", "appended", "--force")
+    run(*PEER, "sample", data(1) / "lineitem-doubles.parquet", "1001", batch)
+    old, young = append_and_build(lakes[10_000], batch), append_and_build(lakes[10], batch, OTHER_LAKE)
+    pair("Append and build after 10,000 commits / after 10", old, young)
+
+
+def scale() -> None:
+    large, small = data(10), data(1)
+    for job in ("filtered", "chunked"):
+        sides = on_lake(large / "lake", ["build", job], lake=OTHER_LAKE), on_lake(small / "lake", ["build", job])
+        pair(f"`{job}` at scale 10 / at scale 1", *sides)
+        writing(*PEER, "with_duckdb", "filtered", small).run()
+        require_equal(f"out.{job}")
+    imports = (on_lake(None, ["import", "tpch.lineitem", folder / "lineitem.csv"]) for folder in (large, small))
+    pair("CSV import at scale 10 / at scale 1", *imports)
+
+
+JOBS = {job.__name__: job for job in (local, http, rows, csv, many, append, age, scale)}
+
+if unknown := set(options.jobs) - set(JOBS):
+    parser.error(f"there is no job {unknown.pop()}; choose among {', '.join(JOBS)}")
+WORK.mkdir(parents=True, exist_ok=True)
+os.chdir(WORK)
+print("| Job | Seconds | Ratio (least to most) | Peak MiB |\n|---|---|---|---|")
+for name in options.jobs or JOBS:
+    JOBS[name]()

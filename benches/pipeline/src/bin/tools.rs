@@ -1,0 +1,47 @@
+//! `tools filtered|joined DATA OUT` runs a job on bare Polars, with Lakeform's allocator and file settings.
+//! `tools age LAKE COUNT` makes that many small appends to `tpch.lineitem`, each followed by a run.
+
+use std::sync::Arc;
+
+use lakeform::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: lakeform::__private::Allocator = lakeform::__private::Allocator;
+
+#[incremental]
+#[transform_df(lineitem = Input("tpch.lineitem"), out = Output("out.appended"))]
+fn appended(Added(lineitem): Added<LazyFrame>) -> LazyFrame {
+    lakeform_bench::filtered(lineitem)
+}
+
+fn age(lake: &str, commits: &str) -> Result<()> {
+    let client = Client::local(lake)?;
+    let rows = client.read("tpch.lineitem")?.head(Some(100));
+    for _ in 0..commits.parse().map_err(Error::other)? {
+        client.write("tpch.lineitem", &rows, WriteMode::Append)?;
+        appended::run(&client)?;
+    }
+    Ok(())
+}
+
+fn bare(job: &str, data: &str, out: &str) -> Result<()> {
+    let scan = |table| {
+        LazyFrame::scan_parquet(format!("{data}/{table}/*.parquet").as_str().into(), Default::default())
+    };
+    let plan = match job {
+        "filtered" => lakeform_bench::filtered(scan("lineitem")?),
+        _ => lakeform_bench::joined(scan("lineitem")?, scan("orders")?),
+    };
+    let destination = SinkDestination::File { target: SinkTarget::Path(out.into()) };
+    let format = FileWriteFormat::Parquet(Arc::new(lakeform::__private::parquet_options()));
+    plan.sink(destination, format, UnifiedSinkArgs::default())?.collect_with_engine(Engine::Streaming)?;
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
+        [command, lake, commits] if command == "age" => age(lake, commits),
+        [job, data, out] => bare(job, data, out),
+        _ => Err(Error::msg("usage: tools filtered|joined DATA OUT, or tools age LAKE COUNT")),
+    }
+}

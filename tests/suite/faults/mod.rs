@@ -1,0 +1,61 @@
+//! Whatever fails or is killed, and whenever, each row is there exactly once and the next command just works.
+//!
+//! These are short and seeded. `LAKEFORM_FAULTS=all` makes them try every step, and kill 1,000 times.
+
+mod kills;
+mod limits;
+#[cfg(target_os = "linux")]
+mod steps;
+mod together;
+
+use lakeform::prelude::*;
+
+use crate::support::*;
+
+/// Each can be repeated, so that trying again is right whether or not the first try was committed.
+const BUILD: &str = "build split";
+const IMPORT: &str = "import app.events events.csv --mode append";
+const UPSERT: &str = "import app.users users.csv --mode upsert --keys id";
+const COMPACT: &str = "compact app.events";
+const VACUUM: &str = "vacuum --older-than 0s";
+
+fn is_thorough() -> bool {
+    std::env::var("LAKEFORM_FAULTS").is_ok_and(|value| value == "all")
+}
+
+/// What the lake holds, read from a copy so that the next command is the first to open what a fault left.
+fn contents(project: &Project) -> [Vec<i64>; 4] {
+    let copy = Project::new();
+    copy_folder(&project.path(".lakeform"), &copy.path(".lakeform"));
+    let client = copy.client();
+    [("app.events", "id"), ("app.even", "id"), ("app.odd", "id"), ("app.users", "v")].map(
+        |(dataset, column)| match client.read(dataset) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            rows => integers(&sorted(rows.unwrap(), "id"), column),
+        },
+    )
+}
+
+/// Writes the files that the next `IMPORT` and `UPSERT` load.
+fn write_batch(project: &Project, number: i64) {
+    let ids = number * 4..(number + 1) * 4;
+    project.write("events.csv", format!("id\n{}", ids.map(|id| format!("{id}\n")).collect::<String>()));
+    project.write("users.csv", format!("id,v\n0,{number}\n{},1\n", number + 1));
+}
+
+/// Finishes all that is pending, and checks that nothing is left over.
+fn assert_sound(project: &Project) {
+    project.ok(BUILD);
+    project.ok(VACUUM);
+    let [events, even, odd, _] = contents(project);
+    assert!(events.iter().copied().eq(0..events.len() as i64), "{events:?}");
+    assert_eq!((even, odd), events.iter().partition(|id| *id % 2 == 0));
+    assert_eq!(project.json("audit")["files"], project.data_files().len());
+    assert_eq!(files_under(&project.path(".lakeform/live")).len(), 1, "only the gate is left");
+}
+
+fn copy_of(original: &Project) -> Project {
+    let copy = Project::new();
+    copy_folder(&original.path(""), &copy.path(""));
+    copy
+}

@@ -92,6 +92,7 @@ pub struct BindingOptions {
     pub order_by: Option<Names>,
     pub chunk_size: Option<Expr>,
     pub transaction_limit: Option<Keyed<Expr>>,
+    pub split: Option<Keyed<Split>>,
     pub keys: Option<Names>,
     pub mode: Option<(Mode, Expr)>,
     pub schema: Option<syn::ExprPath>,
@@ -102,6 +103,11 @@ pub struct BindingOptions {
 pub struct Keyed<T> {
     pub key: Ident,
     pub value: T,
+}
+
+pub enum Split {
+    Rows,
+    By(Names),
 }
 
 /// Column names.

@@ -7,7 +7,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Expr, Ident, ItemFn, parse_quote};
 
 use crate::errors::Errors;
-use crate::model::{Binding, BindingOptions, Handle, Keyed, Kind, Mode, Role, Transform, text};
+use crate::model::{Binding, BindingOptions, Handle, Keyed, Kind, Mode, Role, Split, Transform, text};
 use crate::{incremental, options, signature};
 
 pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, errors: &mut Errors) -> Transform {
@@ -122,7 +122,7 @@ fn binding_options(
     const MODES: [(&str, Mode); 3] =
         [("replace", Mode::Replace), ("append", Mode::Append), ("upsert", Mode::Upsert)];
     let known: &[&str] = match role {
-        Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit", "checks"],
+        Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit", "split", "checks"],
         Role::Output => &["mode", "keys", "schema", "checks"],
         Role::Model | Role::Connection => &[],
     };
@@ -132,6 +132,7 @@ fn binding_options(
             "columns" => set.columns = Some(options::names(&option, errors)),
             "order_by" => set.order_by = Some(options::names(&option, errors)),
             "keys" => set.keys = Some(options::names(&option, errors)),
+            "split" => set.split = split(&option, errors).map(|value| Keyed { key: option.key, value }),
             "checks" => set.checks = Some(option.value),
             "schema" => match option.value {
                 Expr::Path(row) => set.schema = Some(row),
@@ -146,4 +147,28 @@ fn binding_options(
         }
     }
     set
+}
+
+/// `rows`, `by("a", "b")` or `by(CONSTANT)`.
+fn split(option: &Keyed<Expr>, errors: &mut Errors) -> Option<Split> {
+    match &option.value {
+        Expr::Call(call)
+            if options::word(&call.func).is_some_and(|word| word == "by") && !call.args.is_empty() =>
+        {
+            let arguments = &call.args;
+            let value = match arguments.first().filter(|_| arguments.len() == 1) {
+                Some(only) => options::ungroup(only.clone()),
+                None => syn::parse_quote!([#arguments]),
+            };
+            Some(Split::By(options::names(&Keyed { key: option.key.clone(), value }, errors)))
+        }
+        other if options::word(other).is_some_and(|word| word == "rows") => Some(Split::Rows),
+        other => {
+            errors.at(
+                other,
+                "write `split = rows` if rows are independent, or `split = by(\"column\")` if groups are",
+            );
+            None
+        }
+    }
 }

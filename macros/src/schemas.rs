@@ -8,7 +8,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::errors::Errors;
-use crate::model::{Binding, Handle, Role, Transform};
+use crate::model::{Binding, Handle, Role, Split, Transform};
 
 /// Returns what makes Cargo compile the crate again when the file or the variable changes.
 pub fn validate(transform: &Transform, errors: &mut Errors) -> TokenStream {
@@ -49,7 +49,11 @@ fn binding(binding: &Binding, datasets: &Datasets, errors: &mut Errors) {
     };
     let known = || columns.iter().map(|(name, _)| name.as_str());
     let options = &binding.options;
-    for names in [&options.columns, &options.order_by, &options.keys]
+    let groups = options.split.as_ref().and_then(|split| match &split.value {
+        Split::By(names) => Some(names),
+        Split::Rows => None,
+    });
+    for names in [options.columns.as_ref(), options.order_by.as_ref(), options.keys.as_ref(), groups]
         .into_iter()
         .flatten()
         .filter(|_| !columns.is_empty())

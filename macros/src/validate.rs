@@ -11,6 +11,29 @@ pub fn transform(transform: &Transform, errors: &mut Errors) {
     distinct_datasets(&transform.bindings, errors);
     parameters(transform, errors);
     incremental(transform, errors);
+    splits(transform, errors);
+}
+
+fn splits(transform: &Transform, errors: &mut Errors) {
+    let mut first: Option<&Ident> = None;
+    for (binding, split) in
+        transform.bindings.iter().filter_map(|binding| Some((binding, binding.options.split.as_ref()?)))
+    {
+        if transform.kind == Kind::Train {
+            errors.at(
+                &split.key,
+                "training makes one model from all the rows, so it cannot be split; remove `split`",
+            );
+        } else if let Some(first) = first {
+            errors.at(
+                &split.key,
+                format!(
+                    "`{first}` is split already, and other inputs go whole to every task; keep one `split`"
+                ),
+            );
+        }
+        first.get_or_insert(&binding.name);
+    }
 }
 
 fn outputs(transform: &Transform, errors: &mut Errors) {

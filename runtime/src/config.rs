@@ -10,8 +10,10 @@ use serde_json::{Map, Value};
 use crate::error::{About, Result, bail, error};
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
+use crate::location::{Location, Object};
 
 const FILE_NAME: &str = "lakeform.toml";
+const STORAGE_VARIABLE: &str = "LAKEFORM_STORAGE";
 const DEFAULT_LAKE: &str = ".lakeform";
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -19,8 +21,10 @@ const MAX_BYTES: u64 = 1 << 20;
 #[derive(Default)]
 pub(crate) struct Config {
     pub lake: Option<PathBuf>,
+    /// Where a new lake keeps its data files.
+    pub storage: Option<Object>,
     pub parameters: Map<String, Value>,
-    pub connections: BTreeMap<Handle, PathBuf>,
+    pub connections: BTreeMap<Handle, Location>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
     pub imports: BTreeMap<Handle, ReadOptions>,
     /// For each environment, the project that stands in for each of the pipeline's.
@@ -31,6 +35,7 @@ pub(crate) struct Config {
 #[serde(deny_unknown_fields)]
 struct File {
     lake: Option<PathBuf>,
+    storage: Option<PathBuf>,
     #[serde(default)]
     parameters: toml::Table,
     #[serde(default)]
@@ -46,7 +51,12 @@ struct File {
 impl Config {
     /// The project's settings, or the defaults if it has no file.
     pub fn find() -> Result<Self> {
-        find_in_project(FILE_NAME).map_or_else(|| Ok(Self::default()), |path| Self::read(&path).at(&path))
+        let mut config = find_in_project(FILE_NAME)
+            .map_or_else(|| Ok(Self::default()), |path| Self::read(&path).at(&path))?;
+        if let Some(url) = std::env::var_os(STORAGE_VARIABLE).filter(|url| !url.is_empty()) {
+            config.storage = Some(storage(url.as_ref()).about(STORAGE_VARIABLE)?);
+        }
+        Ok(config)
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -58,22 +68,39 @@ impl Config {
             error!(InvalidArgument, "line {line}: {}", explain(cause.message()))
         })?;
         let folder = crate::disk::parent(path);
+        let connection = |(handle, path): (Handle, PathBuf)| match Location::parse(&path)
+            .about(format_args!("`{handle}`"))?
+        {
+            Location::Local(path) => Ok((handle, Location::Local(folder.join(path)))),
+            remote => Ok((handle, remote)),
+        };
         Ok(Self {
             lake: file.lake.map(|lake| folder.join(lake)),
+            storage: file.storage.as_deref().map(storage).transpose().about("`storage`")?,
             environments: file.env,
             imports: file.import,
             parameters: object(file.parameters),
-            connections: file
-                .connections
-                .into_iter()
-                .map(|(handle, path)| (handle, folder.join(path)))
-                .collect(),
+            connections: file.connections.into_iter().map(connection).collect::<Result<_>>()?,
             model_parameters: file
                 .models
                 .into_iter()
                 .map(|(handle, table)| (handle, object(table)))
                 .collect(),
         })
+    }
+}
+
+fn storage(url: &Path) -> Result<Object> {
+    // Polars takes these paths as URLs, where other characters have meanings.
+    let is_plain = |prefix: &Object| {
+        prefix.key().chars().all(|next| next.is_ascii_alphanumeric() || "/._-".contains(next))
+    };
+    match Location::parse(url)? {
+        Location::S3(prefix) if is_plain(&prefix) => Ok(prefix),
+        _ => bail!(
+            InvalidArgument,
+            "write it as s3://bucket/prefix, with letters, digits, `.`, `_` and `-` between the slashes"
+        ),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells whether a file's content is what it was.
 
 use std::fs::{File, Metadata};
-use std::io::{self, BufReader};
+use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -18,10 +18,11 @@ impl Digest {
     }
 
     pub fn of_file(path: &Path) -> Result<Self> {
-        let mut hasher = blake3::Hasher::new();
-        let mut file = BufReader::with_capacity(1 << 18, File::open(path).at(path)?);
-        io::copy(&mut file, &mut hasher).at(path)?;
-        Ok(Self::from(hasher.finalize()))
+        Self::of_stream(File::open(path).at(path)?).at(path)
+    }
+
+    pub fn of_stream(stream: impl io::Read) -> Result<Self> {
+        Ok(Self::from(blake3::Hasher::new().update_reader(stream)?.finalize()))
     }
 }
 

@@ -103,7 +103,7 @@ impl FromStr for Branch {
 }
 
 /// One state of a dataset. Ids are never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct SnapshotId(pub i64);
 
 impl fmt::Display for SnapshotId {

@@ -32,6 +32,7 @@ mod error;
 mod formats;
 mod handle;
 mod lake;
+mod location;
 mod parameters;
 mod platform;
 pub mod prelude;
@@ -150,7 +151,7 @@ pub mod __private {
     pub use crate::transform::{
         Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredRow, Descriptor,
         FrameParameter, Frames, Incremental, IncrementalOptions, IncrementalOutputParameter, Kind, Metrics,
-        ModelParameter, OnRewrite, OutputParameter, Registration, Role, SeveralOutputs, ViewParameter, Whole,
-        frames,
+        ModelParameter, OnRewrite, OutputParameter, Registration, Role, SeveralOutputs, Split, ViewParameter,
+        Whole, frames,
     };
 }

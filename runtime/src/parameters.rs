@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use lakeform_syntax::suggest::did_you_mean;
 use serde::de::value::MapDeserializer;
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::digest::Digest;
@@ -13,10 +14,10 @@ use crate::error::{Result, bail, error};
 const VARIABLE: &str = "TRANSFORM_PARAMETERS";
 
 /// No `Debug`: a parameter may be a secret.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Parameters(BTreeMap<String, Parameter>);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Parameter {
     Typed(Value),
     /// From the command line, where `007` is text or a number according to who asks.

@@ -23,6 +23,8 @@ mod reshape;
 mod rows;
 mod schema;
 mod seeds;
+mod spread;
+mod storage;
 mod support;
 mod transforms;
 mod verify;

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
-use crate::model::{Binding, Handle, Kind, Mode, Names, Transform, text};
+use crate::model::{Binding, Handle, Kind, Mode, Names, Split, Transform, text};
 
 pub fn of(transform: &Transform) -> TokenStream {
     let runtime = &transform.runtime;
@@ -73,6 +73,10 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
     }));
     let schema =
         optional(options.schema.as_ref().map(|row| quote!(#runtime::__private::DeclaredRow::of::<#row>())));
+    let split = optional(options.split.as_ref().map(|split| match &split.value {
+        Split::Rows => quote!(#runtime::__private::Split::Rows),
+        Split::By(Names { tokens, .. }) => quote!(#runtime::__private::Split::By(#tokens)),
+    }));
     let checks = options.checks.as_ref().map_or_else(|| quote!([]), |checks| quote!(#checks));
     Some(quote! {
         #runtime::__private::Binding {
@@ -83,6 +87,7 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
             order_by: #order_by,
             chunk_size: #chunk_size,
             transaction_limit: #transaction_limit,
+            split: #split,
             mode: #mode,
             keys: #keys,
             schema: #schema,

@@ -12,7 +12,8 @@ pub fn beside(transform: &Transform) -> TokenStream {
     let (visibility, name) = (&function.vis, &function.sig.ident);
     let module_doc = format!("Runs the transform `{}`.", text(name));
     let outputs = has_outputs_struct(transform).then(|| outputs(transform));
-    let verify = transform.incremental.is_some().then(|| verify(transform));
+    let is_split = transform.bindings.iter().any(|binding| binding.options.split.is_some());
+    let verify = (transform.incremental.is_some() || is_split).then(|| verify(transform));
     quote! {
         #[doc = #module_doc]
         #[allow(dead_code, non_snake_case, unreachable_pub)]

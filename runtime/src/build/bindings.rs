@@ -1,20 +1,34 @@
 //! Makes the value that each binding hands to the body.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 
-use super::resume::{Start, is_snapshot_input};
-use super::{Build, Pins};
+use super::resume::{Start, is_snapshot_input, refusal};
+use super::{Build, Pins, Resources};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
-use crate::store::{Contents, LocalFolder, NoDelta, Nothing, Pin};
+use crate::schema::require_columns;
+use crate::store::{Contents, NoDelta, Nothing, Pin, Store, Tracking, folder_at};
 use crate::transform::{
     Binding, Bound, Call, Descriptor, Draft, FileSystem, IncrementalInput, Kind, Role, RunState, SharedDraft,
-    Slice, TransformConnection, TransformContext, TransformInput, TransformModel,
+    Slice, Split, TransformConnection, TransformContext, TransformInput, TransformModel,
 };
 
+/// A task has no store.
+pub(super) struct Binder<'a> {
+    pub store: Option<&'a dyn Store>,
+    pub resources: &'a Resources,
+}
+
 impl Build<'_> {
+    pub(super) fn binder(&self) -> Binder<'_> {
+        Binder { store: Some(self.store), resources: self.resources }
+    }
+}
+
+impl Binder<'_> {
     pub(super) fn call(
         &self,
         transform: &Descriptor,
@@ -25,6 +39,11 @@ impl Build<'_> {
         let bind = |binding: &Binding| {
             let handle = binding.handle();
             let parameters = || self.resources.model_parameters.get(&handle).cloned().unwrap_or_default();
+            if let (Some(Split::By(keys)), Some(delta)) = (binding.split, start.sources.get(&handle)) {
+                let keys: Vec<String> = keys.iter().map(|&key| key.to_owned()).collect();
+                require_columns(&delta.current.schema()?.unwrap_or_default(), &keys, "split")
+                    .about(format_args!("`{handle}`"))?;
+            }
             Ok(match binding.role {
                 Role::Input => Bound::Input(Box::new(input(self, transform, binding, start, run)?)),
                 Role::Output if transform.kind == Kind::Train => {
@@ -55,30 +74,29 @@ impl Build<'_> {
                         pins.of(&handle).ok_or_else(|| error!(NotFound, "there is no model `{handle}`"))?;
                     Bound::Model(TransformModel::to_load(pin, parameters(), run)?)
                 }
-                Role::Connection => {
-                    Bound::Connection(TransformConnection(self.connection(&handle)?.0.in_run(Some(run))))
-                }
+                Role::Connection => Bound::Connection(TransformConnection(
+                    self.connection(&handle, run.scratch())?.0.in_run(Some(run)),
+                )),
             })
         };
         let context = TransformContext { run: run.clone(), is_incremental: start.checkpoint.is_some() };
         Ok(Call { context, bound: transform.bindings.iter().map(bind).collect::<Result<_>>()? })
     }
 
-    pub(super) fn connection(&self, handle: &Handle) -> Result<TransformConnection> {
-        if let Some(folder) = self.store.connection(handle)? {
+    pub(super) fn connection(&self, handle: &Handle, scratch: &Path) -> Result<TransformConnection> {
+        if let Some(folder) = self.store.map_or(Ok(None), |store| store.connection(handle))? {
             return Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(folder))));
         }
         let connections = &self.resources.connections;
-        let Some(path) = connections.get(handle) else {
+        let Some(location) = connections.get(handle) else {
             let near = did_you_mean(handle.as_str(), connections.keys().map(Handle::as_str));
             bail!(
                 NotFound,
                 "the connection `{handle}` has no folder; add `\"{handle}\" = \"FOLDER\"` under `[connections]` in lakeform.toml{near}"
             );
         };
-        let folder = LocalFolder(path.clone());
-        folder.require_folder(None).about(format_args!("the connection `{handle}`"))?;
-        Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(Arc::new(folder)))))
+        let folder = folder_at(location, scratch).about(format_args!("the connection `{handle}`"))?;
+        Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(folder))))
     }
 }
 
@@ -89,17 +107,23 @@ impl Pins {
 }
 
 fn input(
-    build: &Build,
+    binder: &Binder,
     transform: &Descriptor,
     binding: &Binding,
     start: &Start,
     run: &Arc<RunState>,
 ) -> Result<IncrementalInput> {
     let handle = binding.handle();
-    let delta =
-        start.sources.get(&handle).ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
+    let delta = start
+        .share
+        .as_ref()
+        .filter(|_| binding.split.is_some())
+        .or(start.sources.get(&handle))
+        .ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
     let view = |slice, contents: Result<Arc<dyn Contents>, NoDelta>| {
-        let contents = contents.map_err(|reason| build.refusal(transform, &reason));
+        let contents = contents.map_err(|reason| {
+            refusal(binder.store.map_or(Tracking::Checkpoints, Store::tracking), transform, &reason)
+        });
         TransformInput::new(handle.clone(), slice, contents, Some(run)).with_options_of(binding)
     };
     let current = view(Slice::Whole, Ok(delta.current.clone()));

@@ -19,16 +19,15 @@ impl Build<'_> {
         state: &Arc<RunState>,
         on_breach: OnBreach,
     ) -> Result<Option<Vec<Finished>>> {
-        let call = self.call(transform, pins, start, state)?;
+        let call = self.binder().call(transform, pins, start, state)?;
         let checks = Checks { transform, start, state, on_breach };
         let checked_body = || {
             checks.of_inputs()?;
-            (transform.body)(&call)?;
-            let Notes { failure, is_aborted, .. } = state.notes().clone();
-            if let Some(failure) = failure {
-                return Err(failure);
+            match self.spreader.zip(transform.split_input()) {
+                Some((spreader, input)) => self.spread(spreader, transform, input, pins, start, &call)?,
+                None => (transform.body)(&call)?,
             }
-            if is_aborted {
+            if !is_to_be_kept(state)? {
                 return Ok(None);
             }
             checks.of_outputs(&call)?;
@@ -42,11 +41,24 @@ impl Build<'_> {
             });
             finished.collect::<Result<_>>().map(Some)
         };
-        engine::on_own_thread(&transform.short_name(), || {
-            crate::reshape::with_clock(state.build.now, checked_body)
-        })
-        .map_err(|error| with_hint(error, &state.notes()))
+        as_body(transform, state, checked_body)
     }
+}
+
+/// Runs `work` where a panic is an error and Spark's expressions have the build's clock.
+pub(super) fn as_body<T: Send>(
+    transform: &Descriptor,
+    state: &RunState,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    engine::on_own_thread(&transform.short_name(), || crate::reshape::with_clock(state.build.now, work))
+        .map_err(|error| with_hint(error, &state.notes()))
+}
+
+/// False if the body aborted, and an error if it went on after a failed write or stream.
+pub(super) fn is_to_be_kept(state: &RunState) -> Result<bool> {
+    let notes = state.notes();
+    notes.failure.clone().map_or(Ok(!notes.is_aborted), Err)
 }
 
 fn with_hint(error: Error, notes: &Notes) -> Error {

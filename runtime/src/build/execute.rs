@@ -14,7 +14,8 @@ use crate::transform::Descriptor;
 
 /// Hears of a build as it goes.
 pub(crate) trait Observer {
-    fn started(&mut self, transform: &Descriptor, reason: &str);
+    /// `engine` is what it is spread over.
+    fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>);
     fn finished(&mut self, step: Step);
 }
 
@@ -95,7 +96,10 @@ impl Build<'_> {
                     None => heard.recv().map_err(Error::other)?,
                 };
                 match event {
-                    Event::Started(id, reason) => observer.started(transforms[id], &reason),
+                    Event::Started(id, reason) => {
+                        let spreader = self.spreader.filter(|_| transforms[id].split_input().is_some());
+                        observer.started(transforms[id], &reason, spreader.map(|spreader| spreader.name()))
+                    }
                     Event::Passed(id, report) => {
                         observer.finished(Step { transform: transforms[id], result: StepResult::Ran(report) })
                     }

@@ -12,12 +12,13 @@ mod rehearse;
 mod report;
 mod resume;
 mod run;
+mod spread;
 mod targets;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use self::execute::{Observer, Step, StepResult};
@@ -26,17 +27,32 @@ pub(crate) use self::plan::{Forecast, Request};
 pub(crate) use self::rehearse::{Finding, Schemas};
 pub use self::report::{InputReport, Outcome, OutputReport, RunReport};
 pub(crate) use self::run::{Ending, Ran};
+pub(crate) use self::spread::{InPlace, Spark, SparkSettings, Spreader, run_task};
 pub(crate) use self::targets::Selection;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
+use crate::location::Location;
 use crate::store::{Pin, Store};
 use crate::transform::{BuildInfo, Descriptor};
 
 /// What the project's settings say about things outside the store.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Resources {
-    pub connections: BTreeMap<Handle, PathBuf>,
+    pub connections: BTreeMap<Handle, Location>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
+}
+
+impl Resources {
+    /// For a process with another working directory.
+    fn absolute(&self) -> Result<Self> {
+        let mut resources = self.clone();
+        for location in resources.connections.values_mut() {
+            if let Location::Local(path) = location {
+                *path = std::path::absolute(&path)?;
+            }
+        }
+        Ok(resources)
+    }
 }
 
 /// One build: a store, and what all its runs share.
@@ -44,6 +60,8 @@ pub(crate) struct Build<'a> {
     pub store: &'a dyn Store,
     pub resources: &'a Resources,
     pub info: Arc<BuildInfo>,
+    /// What runs the transforms that say how they split. With none they run whole, here.
+    pub spreader: Option<&'a dyn Spreader>,
 }
 
 /// Where a transform's datasets stood at one instant, in the order of its descriptor.

@@ -134,7 +134,9 @@ impl Build<'_> {
             },
         };
         let connections = || {
-            transform.with_role(Role::Connection).find_map(|binding| self.connection(&binding.handle()).err())
+            transform
+                .with_role(Role::Connection)
+                .find_map(|binding| self.binder().connection(&binding.handle(), &std::env::temp_dir()).err())
         };
         problem.or_else(connections).map(Forecast::Refused)
     }

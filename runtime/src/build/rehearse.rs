@@ -90,7 +90,7 @@ impl Build<'_> {
             return Ok(Some(obstacle.map_or_else(reason, str::to_owned)));
         }
 
-        let start = Start { checkpoint: None, starts_over: true, sources, rebuilt_because: None };
+        let start = Start { starts_over: true, sources, ..Start::default() };
         let state = RunState::new(self.info.clone(), tempfile::Builder::new().prefix("lakeform-").tempdir()?);
         if let Some(obstacle) = obstacle {
             let checks = Checks { transform, start: &start, state: &state, on_breach: OnBreach::Ignore };

@@ -12,12 +12,15 @@ use crate::store::{Checkpoint, Delta, NoDelta, Pin, ReadMark, Since, Tracking};
 use crate::transform::{Binding, Descriptor, IncrementalOptions, OnRewrite, Role};
 
 /// What a run starts from.
+#[derive(Default)]
 pub(super) struct Start {
     /// `None` unless the run is incremental.
     pub checkpoint: Option<Arc<Checkpoint>>,
     /// The outputs' old content is invisible and goes.
     pub starts_over: bool,
     pub sources: BTreeMap<Handle, Delta>,
+    /// In a task, its part of the input that is split.
+    pub share: Option<Delta>,
     /// Why a run that could have continued starts over.
     pub rebuilt_because: Option<String>,
 }
@@ -32,7 +35,7 @@ impl Build<'_> {
                 .collect()
         };
         let afresh = |starts_over, rebuilt_because| {
-            Ok(Start { checkpoint: None, starts_over, sources: from(None)?, rebuilt_because })
+            Ok(Start { checkpoint: None, starts_over, sources: from(None)?, rebuilt_because, share: None })
         };
         let Some(options) = transform.incremental.as_ref().filter(|_| !full_refresh) else {
             return afresh(full_refresh, None);
@@ -42,7 +45,7 @@ impl Build<'_> {
                 bail!(
                     NeedsFullRefresh,
                     "`{dropped}` was dropped, and `require_incremental` forbids starting over; {}",
-                    self.way_out(transform)
+                    way_out(self.store.tracking(), transform)
                 );
             }
             return afresh(true, Some(format!("`{dropped}` was dropped")));
@@ -65,13 +68,12 @@ impl Build<'_> {
                 *delta = Delta::unknown(reason.clone(), delta.current.clone());
             }
         }
-        let start =
-            Start { checkpoint: Some(checkpoint), starts_over: false, sources, rebuilt_because: None };
+        let start = Start { checkpoint: Some(checkpoint), sources, ..Start::default() };
         match start.rewrite(transform).filter(|_| options.on_rewrite == OnRewrite::Rebuild) {
             Some(rewritten) if options.require_incremental => bail!(
                 NeedsFullRefresh,
                 "{rewritten}, and `require_incremental` forbids starting over; {}",
-                self.way_out(transform)
+                way_out(self.store.tracking(), transform)
             ),
             Some(rewritten) => afresh(true, Some(rewritten)),
             None => Ok(start),
@@ -138,36 +140,36 @@ impl Build<'_> {
             bail!(
                 NeedsFullRefresh,
                 "`{handle}` {problem}, so it would miss rows that were already read; {}",
-                self.way_out(transform)
+                way_out(self.store.tracking(), transform)
             );
         }
         Ok(current.as_ref().and_then(|pin| pin.checkpoint.clone()))
     }
+}
 
-    fn way_out(&self, transform: &Descriptor) -> String {
-        match self.store.tracking() {
-            Tracking::PlatformBuild => "change `semantic_version` and run `launcher` again".to_owned(),
-            _ => {
-                format!("run `build {} --full-refresh`, or change `semantic_version`", transform.short_name())
-            }
+fn way_out(tracking: Tracking, transform: &Descriptor) -> String {
+    match tracking {
+        Tracking::PlatformBuild => "change `semantic_version` and run `launcher` again".to_owned(),
+        _ => {
+            format!("run `build {} --full-refresh`, or change `semantic_version`", transform.short_name())
         }
     }
+}
 
-    /// What reading `added()` or `previous()` gives when the store cannot tell them.
-    pub(super) fn refusal(&self, transform: &Descriptor, reason: &NoDelta) -> Error {
-        match reason {
-            NoDelta::Rewritten(what) => error!(
-                NeedsFullRefresh,
-                "it {what}, so the rows added since the last run do not describe what changed. To start over, {}; to do \
+/// What reading `added()` or `previous()` gives when the store cannot tell them.
+pub(super) fn refusal(tracking: Tracking, transform: &Descriptor, reason: &NoDelta) -> Error {
+    match reason {
+        NoDelta::Rewritten(what) => error!(
+            NeedsFullRefresh,
+            "it {what}, so the rows added since the last run do not describe what changed. To start over, {}; to do \
    so whenever this happens, write `#[incremental(on_rewrite = \"rebuild\")]`; or read it whole with `current()`",
-                self.way_out(transform)
-            ),
-            NoDelta::Untracked(why) => error!(
-                Unsupported,
-                "`added` and `previous` are unknown here: {why}. Run it as a platform build, start over with \
+            way_out(tracking, transform)
+        ),
+        NoDelta::Untracked(why) => error!(
+            Unsupported,
+            "`added` and `previous` are unknown here: {why}. Run it as a platform build, start over with \
    `--full-refresh`, or read it whole with `current()`"
-            ),
-        }
+        ),
     }
 }
 

@@ -69,7 +69,10 @@ impl Build<'_> {
     pub(super) fn run(&self, mut run: Run) -> Result<Ran> {
         let clock = Clock { started_at: Utc::now(), started: Instant::now() };
         let state = RunState::new(self.info.clone(), self.store.scratch()?);
-        self.attempt(&mut run, &clock, &state).map_err(|error| {
+        let outcome = self.attempt(&mut run, &clock, &state);
+        // What cannot be cleared now is left to a vacuum.
+        let _ = state.notes().staging.take().map(|staging| self.store.clear(&staging));
+        outcome.map_err(|error| {
             let error = self.store.diagnose(error);
             let notes = Notes { checks: state.notes().checks.clone(), ..Notes::default() };
             let record = RunRecord {

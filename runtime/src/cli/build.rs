@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Exit;
-use super::args::BuildArguments;
+use super::args::{BuildArguments, SparkArguments};
 use super::output::{Output, error_json, note, warn};
 use super::progress::Activity;
 use super::transfer::describe_output;
-use crate::build::{Graph, Observer, Outcome, Request, Selection, Step, StepResult};
+use crate::build::{
+    Build, Graph, Observer, Outcome, Request, Selection, Spark, SparkSettings, Step, StepResult,
+};
 use crate::client::{Backend, Client, SeedFile};
 use crate::error::{ErrorKind, Result, bail};
 use crate::handle::Handle;
@@ -78,7 +80,16 @@ pub(super) fn run(
 
     let mut summary = Summary::default();
     let broken = summary.load(&client, &seeds)?;
-    let build = client.start_build();
+    let SparkArguments { spark, spark_conf, spark_tasks, spark_program } = &arguments.spark;
+    let spark = spark.clone().map(|master| {
+        Spark::new(SparkSettings {
+            master,
+            settings: spark_conf.clone(),
+            tasks: *spark_tasks,
+            program: spark_program.clone(),
+        })
+    });
+    let build = Build { spreader: spark.as_ref().map(|spark| spark as _), ..client.start_build() };
     build.execute(&request, broken, &mut summary)?;
 
     if arguments.publish {
@@ -181,10 +192,11 @@ impl Summary {
 }
 
 impl Observer for Summary {
-    fn started(&mut self, transform: &Descriptor, reason: &str) {
+    fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>) {
+        let place = engine.map(|engine| format!(" on {engine}")).unwrap_or_default();
         self.running.insert(
             transform.full_name(),
-            Activity::start(format!("running {} ({reason})", transform.short_name())),
+            Activity::start(format!("running {}{place} ({reason})", transform.short_name())),
         );
     }
 

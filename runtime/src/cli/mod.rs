@@ -90,9 +90,19 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         }
         Command::Operate(operation) => return operate::run(operation, &open(Access::Read)?, out),
         Command::Serve(arguments) => serve::run(arguments, open(Access::Write)?, out),
+        Command::SparkTask { folder } => spark_task(&folder),
         Command::Launcher(arguments) => launcher::run(&arguments, out),
     }?;
     Ok(Exit::Done)
+}
+
+fn spark_task(folder: &std::path::Path) -> Result<()> {
+    // The worker that started this process keeps its input open for as long as it lives.
+    std::thread::Builder::new().spawn(|| {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        std::process::exit(Exit::Failed as i32);
+    })?;
+    crate::build::run_task(folder)
 }
 
 fn reading(client: Client, command: impl FnOnce(&Client) -> Result<()>) -> Result<()> {
@@ -163,7 +173,7 @@ fn open_lake(global: &Global, access: Access) -> Result<Client> {
                 path.display()
             )
         }
-        _ => Lake::at(&path)?,
+        _ => Lake::at(&path, config.storage.as_ref())?,
     };
     if access == Access::Read {
         lake.require_branch(&branch)?;

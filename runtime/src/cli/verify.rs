@@ -36,7 +36,7 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
         .all
         .iter()
         .map(|&id| graph.transforms()[id])
-        .filter(|transform| transform.incremental.is_some())
+        .filter(|transform| transform.incremental.is_some() || transform.split_input().is_some())
     {
         let is_ignored = transform.outputs().iter().all(|output| arguments.ignore.contains(output));
         let mut entry = json!({ "transform": transform.full_name() });
@@ -62,7 +62,7 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
         entries.push(entry);
     }
     let text = || match entries.len() {
-        0 => "Nothing to verify: no incremental transform is selected".to_owned(),
+        0 => "Nothing to verify: no incremental or split transform is selected".to_owned(),
         _ => format!("{table}\n`--seed {seed}` repeats these slices"),
     };
     out.verdict(is_sound, || json!({ "seed": seed, "transforms": entries }), text)

@@ -1,7 +1,8 @@
-//! Local files into a dataset, and a dataset into local files.
+//! Files into a dataset, and a dataset into files.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use polars::prelude::LazyFrame;
 
@@ -10,8 +11,9 @@ use super::{Backend, Client};
 use crate::error::{About, Error, Result, bail};
 use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, Source};
 use crate::handle::{FilePath, Handle};
+use crate::location::Location;
 use crate::reshape::SchemaTransform;
-use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin};
+use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin, folder_at};
 use crate::transform::{TransformOutput, WriteMode};
 use crate::{config, disk, engine};
 
@@ -130,6 +132,38 @@ impl Client {
         script: Option<&Path>,
         formulas: Formulas,
     ) -> Result<(DatasetKind, u64)> {
+        let Location::S3(target) = Location::parse(path)? else {
+            return self.export_here(dataset, path, script, formulas);
+        };
+        target.require_support()?;
+        let scratch = self.store().scratch()?;
+        let name = target
+            .key()
+            .rsplit('/')
+            .next()
+            .filter(|name| !matches!(*name, "" | "." | ".."))
+            .unwrap_or("files");
+        let staged = scratch.path().join(name);
+        let exported = self.export_here(dataset, &staged, script, formulas)?;
+        if staged.is_file() {
+            return target.upload(&staged).map(|()| exported);
+        }
+        if !target.list()?.is_empty() {
+            bail!(InvalidArgument, "{target} is in the way; export files to a new prefix");
+        }
+        for file in LocalFolder(staged.clone()).list(None, Depth::AllFiles)? {
+            target.join(&file.path).upload(&staged.join(&file.path))?;
+        }
+        Ok(exported)
+    }
+
+    fn export_here(
+        &self,
+        dataset: &str,
+        path: &Path,
+        script: Option<&Path>,
+        formulas: Formulas,
+    ) -> Result<(DatasetKind, u64)> {
         let view = self.view(dataset)?;
         if let Some(script) = script {
             return Ok((
@@ -153,17 +187,9 @@ impl Client {
 fn copy_files(output: &TransformOutput, paths: &[PathBuf], mode: WriteMode) -> Result<()> {
     let mut sources = std::collections::BTreeMap::new();
     for path in paths {
-        let (root, names) = if path.metadata().at(path)?.is_dir() {
-            let listed = LocalFolder(path.clone()).list(None, Depth::AllFiles)?;
-            (path.as_path(), listed.iter().map(|file| file.path.parse()).collect::<Result<_>>()?)
-        } else {
-            (
-                disk::parent(path),
-                vec![FilePath::relative(Path::new(""), path.file_name().unwrap_or_default().as_ref())?],
-            )
-        };
+        let (root, names) = files_at(&Location::parse(path)?, output.draft.run().scratch())?;
         for name in names {
-            if sources.insert(name.clone(), LocalFolder(root.to_owned())).is_some() {
+            if sources.insert(name.clone(), root.clone()).is_some() {
                 bail!(
                     InvalidArgument,
                     "two of the files would both be `{name}`; rename one, or import their common folder"
@@ -180,6 +206,30 @@ fn copy_files(output: &TransformOutput, paths: &[PathBuf], mode: WriteMode) -> R
             .about(format_args!("`{name}`"))?;
     }
     Ok(())
+}
+
+/// A folder and all its files, or a file's folder and its name.
+fn files_at(location: &Location, scratch: &Path) -> Result<(Arc<dyn Folder>, Vec<FilePath>)> {
+    let (folder, name) = match location {
+        Location::Local(path) if !path.metadata().at(path)?.is_dir() => (
+            Location::Local(disk::parent(path).to_owned()),
+            path.file_name().unwrap_or_default().to_string_lossy(),
+        ),
+        Location::S3(object) if object.head()?.is_some() => {
+            let (prefix, name) = object.key().rsplit_once('/').unwrap_or(("", object.key()));
+            (Location::S3(object.with_key(prefix)), name.into())
+        }
+        _ => {
+            let folder = folder_at(location, scratch)?;
+            let files = folder.list(None, Depth::AllFiles)?;
+            // A misspelt prefix must not empty the dataset.
+            if files.is_empty() && matches!(location, Location::S3(_)) {
+                bail!(NotFound, "there is nothing at {location}; correct the path");
+            }
+            return Ok((folder, files.iter().map(|file| file.path.parse()).collect::<Result<_>>()?));
+        }
+    };
+    Ok((folder_at(&folder, scratch)?, vec![name.parse()?]))
 }
 
 /// The platform makes a file dataset before its first file, so there only a file makes it exist.

@@ -29,6 +29,7 @@ use crate::formats::ReadOptions;
 use crate::handle::SnapshotId;
 use crate::handle::{Handle, Reference};
 use crate::lake::Lake;
+use crate::location::Location;
 use crate::parameters::Parameters;
 use crate::platform::{Platform, PlatformOptions, Renames};
 use crate::store::{Contents, Store};
@@ -63,7 +64,7 @@ impl Client {
     /// they do on the command line.
     pub fn local(path: impl AsRef<Path>) -> Result<Self> {
         let config = Config::find()?;
-        Self::configured(Backend::Lake(Lake::at(path.as_ref())?), config)
+        Self::configured(Backend::Lake(Lake::at(path.as_ref(), config.storage.as_ref())?), config)
     }
 
     /// An empty lake that is removed with the client's last clone. It reads no settings, so a test
@@ -132,10 +133,10 @@ impl Client {
         Ok(client)
     }
 
-    /// A client whose runs find the connection `handle` in this folder.
+    /// A client whose runs find the connection `handle` in this folder, or under this `s3://` prefix.
     pub fn with_connection(&self, handle: &str, folder: impl Into<PathBuf>) -> Result<Self> {
         let mut client = self.clone();
-        client.resources.connections.insert(handle.parse()?, folder.into());
+        client.resources.connections.insert(handle.parse()?, Location::parse(&folder.into())?);
         Ok(client)
     }
 
@@ -218,6 +219,7 @@ impl Client {
             store: self.store(),
             resources: &self.resources,
             info: BuildInfo::start(self.parameters.clone(), platform_build, self.clock),
+            spreader: None,
         }
     }
 }

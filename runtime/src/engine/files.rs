@@ -9,6 +9,7 @@ use polars::prelude::*;
 use polars_plan::dsl::DslBuilder;
 
 use crate::error::{About, Error, Result, error, through_polars};
+use crate::location::Location;
 
 /// Small enough that an upsert rewrites little, large enough that a table has few files.
 const MAX_ROWS_PER_FILE: IdxSize = 4 << 20;
@@ -23,11 +24,15 @@ fn local(path: &Path) -> Result<PlRefPath> {
 /// Scans files of one schema, with each row's file in `path_column` if there is one.
 /// Without `schema`, Polars reads it from the first.
 pub(crate) fn scan_parquet(
-    paths: &[PathBuf],
+    files: &[Location],
     schema: Option<SchemaRef>,
     path_column: Option<&str>,
 ) -> Result<LazyFrame> {
-    let paths: Vec<PlRefPath> = paths.iter().map(|path| local(path)).collect::<Result<_>>()?;
+    let path = |file: &Location| match file {
+        Location::Local(path) => local(path),
+        Location::S3(object) => object.require_support().map(|()| object.to_string().as_str().into()),
+    };
+    let paths: Vec<PlRefPath> = files.iter().map(path).collect::<Result<_>>()?;
     let options = ParquetOptions { schema, ..Default::default() };
     let arguments = UnifiedScanArgs { include_file_paths: path_column.map(Into::into), ..literal_paths() };
     Ok(DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?.build().into())
@@ -70,7 +75,7 @@ pub(crate) fn sink_parts(plan: LazyFrame, folder: &Path, layout: ArrowSchema) ->
     Ok(plan.sink(destination, FileWriteFormat::Parquet(Arc::new(options)), UnifiedSinkArgs::default())?)
 }
 
-pub(crate) fn footer(path: &Path) -> Result<ParquetMetaData> {
+fn footer(path: &Path) -> Result<ParquetMetaData> {
     ParquetMetaDataReader::new().parse_and_finish(&File::open(path).at(path)?).map_err(Error::other).at(path)
 }
 
@@ -93,7 +98,7 @@ pub(crate) fn footer_note(path: &Path, key: &str) -> Option<String> {
 
 /// Scans a file that another program wrote, and returns its schema too.
 pub(crate) fn scan_foreign_parquet(path: &Path) -> Result<(LazyFrame, SchemaRef)> {
-    let mut plan = scan_parquet(&[path.to_owned()], None, None)?;
+    let mut plan = scan_parquet(&[Location::Local(path.to_owned())], None, None)?;
     let schema = super::schema_of(&plan)?;
     // Polars clamps an INT96 timestamp that nanoseconds cannot hold, such as 9999-12-31.
     let legacy: Vec<String> = footer(path)

@@ -15,8 +15,6 @@ use polars::prelude::*;
 pub(crate) use self::arrow_bridge::{from_record_batch, to_record_batch};
 pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
-#[cfg(feature = "iceberg")]
-pub(crate) use self::files::footer;
 pub use self::files::parquet_options;
 pub(crate) use self::files::{
     footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file,

@@ -11,6 +11,7 @@ mod names;
 mod options;
 mod parallel;
 mod read;
+mod remote;
 mod source;
 mod write;
 

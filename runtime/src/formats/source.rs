@@ -13,7 +13,10 @@ use super::{Compression, FileName, Format};
 use crate::digest::Digest;
 use crate::disk;
 use crate::error::{About, Error, Result, bail, error};
+use crate::location::Location;
 
+pub(super) const PATTERN_MARKS: [char; 4] = ['*', '?', '[', '{'];
+pub(super) const DELTA_LOG: &str = "_delta_log";
 const BUFFER_BYTES: usize = 1 << 18;
 
 pub(super) type Bytes = Box<dyn BufRead + Send>;
@@ -160,7 +163,10 @@ pub(crate) fn expand(path: &Path, scratch: &Path, warn: &dyn Fn(String)) -> Resu
     if path == Path::new("-") {
         return Ok(vec![Source::spool("standard input".into(), &mut io::stdin().lock(), scratch)?]);
     }
-    let is_pattern = |part: &Component| part.as_os_str().to_string_lossy().contains(['*', '?', '[', '{']);
+    if let Location::S3(object) = Location::parse(path)? {
+        return super::remote::download(&object, scratch, warn);
+    }
+    let is_pattern = |part: &Component| part.as_os_str().to_string_lossy().contains(PATTERN_MARKS);
     let found = match path.metadata() {
         Ok(file) if file.is_file() => return Ok(vec![Source::at(path)]),
         Ok(folder) if folder.is_dir() => {
@@ -199,26 +205,35 @@ pub(crate) fn expand(path: &Path, scratch: &Path, warn: &dyn Fn(String)) -> Resu
     Ok(found.iter().map(|file| Source::at(file.strip_prefix(".").unwrap_or(file))).collect())
 }
 
+pub(super) fn glob(pattern: &str) -> Result<globset::GlobSet> {
+    let glob = globset::GlobBuilder::new(pattern).literal_separator(true).build();
+    glob.and_then(|glob| globset::GlobSet::new([glob])).map_err(|cause| error!(InvalidArgument, "{cause}"))
+}
+
 fn matching(root: &Path, pattern: &Path) -> Result<Vec<PathBuf>> {
     let text = pattern.to_string_lossy();
-    let glob = globset::GlobBuilder::new(&text).literal_separator(true).build();
-    let glob = glob
-        .and_then(|glob| globset::GlobSet::new([glob]))
-        .map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+    let glob = glob(&text)?;
     let mut files =
         visible_files(root, if text.contains("**") { usize::MAX } else { pattern.components().count() })?;
     files.retain(|file| file.strip_prefix(root).is_ok_and(|inside| glob.is_match(inside)));
     Ok(files)
 }
 
-/// Sorted, and without what editors, spreadsheets and Spark leave beside the real files.
+/// What editors, spreadsheets and Spark leave beside the real files.
+pub(super) fn is_hidden(name: &str) -> bool {
+    let is_bookkeeping =
+        name.starts_with('_') && name != DELTA_LOG && FileName::parse(Path::new(name)).is_err();
+    name.starts_with(['.', '~']) || is_bookkeeping
+}
+
+pub(super) fn delta_table(folder: impl std::fmt::Display) -> Error {
+    error!(Unsupported, "{folder} is a Delta table, whose folder also holds deleted rows; export it first")
+}
+
+/// Sorted.
 fn visible_files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
-    let is_visible = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_bookkeeping =
-            name.starts_with('_') && name != "_delta_log" && FileName::parse(entry.path()).is_err();
-        entry.depth() == 0 || !(name.starts_with(['.', '~']) || is_bookkeeping)
-    };
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(&entry.file_name().to_string_lossy());
     let mut files = Vec::new();
     for entry in WalkDir::new(root)
         .max_depth(depth)
@@ -228,12 +243,8 @@ fn visible_files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
         .filter_entry(is_visible)
     {
         let entry = entry.map_err(Error::other).at(root)?;
-        if entry.file_type().is_dir() && entry.depth() > 0 && entry.file_name() == "_delta_log" {
-            bail!(
-                Unsupported,
-                "{} is a Delta table, whose folder also holds deleted rows; export it first",
-                root.display()
-            );
+        if entry.file_type().is_dir() && entry.depth() > 0 && entry.file_name() == DELTA_LOG {
+            return Err(delta_table(root.display()));
         }
         if entry.file_type().is_file() {
             files.push(entry.into_path());

@@ -5,8 +5,10 @@ use serde::Serialize;
 use super::catalog::files::{self, FileRecord, StoredFile};
 use super::catalog::{snapshots, upkeep};
 use super::{Lake, Scrutiny};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Handle;
+use crate::location::Location;
+use crate::store::KeptFile;
 
 #[derive(Serialize)]
 pub(crate) struct Audit {
@@ -46,13 +48,22 @@ impl Lake {
         self.open
             .data
             .damage(file, scrutiny)
-            .map_or(Ok(()), |problem| Err(damaged(&self.path_of(file), &problem)))
+            .map_or(Ok(()), |problem| Err(KeptFile::damaged(self.path_of(file), &problem)))
     }
 
     /// Polars does not say which file it could not decode, so those being read are checked.
     pub(super) fn damage_behind(&self, error: &Error) -> Option<Error> {
-        const SIGNS: [&str; 8] =
-            ["parquet", "thrift", "zstd", "corrupt", "frame descriptor", "decompress", "utf-8", "utf8"];
+        const SIGNS: [&str; 9] = [
+            "parquet",
+            "thrift",
+            "zstd",
+            "corrupt",
+            "frame descriptor",
+            "decompress",
+            "utf-8",
+            "utf8",
+            "not found",
+        ];
         let message = error.to_string().to_lowercase();
         let is_decoding =
             matches!(error.kind(), ErrorKind::Query | ErrorKind::Io | ErrorKind::Panic | ErrorKind::Other)
@@ -61,15 +72,21 @@ impl Lake {
             self.open.lease.holds.own().iter().filter(|_| is_decoding).map(|span| *span.end()).collect();
         read.sort();
         read.dedup();
+        // Downloading every input is too much to pay for a better message.
+        let scrutiny = if matches!(self.open.data.root, Location::Local(_)) {
+            Scrutiny::Content
+        } else {
+            Scrutiny::Size
+        };
         let found = read.into_iter().find_map(|id| {
             let files =
                 self.open.catalog.read(|db| files::of_snapshot(db, &snapshots::load(db, id)?)).ok()?;
             files
                 .iter()
                 .filter(|file| file.record.schema.is_some())
-                .find_map(|file| self.inspect(file, Scrutiny::Content).ok()?)
+                .find_map(|file| self.inspect(file, scrutiny).ok()?)
         })?;
-        Some(damaged(&found.path, &found.problem).within(format_args!("`{}`", found.dataset)))
+        Some(KeptFile::damaged(&found.path, &found.problem).within(format_args!("`{}`", found.dataset)))
     }
 
     fn inspect(&self, file: &StoredFile, scrutiny: Scrutiny) -> Result<Option<DamagedFile>> {
@@ -86,10 +103,6 @@ impl Lake {
     }
 
     fn path_of(&self, file: &FileRecord) -> String {
-        self.open.data.path_of(&file.path).display().to_string()
+        self.open.data.kept(file).location.to_string()
     }
-}
-
-fn damaged(path: &str, problem: &str) -> Error {
-    error!(Damaged, "its file {path} {problem}; restore the file from a backup, or replace the dataset")
 }

@@ -1,5 +1,6 @@
 //! Reads a snapshot, or the part of it that some commits added.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use polars::prelude::{LazyFrame, Schema};
@@ -11,10 +12,11 @@ use super::holds::{Hold, Span};
 use super::lease::Gate;
 use crate::digest::Digest;
 use crate::error::{Error, Result, bail};
-use crate::handle::SnapshotId;
+use crate::handle::{FilePath, SnapshotId};
 use crate::schema::TableSchema;
 use crate::store::{
-    Contents, DatasetKind, FileList, Folder, FolderContents, LocalFile, ModelCard, Nothing, Part, scan_parts,
+    Contents, DatasetKind, Described, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard,
+    Nothing, Part, Parts, scan_parts,
 };
 
 pub(super) enum Selection {
@@ -38,6 +40,7 @@ pub(super) struct SnapshotContents {
     snapshot: Snapshot,
     selection: Selection,
     hold: Arc<Hold>,
+    downloads: Arc<Downloads>,
     /// Listed on first use: a run that only appends never needs the old files.
     files: OnceLock<Result<Vec<StoredFile>>>,
 }
@@ -45,7 +48,8 @@ pub(super) struct SnapshotContents {
 impl SnapshotContents {
     pub fn new(lake: &Lake, gate: &Gate, snapshot: Snapshot, selection: Selection) -> Result<Self> {
         let hold = Arc::new(lake.open.lease.holds.take(gate, selection.span(&snapshot))?);
-        Ok(Self { lake: lake.clone(), snapshot, selection, hold, files: OnceLock::new() })
+        let downloads = Arc::new(Downloads::under(lake.open.lease.folder()));
+        Ok(Self { lake: lake.clone(), snapshot, selection, hold, downloads, files: OnceLock::new() })
     }
 
     fn files(&self) -> Result<impl Iterator<Item = &FileRecord>> {
@@ -58,14 +62,27 @@ impl SnapshotContents {
         Ok(listed.as_ref().map_err(Error::clone)?.iter().map(|file| &file.record))
     }
 
+    fn by_name(&self) -> Result<BTreeMap<FilePath, KeptFile>> {
+        Ok(self
+            .files()?
+            .filter_map(|file| Some((file.name.clone()?, self.lake.open.data.kept(file))))
+            .collect())
+    }
+
     /// A file dataset as a table.
     fn named_files(&self) -> Result<Box<dyn Contents>> {
         let is_parquet =
             |file: &FileRecord| file.name.as_ref().is_some_and(|name| FolderContents::is_part(name.as_str()));
         if matches!(self.selection, Selection::AddedBy(_)) && !self.files()?.any(is_parquet) {
             let (lake, snapshot, hold) = (self.lake.clone(), self.snapshot.clone(), self.hold.clone());
-            let whole =
-                Arc::new(Self { lake, snapshot, selection: Selection::All, hold, files: OnceLock::new() });
+            let whole = Arc::new(Self {
+                lake,
+                snapshot,
+                selection: Selection::All,
+                hold,
+                downloads: self.downloads.clone(),
+                files: OnceLock::new(),
+            });
             // This fails if the dataset is no table at all, and not just these commits.
             whole.schema()?;
             return Ok(Box::new(Nothing { like: Some(whole) }));
@@ -74,17 +91,26 @@ impl SnapshotContents {
     }
 }
 
-/// The files of a table as parts, each checked to be there and whole.
-pub(super) fn parts<'a>(lake: &Lake, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
+fn unchecked_parts<'a>(lake: &Lake, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
     let part = |file: &FileRecord| {
         let Some(schema) = file.schema.clone() else {
             bail!(Damaged, "the catalog has no schema for {}; restore it from a backup", file.path);
         };
-        let path = lake.open.data.path_of(&file.path);
-        LocalFile::require_intact(&path, file.bytes)?;
-        Ok(Part { path, rows: file.rows, bytes: file.bytes, schema })
+        Ok(Part {
+            location: lake.open.data.kept(file).location,
+            digest: None,
+            rows: file.rows,
+            bytes: file.bytes,
+            schema,
+        })
     };
     files.into_iter().map(part).collect()
+}
+
+/// The files of a table as parts, each checked to be there and whole.
+pub(super) fn parts<'a>(lake: &Lake, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
+    let parts = unchecked_parts(lake, files)?;
+    parts.iter().try_for_each(Part::require_intact).map(|()| parts)
 }
 
 impl Contents for SnapshotContents {
@@ -125,13 +151,11 @@ impl Contents for SnapshotContents {
         if self.snapshot.kind == DatasetKind::Table {
             return Err(crate::store::not_a_folder());
         }
-        let named = self.files()?.filter_map(|file| {
-            Some((
-                file.name.clone()?,
-                LocalFile { path: self.lake.open.data.path_of(&file.path), bytes: file.bytes },
-            ))
-        });
-        Ok(Arc::new(FileList { files: named.collect(), _keeper: Some(self.hold.clone()) }))
+        Ok(Arc::new(FileList {
+            files: self.by_name()?,
+            downloads: self.downloads.clone(),
+            _keeper: Some(self.hold.clone()),
+        }))
     }
 
     fn identity(&self) -> Result<Option<Digest>> {
@@ -143,6 +167,16 @@ impl Contents for SnapshotContents {
 
     fn snapshots(&self) -> Option<Span> {
         Some(self.selection.span(&self.snapshot))
+    }
+
+    fn describe(&self) -> Result<Described> {
+        Ok(match &self.snapshot.schema {
+            Some(schema) => Described::Table {
+                schema: TableSchema::clone(schema),
+                parts: Parts(unchecked_parts(&self.lake, self.files()?)?),
+            },
+            None => Described::Files { files: self.by_name()?, card: self.snapshot.model_card.clone() },
+        })
     }
 
     fn recorded_schema(&self) -> Option<Arc<TableSchema>> {

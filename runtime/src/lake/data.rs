@@ -1,22 +1,22 @@
-//! The place of the data files.
+//! The place of the data files: the lake's own folder, or a prefix on S3.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use chrono::{DateTime, Utc};
 use walkdir::WalkDir;
 
 use super::catalog::files::FileRecord;
 use super::prepare::NewFile;
 use crate::digest::Digest;
 use crate::disk;
-use crate::error::{About, Error, Result};
-use crate::store::DatasetId;
+use crate::error::{About, Error, Result, error};
+use crate::location::{Found, Location, Object};
+use crate::store::{DatasetId, KeptFile};
 
 pub(super) const DATASETS_FOLDER: &str = "datasets";
 
 pub(super) struct DataFiles {
-    pub root: PathBuf,
+    pub root: Location,
 }
 
 /// How closely a file is compared with its record.
@@ -26,75 +26,128 @@ pub(crate) enum Scrutiny {
     Content,
 }
 
-/// A file that is there, whether or not the catalog has it.
-pub(super) struct Found {
-    pub path: String,
-    pub bytes: u64,
-    pub modified: DateTime<Utc>,
-}
-
-impl Found {
-    /// The token of the lease that wrote it. `None` for a file that is not ours.
-    pub fn writer(&self) -> Option<&str> {
-        let (token, rest) = self.path.rsplit('/').next()?.split_once('-')?;
-        let unique = rest.strip_suffix(".parquet").unwrap_or(rest);
-        (unique.len() == 32 && unique.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(token)
-    }
+/// The token of the lease that wrote a file. `None` for a file that is not ours.
+pub(super) fn writer_of(path: &str) -> Option<&str> {
+    let (token, rest) = path.rsplit('/').next()?.split_once('-')?;
+    let unique = rest.strip_suffix(".parquet").unwrap_or(rest);
+    (unique.len() == 32 && unique.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(token)
 }
 
 impl DataFiles {
-    pub fn path_of(&self, file: &str) -> PathBuf {
-        self.root.join(file)
+    pub fn kept(&self, file: &FileRecord) -> KeptFile {
+        KeptFile { location: self.root.join(&file.path), bytes: file.bytes }
     }
 
-    /// Syncs staged files, moves them to their final names, and syncs those names.
+    /// Gives staged files their final names, durably.
     pub fn take_in(&self, dataset: &DatasetId, writer: &str, files: &mut [NewFile]) -> Result<()> {
-        if files.is_empty() {
-            return Ok(());
+        let folder = format!("{DATASETS_FOLDER}/{}", dataset.0);
+        let mut moves = Vec::new();
+        for NewFile { staged, record, .. } in files {
+            match staged {
+                Location::Local(staged) => {
+                    let extension = if record.schema.is_some() { ".parquet" } else { "" };
+                    record.path = format!("{folder}/{writer}-{}{extension}", disk::unique_name());
+                    moves.push((staged.as_path(), record.path.as_str()));
+                }
+                // A worker has put it where it stays, since S3 cannot rename.
+                Location::S3(_) => record.path = self.relative(staged)?,
+            }
         }
-        let relative = format!("{DATASETS_FOLDER}/{}", dataset.0);
-        for file in files.iter_mut() {
-            let extension = if file.record.schema.is_some() { ".parquet" } else { "" };
-            file.record.path = format!("{relative}/{writer}-{}{extension}", disk::unique_name());
+        match &self.root {
+            _ if moves.is_empty() => Ok(()),
+            Location::Local(root) => move_in(root, &root.join(folder), &moves),
+            Location::S3(root) => upload(root, &moves),
         }
-        let folder = self.root.join(&relative);
-        // An empty folder may be one that a killed process made and never synced.
-        if !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
-            fs::create_dir_all(&folder).at(&folder)?;
-            disk::sync_folder(disk::parent(&folder))?;
-        }
-        for file in files {
-            disk::sync_file(&file.staged)?;
-            fs::rename(&file.staged, self.path_of(&file.record.path)).at(&folder)?;
-        }
-        disk::sync_folder(&folder)
+    }
+
+    pub fn relative(&self, file: &Location) -> Result<String> {
+        let (root, file) = (format!("{}/", self.root), file.to_string());
+        file.strip_prefix(&root)
+            .map(str::to_owned)
+            .ok_or_else(|| error!(InvalidArgument, "{file} is not under {root}"))
     }
 
     /// What is wrong with a file, worded to follow its path.
     pub fn damage(&self, file: &FileRecord, scrutiny: Scrutiny) -> Option<String> {
-        let path = self.path_of(&file.path);
-        match path.metadata().map(|found| found.len()) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Some("is missing".to_owned()),
-            Err(cause) => Some(format!("cannot be read ({cause})")),
-            Ok(bytes) if bytes != file.bytes => {
-                Some(format!("has {bytes} bytes where {} were written", file.bytes))
+        let kept = self.kept(file);
+        let read = || match kept.location.stream().and_then(Digest::of_stream) {
+            Ok(digest) => {
+                (digest != file.digest).then(|| "does not hold the bytes that were written".to_owned())
             }
-            Ok(_) if scrutiny == Scrutiny::Size => None,
-            Ok(_) => match Digest::of_file(&path) {
-                Ok(digest) => {
-                    (digest != file.digest).then(|| "does not hold the bytes that were written".to_owned())
-                }
-                Err(cause) => Some(format!("cannot be read ({cause})")),
-            },
+            Err(cause) => Some(format!("cannot be read ({cause})")),
+        };
+        kept.damage().or_else(|| (scrutiny == Scrutiny::Content).then(read).flatten())
+    }
+
+    /// With paths as the catalog has them.
+    pub fn list(&self) -> Result<Vec<Found>> {
+        let found = match &self.root {
+            Location::Local(root) => list_folder(&root.join(DATASETS_FOLDER))?,
+            Location::S3(root) => root.join(DATASETS_FOLDER).list()?,
+        };
+        Ok(found
+            .into_iter()
+            .map(|file| Found { path: format!("{DATASETS_FOLDER}/{}", file.path), ..file })
+            .collect())
+    }
+
+    pub fn remove(&self, file: &str) -> Result<()> {
+        match self.root.join(file) {
+            Location::Local(path) => disk::remove_if_present(&path),
+            Location::S3(object) => object.remove(),
         }
     }
 
-    pub fn list(&self) -> Result<Vec<Found>> {
-        let mut found = Vec::new();
-        for entry in WalkDir::new(self.root.join(DATASETS_FOLDER)).min_depth(2).max_depth(2) {
-            let (entry, metadata) = match entry
-                .and_then(|entry| entry.metadata().map(|metadata| (entry, metadata)))
-            {
+    /// Only safe while no other process can be committing.
+    pub fn remove_empty_folders(&self) {
+        if let Location::Local(folder) = self.root.join(DATASETS_FOLDER) {
+            // It fails for a folder that holds anything.
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .for_each(|entry| _ = fs::remove_dir(entry.path()));
+        }
+    }
+}
+
+/// Syncs the files, moves them into `folder`, and syncs their names.
+fn move_in(root: &Path, folder: &Path, moves: &[(&Path, &str)]) -> Result<()> {
+    // An empty folder may be one that a killed process made and never synced.
+    if !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        fs::create_dir_all(folder).at(folder)?;
+        disk::sync_folder(disk::parent(folder))?;
+    }
+    for (staged, path) in moves {
+        disk::sync_file(staged)?;
+        fs::rename(staged, root.join(path)).at(folder)?;
+    }
+    disk::sync_folder(folder)
+}
+
+fn upload(root: &Object, moves: &[(&Path, &str)]) -> Result<()> {
+    const AT_ONCE: usize = 4;
+    std::thread::scope(|scope| {
+        let start = |some: &'_ [(&Path, &str)]| {
+            let uploads: Vec<_> =
+                some.iter().map(|(staged, path)| (staged.to_path_buf(), root.join(path))).collect();
+            std::thread::Builder::new().spawn_scoped(scope, move || {
+                uploads.iter().try_for_each(|(staged, object)| object.upload(staged))
+            })
+        };
+        let threads =
+            moves.chunks(moves.len().div_ceil(AT_ONCE)).map(start).collect::<Result<Vec<_>, _>>()?;
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|panic| Error::from_panic(&*panic))?)
+    })
+}
+
+fn list_folder(folder: &Path) -> Result<Vec<Found>> {
+    let mut found = Vec::new();
+    for entry in WalkDir::new(folder).min_depth(2).max_depth(2) {
+        let (entry, metadata) =
+            match entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata))) {
                 // Another vacuum took it.
                 Err(cause)
                     if cause.io_error().is_some_and(|cause| cause.kind() == std::io::ErrorKind::NotFound) =>
@@ -103,24 +156,16 @@ impl DataFiles {
                 }
                 other => other.map_err(Error::other)?,
             };
-            let parts = entry.path().strip_prefix(&self.root).unwrap_or(Path::new("")).iter();
-            let path = parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-            if metadata.is_file() {
-                found.push(Found { path, bytes: metadata.len(), modified: metadata.modified()?.into() });
-            }
-        }
-        Ok(found)
-    }
-
-    pub fn remove(&self, file: &str) -> Result<()> {
-        disk::remove_if_present(&self.path_of(file))
-    }
-
-    /// Only safe while no other process can be committing.
-    pub fn remove_empty_folders(&self) {
-        for entry in fs::read_dir(self.root.join(DATASETS_FOLDER)).into_iter().flatten().flatten() {
-            // It fails for a folder that holds anything.
-            let _ = fs::remove_dir(entry.path());
+        let parts = entry.path().strip_prefix(folder).unwrap_or(Path::new("")).iter();
+        let path = parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        if metadata.is_file() {
+            found.push(Found {
+                path,
+                bytes: metadata.len(),
+                modified: metadata.modified()?.into(),
+                version: None,
+            });
         }
     }
+    Ok(found)
 }

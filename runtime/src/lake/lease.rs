@@ -137,6 +137,10 @@ impl Lease {
         })
     }
 
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     pub fn token(&self) -> &str {
         token_of(self.folder.path()).unwrap_or_default()
     }

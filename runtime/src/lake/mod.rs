@@ -14,6 +14,7 @@ mod names;
 mod prepare;
 mod publish;
 mod rollback;
+mod storage;
 mod store;
 mod vacuum;
 
@@ -39,6 +40,7 @@ pub(crate) use self::vacuum::{HeldBy, Vacuumed};
 use crate::digest::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, FilePath, Handle, Reference, SnapshotId};
+use crate::location::Object;
 use crate::store::{Contents, DatasetId, DatasetKind, RunRecord, Store};
 
 const CATALOG_FILE: &str = "catalog.sqlite";
@@ -63,19 +65,19 @@ impl Lake {
         root.join(CATALOG_FILE).exists()
     }
 
-    /// Opens the lake at `root`, and creates it if there is none.
-    pub fn at(root: &Path) -> Result<Self> {
-        Self::open_in(root, None).about(format_args!("the lake at {}", root.display()))
+    /// Opens the lake at `root`, and creates it if there is none. It remembers its `storage`.
+    pub fn at(root: &Path, storage: Option<&Object>) -> Result<Self> {
+        Self::open_in(root, storage, None).about(format_args!("the lake at {}", root.display()))
     }
 
     /// A lake that is removed with its last handle.
     pub fn temporary() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("lakeform-").tempdir()?;
         let root = folder.path().to_owned();
-        Self::open_in(&root, Some(folder))
+        Self::open_in(&root, None, Some(folder))
     }
 
-    fn open_in(root: &Path, temporary: Option<TempDir>) -> Result<Self> {
+    fn open_in(root: &Path, storage: Option<&Object>, temporary: Option<TempDir>) -> Result<Self> {
         let root = std::path::absolute(root)?;
         if !root.exists() {
             fs::create_dir_all(&root)?;
@@ -90,9 +92,9 @@ impl Lake {
             fs::create_dir(&datasets)?;
             crate::disk::sync_folder(&root)?;
         }
+        let data = DataFiles { root: storage::settle(&catalog, &gate, &root, storage)? };
         let lease = Lease::take(&gate)?;
-        let open =
-            OpenLake { data: DataFiles { root: root.clone() }, root, catalog, lease, _temporary: temporary };
+        let open = OpenLake { data, root, catalog, lease, _temporary: temporary };
         Ok(Self { open: Arc::new(open), branch: Branch::trunk() })
     }
 

@@ -2,7 +2,7 @@
 //! before the catalog is locked.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use polars::prelude::{LazyFrame, UniqueKeepStrategy};
@@ -14,6 +14,7 @@ use super::{Lake, contents};
 use crate::digest::Digest;
 use crate::engine::{self, RowsDigest};
 use crate::error::Result;
+use crate::location::Location;
 use crate::schema::{TableSchema, conform};
 use crate::store::{
     Base, Change, DatasetKind, FilesChange, ModelCard, Operation, Part, Removal, TableChange, scan_parts,
@@ -33,7 +34,7 @@ pub(super) struct Prepared {
 }
 
 pub(super) struct NewFile {
-    pub staged: PathBuf,
+    pub staged: Location,
     /// Its `path` is set when the file is moved into the lake.
     pub record: FileRecord,
     /// Its place among the rows, unless that is the end.
@@ -162,10 +163,11 @@ fn digest(rows: LazyFrame, schema: &TableSchema) -> Result<RowsDigest> {
 }
 
 pub(super) fn new_part(part: &Part) -> Result<NewFile> {
-    let (schema, digest) = (Some(part.schema.clone()), Digest::of_file(&part.path)?);
+    let schema = Some(part.schema.clone());
+    let digest = part.digest.clone().map_or_else(|| Digest::of_stream(part.location.stream()?), Ok)?;
     let record =
         FileRecord { path: String::new(), name: None, schema, rows: part.rows, bytes: part.bytes, digest };
-    Ok(NewFile { staged: part.path.clone(), record, position: None })
+    Ok(NewFile { staged: part.location.clone(), record, position: None })
 }
 
 pub(super) fn as_parts(lake: &Lake, files: &[StoredFile]) -> Result<Vec<Part>> {
@@ -255,7 +257,7 @@ fn named_files(lake: &Lake, parent: Option<&Snapshot>, change: FilesChange) -> R
             bytes: file.bytes,
             digest,
         };
-        added.push(NewFile { staged: file.path, record, position: None });
+        added.push(NewFile { staged: Location::Local(file.path), record, position: None });
     }
     let namesake = |new: &NewFile| new.record.name.as_ref().and_then(|name| old.get(name).copied());
     let is_held = |new: &NewFile| {

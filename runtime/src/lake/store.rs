@@ -1,17 +1,22 @@
 //! The lake as a build sees it.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 use tempfile::TempDir;
 
+use super::data::DATASETS_FOLDER;
 use super::{Lake, Snapshot, catalog, commit, delta};
+use crate::disk;
 use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
+use crate::location::Location;
 use crate::store::{
-    Claim, Commit, Committed, Contents, DatasetSummary, Delta, Holder, NoDelta, Pin, RunRecord, Since, Store,
-    Tracking,
+    Claim, Commit, Committed, Contents, DatasetSummary, Delta, Holder, NoDelta, Pin, RunRecord, Since,
+    Staging, Store, Tracking,
 };
 
 impl Store for Lake {
@@ -97,6 +102,28 @@ impl Store for Lake {
 
     fn scratch(&self) -> Result<TempDir> {
         self.open.lease.scratch()
+    }
+
+    fn staging(&self, scratch: &Path) -> Result<Staging> {
+        let place = match &self.open.data.root {
+            Location::Local(_) => Location::Local(scratch.to_owned()),
+            remote => remote.join(&format!("{DATASETS_FOLDER}/{}", disk::unique_name())),
+        };
+        Ok(Staging { place, prefix: format!("{}-", self.open.lease.token()) })
+    }
+
+    fn clear(&self, staging: &Staging) -> Result<()> {
+        let Location::S3(place) = &staging.place else {
+            return Ok(());
+        };
+        let known: HashSet<String> = self.open.catalog.read(catalog::upkeep::paths)?.into_iter().collect();
+        for file in place.list()? {
+            let path = self.open.data.relative(&staging.place.join(&file.path))?;
+            if !known.contains(&path) {
+                self.open.data.remove(&path)?;
+            }
+        }
+        Ok(())
     }
 
     fn commit(&self, commit: Commit) -> Result<Vec<Committed>> {

@@ -1,6 +1,7 @@
 //! The folders that `lakeform.toml` names, read-only.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
@@ -14,7 +15,8 @@ use super::reply::{self, Refusal, Reply, blocking};
 use super::resources::{Filter, resource};
 use super::{Server, Shared};
 use crate::handle::{FilePath, Handle};
-use crate::store::{Depth, FileEntry, Folder, LocalFolder};
+use crate::location::Location;
+use crate::store::{Depth, FileEntry, Folder, folder_at};
 
 const MAX_PAGE: usize = 5000;
 
@@ -30,9 +32,17 @@ fn describe(handle: &Handle) -> Value {
 }
 
 impl Server {
-    fn connection(&self, id: &str) -> Reply<(&Handle, LocalFolder)> {
-        let found = self.client.resources().connections.iter().find(|(handle, _)| id_of(handle) == id);
-        found.map(|(handle, path)| (handle, LocalFolder(path.clone()))).ok_or_else(|| Refusal::unknown_id(id))
+    fn connection(&self, id: &str) -> Reply<(&Handle, &Location)> {
+        self.client
+            .resources()
+            .connections
+            .iter()
+            .find(|(handle, _)| id_of(handle) == id)
+            .ok_or_else(|| Refusal::unknown_id(id))
+    }
+
+    fn connected_folder(&self, id: &str) -> Reply<Arc<dyn Folder>> {
+        Ok(folder_at(self.connection(id)?.1, &std::env::temp_dir())?)
     }
 }
 
@@ -77,7 +87,7 @@ pub async fn list_files(
     }
     blocking(move || {
         let depth = if listing.max_depth == Some(1) { Depth::Children } else { Depth::AllFiles };
-        let mut entries = server.connection(&id)?.1.list(FilePath::folder(&listing.path)?.as_ref(), depth)?;
+        let mut entries = server.connected_folder(&id)?.list(FilePath::folder(&listing.path)?.as_ref(), depth)?;
         if let Some(pattern) = &listing.glob {
             // The platform's patterns have no classes or braces.
             let literal: String = pattern.chars().flat_map(|next| "[]{}\\".contains(next).then_some('\\').into_iter().chain([next])).collect();
@@ -110,9 +120,10 @@ pub async fn content(
     headers: HeaderMap,
 ) -> Reply<Response> {
     const BYTES: &str = "application/octet-stream";
-    let file =
-        blocking(move || Ok(std::fs::File::open(server.connection(&id)?.1.local(&wanted.path.parse()?)?)?))
-            .await?;
+    let file = blocking(move || {
+        Ok(std::fs::File::open(server.connected_folder(&id)?.local(&wanted.path.parse()?)?)?)
+    })
+    .await?;
     let size = file.metadata()?.len();
     let Some(range) = headers.get(RANGE).and_then(|range| one_range(range.to_str().ok()?)) else {
         return reply::stream_whole(file, BYTES);

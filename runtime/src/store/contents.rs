@@ -6,7 +6,7 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::{FileList, Folder, ModelCard, ModelPlace};
+use super::{Described, FileList, Folder, ModelCard, ModelPlace};
 use crate::digest::Digest;
 use crate::error::{Error, Result, error};
 use crate::handle::SnapshotId;
@@ -67,6 +67,11 @@ pub(crate) trait Contents: Send + Sync {
         None
     }
 
+    /// Its files, for a process that has no catalog.
+    fn describe(&self) -> Result<Described> {
+        Err(error!(Unsupported, "only a lake's datasets can be read by another process"))
+    }
+
     /// The field ids and keys that the store keeps for a table.
     fn recorded_schema(&self) -> Option<Arc<TableSchema>> {
         None
@@ -114,6 +119,18 @@ impl Contents for Nothing {
     fn folder(&self) -> Result<Arc<dyn Folder>> {
         Ok(Arc::new(FileList::default()))
     }
+
+    fn describe(&self) -> Result<Described> {
+        let Some(like) = &self.like else {
+            return Ok(Described::Nothing { like: None });
+        };
+        Ok(match like.recorded_schema() {
+            Some(schema) => {
+                Described::Table { schema: TableSchema::clone(&schema), parts: Default::default() }
+            }
+            None => Described::Nothing { like: Some(Box::new(like.describe()?)) },
+        })
+    }
 }
 
 /// The rows of a plan over files that do not change.
@@ -138,5 +155,26 @@ impl Contents for Table {
 
     fn count(&self) -> Result<u64> {
         self.rows.map_or_else(|| crate::engine::count(self.plan.clone()), Ok)
+    }
+}
+
+/// A table that any read fails on.
+pub(crate) struct Unreadable(pub Error);
+
+impl Contents for Unreadable {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Table
+    }
+
+    fn schema(&self) -> Result<Option<Schema>> {
+        Err(self.0.clone())
+    }
+
+    fn scan(&self, _: &[String]) -> Result<LazyFrame> {
+        Err(self.0.clone())
+    }
+
+    fn count(&self) -> Result<u64> {
+        Err(self.0.clone())
     }
 }

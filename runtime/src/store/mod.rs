@@ -2,11 +2,13 @@
 
 mod change;
 mod contents;
+mod described;
 mod files;
 mod parts;
 mod record;
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -15,15 +17,18 @@ use tempfile::TempDir;
 pub(crate) use self::change::{
     Base, Change, Commit, Committed, FilesChange, Operation, Removal, TableChange, Update,
 };
-pub(crate) use self::contents::{Contents, DatasetKind, Nothing, Table, not_a_folder};
+pub(crate) use self::contents::{Contents, DatasetKind, Nothing, Table, Unreadable, not_a_folder};
+pub(crate) use self::described::{Described, Parts};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
-    Depth, FileList, Folder, FolderContents, LocalFile, LocalFolder, ReadSeek, entries_under, no_such_file,
+    Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
+    entries_under, folder_at, no_such_file,
 };
 pub(crate) use self::parts::{Part, PendingParts, scan_parts, write_parts};
 pub(crate) use self::record::{Checkpoint, ModelCard, ModelPlace, Position, ReadMark, RunRecord, RunStatus};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};
+use crate::location::Location;
 
 /// A store writes one branch, and reads the trunk where that branch has not written.
 /// It answers what it cannot do with `ErrorKind::Unsupported`.
@@ -58,6 +63,16 @@ pub(crate) trait Store: Send + Sync {
     /// An empty folder for a run's files, from which `commit` can take them.
     fn scratch(&self) -> Result<TempDir>;
 
+    /// A place where other machines can write files that `commit` can take. It may be in `scratch`.
+    fn staging(&self, _scratch: &Path) -> Result<Staging> {
+        bail!(Unsupported, "transforms are spread on a lake only, not on the platform")
+    }
+
+    /// Removes what no commit took.
+    fn clear(&self, _: &Staging) -> Result<()> {
+        Ok(())
+    }
+
     /// Applies the updates if their outputs are still as pinned, and says what became of each.
     fn commit(&self, commit: Commit) -> Result<Vec<Committed>>;
 
@@ -68,6 +83,13 @@ pub(crate) trait Store: Send + Sync {
 
     /// Logs a run that committed nothing.
     fn log(&self, run: &RunRecord) -> Result<()>;
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Staging {
+    pub place: Location,
+    /// What the name of each file there starts with.
+    pub prefix: String,
 }
 
 /// Who remembers what earlier runs read.
@@ -133,7 +155,7 @@ impl Delta {
 }
 
 /// Why the new rows cannot be told from the old.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum NoDelta {
     /// What happened to the input, worded to follow "it". Starting over mends this.
     Rewritten(String),

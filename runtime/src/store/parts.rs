@@ -1,22 +1,45 @@
 //! The Parquet files of a table: writing them, and reading many as one.
 
 use std::fs;
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use polars::prelude::{LazyFrame, Schema};
 
+use super::KeptFile;
+use crate::digest::Digest;
 use crate::error::{About, Result};
+use crate::location::Location;
 use crate::schema::{TableSchema, conform};
 use crate::{disk, engine};
 
 #[derive(Clone)]
 pub(crate) struct Part {
-    pub path: PathBuf,
+    pub location: Location,
+    /// If whoever wrote it has worked it out.
+    pub digest: Option<Digest>,
     pub rows: u64,
     pub bytes: u64,
     /// The table's schema when the file was written.
     pub schema: Arc<TableSchema>,
+}
+
+impl Part {
+    /// An object is not asked for twice: reading one that is missing or cut fails by itself.
+    pub fn require_intact(&self) -> Result<()> {
+        match self.location {
+            Location::Local(_) => {
+                KeptFile { location: self.location.clone(), bytes: self.bytes }.require_intact()
+            }
+            Location::S3(_) => Ok(()),
+        }
+    }
+
+    fn is_scanned_like(&self, other: &Self) -> bool {
+        discriminant(&self.location) == discriminant(&other.location)
+            && (Arc::ptr_eq(&self.schema, &other.schema) || self.schema.has_columns_of(&other.schema))
+    }
 }
 
 /// Reads `parts` in order, as `schema`. With `path_column`, each row also names its file.
@@ -31,9 +54,8 @@ pub(crate) fn scan_parts(
     };
     let wanted = with_paths(schema.logical()?);
     let mut plans = Vec::new();
-    for run in parts.chunk_by(|a, b| Arc::ptr_eq(&a.schema, &b.schema) || a.schema.has_columns_of(&b.schema))
-    {
-        let paths: Vec<PathBuf> = run.iter().map(|part| part.path.clone()).collect();
+    for run in parts.chunk_by(Part::is_scanned_like) {
+        let paths: Vec<Location> = run.iter().map(|part| part.location.clone()).collect();
         let stored = run[0].schema.stored()?;
         let plan = engine::scan_parquet(&paths, Some(Arc::new(stored.clone())), path_column)?;
         plans.push(conform(plan, &with_paths(stored), &wanted));
@@ -70,10 +92,16 @@ impl PendingParts {
             let path = entry.at(&self.folder)?.path();
             let (rows, bytes) = (engine::footer_rows(&path)?, path.metadata().at(&path)?.len());
             if rows > 0 {
-                parts.push(Part { path, rows, bytes, schema: self.schema.clone() });
+                parts.push(Part {
+                    location: Location::Local(path),
+                    digest: None,
+                    rows,
+                    bytes,
+                    schema: self.schema.clone(),
+                });
             }
         }
-        parts.sort_by(|a, b| a.path.cmp(&b.path));
+        parts.sort_by(|a, b| a.location.cmp(&b.location));
         Ok(parts)
     }
 }

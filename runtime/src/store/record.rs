@@ -12,7 +12,7 @@ use crate::digest::{Digest, Fingerprint};
 use crate::handle::{Handle, SnapshotId};
 
 /// A point in a dataset's history.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Position {
     pub snapshot: SnapshotId,
     /// The last snapshot that changed the data. Rearranging files leaves it alone.

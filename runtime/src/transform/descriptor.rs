@@ -43,10 +43,18 @@ pub struct Binding {
     pub order_by: &'static [&'static str],
     pub chunk_size: Option<NonZeroUsize>,
     pub transaction_limit: Option<NonZeroUsize>,
+    pub split: Option<Split>,
     pub mode: Option<WriteMode>,
     pub keys: &'static [&'static str],
     pub schema: Option<DeclaredRow>,
     pub checks: fn() -> Vec<Check>,
+}
+
+/// Which parts of an input the body treats independently.
+#[derive(Clone, Copy)]
+pub enum Split {
+    Rows,
+    By(&'static [&'static str]),
 }
 
 /// The struct of `schema = R`.
@@ -127,6 +135,10 @@ impl Descriptor {
     pub(crate) fn models(&self) -> Vec<Handle> {
         let trained = self.with_role(Role::Output).filter(|_| self.kind == Kind::Train);
         self.with_role(Role::Model).chain(trained).map(Binding::handle).collect()
+    }
+
+    pub(crate) fn split_input(&self) -> Option<(&'static Binding, Split)> {
+        self.bindings.iter().find_map(|binding| Some((binding, binding.split?)))
     }
 
     pub(crate) fn mode_of(&self, output: &Binding) -> WriteMode {

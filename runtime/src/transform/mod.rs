@@ -22,8 +22,9 @@ pub use self::call::Call;
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
     Binding, Declared, DeclaredRow, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
+    Split,
 };
-pub(crate) use self::draft::{Draft, Finished, SharedDraft};
+pub(crate) use self::draft::{Draft, Finished, Share, SharedDraft};
 pub use self::filesystem::{
     FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks, TransformConnection,
 };

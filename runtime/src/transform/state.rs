@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::check::CheckReport;
@@ -15,6 +16,7 @@ use crate::handle::Handle;
 use crate::parameters::Parameters;
 
 /// What is the same for every run of one build.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct BuildInfo {
     pub id: String,
     pub now: DateTime<Utc>,
@@ -46,7 +48,7 @@ impl BuildInfo {
 }
 
 /// Which part of a dataset a view shows.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Slice {
     Whole,
     Added,
@@ -74,6 +76,8 @@ pub(crate) struct Notes {
     /// Of an import: what its files turned out to be, and the digests of their content.
     pub detected: Vec<String>,
     pub imported: Vec<crate::digest::Digest>,
+    /// Where other processes have written for this run.
+    pub staging: Option<crate::store::Staging>,
     pub metrics: serde_json::Map<String, serde_json::Value>,
 }
 

@@ -1,12 +1,15 @@
 //! The tests of the lake that every store must pass, run again over HTTP.
 
 macro_rules! on_platform {
-    ($($module:ident::$test:ident,)*) => {$(
+    ($($module:ident::$test:ident,)*) => {
+        pub const TESTS: &[&str] = &[$(concat!(stringify!($module), "::", stringify!($test))),*];
+        $(
         #[test]
         fn $test() -> impl std::process::Termination {
             crate::support::on_platform(crate::$module::$test)
         }
-    )*};
+        )*
+    };
 }
 
 on_platform! {

@@ -2,7 +2,7 @@
 //! Python layer says which behaviour in its name.
 
 mod commands;
-mod conformance;
+pub mod conformance;
 mod credentials;
 mod faults;
 mod in_a_build;

@@ -1,5 +1,7 @@
 //! Small frames, and projects to run the fixture programs in.
 
+mod bucket;
+mod daemon;
 mod proxy;
 mod served;
 
@@ -10,13 +12,18 @@ use std::process::{Command, Stdio};
 use lakeform::prelude::*;
 use serde_json::Value;
 
+pub use self::bucket::{Bucket, SECRET_KEY};
+pub use self::daemon::{Daemon, free_ports, is_listening, kill, wait_until};
 pub use self::proxy::{Proxy, Reply, Request};
 pub use self::served::{Running, Served, TOKEN, client_of, http, on_platform};
 
 pub const PIPELINE: &str = env!("CARGO_BIN_EXE_pipeline");
 
-/// An empty lake; or in a conformance test, an empty server.
+/// An empty lake; or in a conformance test, an empty server or a lake on S3.
 pub fn client() -> Client {
+    if let Some(catalogs) = std::env::var_os("LAKEFORM_TEST_CATALOGS") {
+        return Client::local(tempfile::tempdir_in(catalogs).unwrap().keep()).unwrap();
+    }
     served::platform_client().unwrap_or_else(|| Client::temporary().unwrap())
 }
 
@@ -98,6 +105,8 @@ pub fn copy_folder(from: &Path, to: &Path) {
 pub struct Project {
     folder: tempfile::TempDir,
     pub program: PathBuf,
+    /// The program's whole environment.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 #[derive(Debug)]
@@ -139,7 +148,7 @@ impl Project {
     }
 
     pub fn running(program: &str) -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), program: program.into() }
+        Self { folder: tempfile::tempdir().unwrap(), program: program.into(), variables: Vec::new() }
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -163,7 +172,12 @@ impl Project {
     /// The program, with none of this process's own settings.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(arguments).current_dir(&self.folder).env_clear().stdin(Stdio::null());
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .env_clear()
+            .envs(self.variables.clone())
+            .stdin(Stdio::null());
         command
     }
 

@@ -73,7 +73,7 @@ pub(super) enum Command {
     Graph(GraphArguments),
     /// Find misspelt columns and type errors without any data
     Check(CheckArguments),
-    /// Replay each incremental transform in slices, and compare it with one full run
+    /// Compare each incremental or split transform, run in slices, with one full run
     Verify(VerifyArguments),
     /// Write the datasets' columns to lakeform.schema, for the compiler and for `check`
     Schema(SchemaArguments),
@@ -95,6 +95,9 @@ pub(super) enum Command {
     Serve(ServeArguments),
     /// Write the files that let the platform find and run this pipeline
     Launcher(LauncherArguments),
+    /// What Spark starts on a worker
+    #[command(hide = true)]
+    SparkTask { folder: PathBuf },
 }
 
 impl Default for Command {
@@ -141,6 +144,25 @@ pub(super) struct BuildArguments {
     /// Only say what would run
     #[arg(long)]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub spark: SparkArguments,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Spark")]
+pub(super) struct SparkArguments {
+    /// Run the transforms that have a `split` on Spark: local[2], spark://HOST:7077, yarn
+    #[arg(long, value_name = "MASTER", conflicts_with = "platform")]
+    pub spark: Option<String>,
+    /// A Spark setting; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, requires = "spark")]
+    pub spark_conf: Vec<(String, String)>,
+    /// How many tasks a run has [default: one for each 128 MiB of input, and at least 8]
+    #[arg(long, value_name = "N", requires = "spark")]
+    pub spark_tasks: Option<std::num::NonZeroU64>,
+    /// Where this very program is installed on the workers [default: Spark sends it]
+    #[arg(long, value_name = "PATH", requires = "spark")]
+    pub spark_program: Option<PathBuf>,
 }
 
 impl From<Scope> for BuildArguments {

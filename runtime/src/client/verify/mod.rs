@@ -1,4 +1,5 @@
 //! `verify`: does an incremental transform give what one full run gives, however its input arrives?
+//! And does one with a `split` give what it gives whole?
 
 mod compare;
 mod feed;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use self::feed::Source;
 use self::schedule::{Dice, Schedule};
 use super::{Backend, Client};
-use crate::build::{Build, Ending, Ran};
+use crate::build::{Build, Ending, InPlace, Ran};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::lake::Lake;
@@ -83,10 +84,54 @@ impl Client {
         };
         let (growing, fixed): (Vec<&Source>, Vec<&Source>) = sources.iter().partition(grows);
 
-        let mut runs = 1;
-        for schedule in Schedule::rounds(&growing, &mut Dice::new(options.seed))? {
+        let require_expected = |build: &Build, cause: &str, story: String| {
+            let found = outputs_of(build, transform)?;
+            for output in transform
+                .outputs()
+                .iter()
+                .filter(|output| !options.ignored.iter().any(|name| name == output.as_str()))
+            {
+                let difference = compare::outputs(found.get(output), expected.get(output));
+                if let Some(difference) = difference.about(format_args!("`{output}`"))? {
+                    bail!(
+                        InvalidData,
+                        "{}: `{output}` depends on {cause}: {difference}\n{story}\nIf that is by design, ignore `{output}`",
+                        transform.located()
+                    );
+                }
+            }
+            Ok(())
+        };
+
+        let (mut runs, mut dice) = (1, Dice::new(options.seed));
+        let mut rounds = Vec::new();
+        if transform.incremental.is_some() || transform.split_input().is_none() {
+            rounds.extend(Schedule::rounds(&growing, &mut dice)?.map(|schedule| (schedule, None)));
+        }
+        if transform.split_input().is_some() {
+            for tasks in [2, 12 + dice.below(8)] {
+                let (lake, spreader) = (self.scratch()?, InPlace { tasks });
+                let build =
+                    Build { info: build.info.clone(), spreader: Some(&spreader), ..lake.start_build() };
+                let story = format!("The replay had up to {tasks} tasks. Correct `split`, or remove it");
+                run_in_full(&build, transform, &sources).map_err(|cause| {
+                    crate::Error::new(cause.kind(), format_args!("{cause}\nA whole run succeeds. {story}"))
+                })?;
+                require_expected(&build, "how its input is split", story)?;
+                runs += 1;
+            }
+            if transform.incremental.is_some() {
+                let [_, together] = Schedule::rounds(&growing, &mut dice)?;
+                rounds.push((together, Some(InPlace { tasks: 3 })));
+            }
+        }
+        for (schedule, spreader) in rounds {
             let lake = self.scratch()?;
-            let build = Build { info: build.info.clone(), ..lake.start_build() };
+            let build = Build {
+                info: build.info.clone(),
+                spreader: spreader.as_ref().map(|spreader| spreader as _),
+                ..lake.start_build()
+            };
             fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
             let replayed = |steps| {
                 format!("The replay, with seed {}:\n{}", options.seed, schedule.table(&growing, steps))
@@ -108,22 +153,9 @@ impl Client {
                     )
                 })?;
             }
-            let found = outputs_of(&build, transform)?;
-            for output in transform
-                .outputs()
-                .iter()
-                .filter(|output| !options.ignored.iter().any(|name| name == output.as_str()))
-            {
-                let difference = compare::outputs(found.get(output), expected.get(output));
-                if let Some(difference) = difference.about(format_args!("`{output}`"))? {
-                    bail!(
-                        InvalidData,
-                        "{}: `{output}` depends on how its input arrives: {difference}\n{}\nIf that is by design, ignore `{output}`",
-                        transform.located(),
-                        replayed(schedule.steps.len())
-                    );
-                }
-            }
+            let cause =
+                if spreader.is_some() { "how its added rows are split" } else { "how its input arrives" };
+            require_expected(&build, cause, replayed(schedule.steps.len()))?;
         }
         Ok(runs)
     }

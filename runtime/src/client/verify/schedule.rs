@@ -23,7 +23,7 @@ impl Dice {
         Self { seed, throws: 0 }
     }
 
-    fn below(&mut self, limit: u64) -> u64 {
+    pub fn below(&mut self, limit: u64) -> u64 {
         self.throws += 1;
         xxh3_64_with_seed(&self.throws.to_le_bytes(), self.seed) % limit.max(1)
     }

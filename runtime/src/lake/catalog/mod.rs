@@ -10,6 +10,7 @@ pub(super) mod moves;
 pub(super) mod publications;
 pub(super) mod runs;
 pub(super) mod snapshots;
+pub(super) mod storage;
 pub(super) mod upkeep;
 mod values;
 

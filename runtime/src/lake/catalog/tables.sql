@@ -1,5 +1,11 @@
 -- Format version 1. docs/lake.md explains it.
 
+-- It has a row only if the data files are not in the lake's folder: they are under `<url>/<id>/`.
+CREATE TABLE storage (
+    url TEXT NOT NULL,
+    id TEXT NOT NULL
+) STRICT;
+
 CREATE TABLE datasets (
     id TEXT PRIMARY KEY,
     handle TEXT NOT NULL,
@@ -44,7 +50,7 @@ CREATE INDEX snapshots_by_line ON snapshots (line, id);
 
 CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    -- Relative to the lake.
+    -- Relative to the lake, or to its storage.
     path TEXT NOT NULL,
     -- The snapshot that added it.
     snapshot INTEGER NOT NULL REFERENCES snapshots,
@@ -129,7 +135,7 @@ CREATE TABLE publications (
     name TEXT NOT NULL,
     version INTEGER NOT NULL,
     snapshot INTEGER NOT NULL REFERENCES snapshots,
-    -- Where the data files were, since Iceberg's paths are absolute.
+    -- Where the lake and its data files were, since Iceberg's paths are absolute.
     location TEXT NOT NULL,
     -- When a later version was published, or the table withdrawn.
     retired_at INTEGER,

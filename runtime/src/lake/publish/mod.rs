@@ -62,7 +62,7 @@ impl Lake {
         self.require_trunk("publish")?;
         let _turn = super::lease::Locked::wait_for(&self.open.root.join("live").join("publishing"))?;
         let (head, _hold) = self.hold_head(handle)?;
-        let location = self.open.data.path_of("").display().to_string();
+        let location = format!("{} {}", self.open.root.display(), self.open.data.root);
         let last =
             self.open.catalog.read(publications::all)?.into_iter().rfind(|version| version.name == *handle);
         let is_up_to_date = |last: &Publication| {

@@ -13,6 +13,7 @@ use serde::Serialize;
 use self::needs::Keeper;
 use super::catalog::publications::{self, Publication};
 use super::catalog::upkeep;
+use super::data::writer_of;
 use super::holds::{Holds, Span};
 use super::lease::{Gate, token_of};
 use super::{Effect, Lake};
@@ -88,7 +89,9 @@ impl Lake {
         let known: HashSet<String> = self.open.catalog.read(upkeep::paths)?.into_iter().collect();
         let is_dead = |writer: &str| living.iter().all(|lease| token_of(lease) != Some(writer));
         found.retain(|file| {
-            file.modified <= cutoff && !known.contains(&file.path) && file.writer().is_some_and(is_dead)
+            file.modified <= cutoff
+                && !known.contains(&file.path)
+                && writer_of(&file.path).is_some_and(is_dead)
         });
         Ok(found.into_iter().map(|file| (file.path, file.bytes)).collect())
     }

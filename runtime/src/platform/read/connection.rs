@@ -1,7 +1,7 @@
 //! A connection's files: listed in pages, and read in ranges.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::PathBuf;
 
 use reqwest::StatusCode;
@@ -9,8 +9,9 @@ use reqwest::blocking::Response;
 use serde::Deserialize;
 
 use super::Spool;
-use crate::error::{About, Result, bail, error};
+use crate::error::{About, Result, bail};
 use crate::handle::FilePath;
+use crate::location::Ranges;
 use crate::platform::http::{self, Failure, Reply, Request};
 use crate::store::{Depth, FileEntry, Folder, ReadSeek, entries_under};
 
@@ -134,14 +135,13 @@ impl Folder for RemoteConnection {
     fn open(&self, path: &FilePath) -> Result<Box<dyn ReadSeek>> {
         Ok(match self.fetch(path, 0)? {
             Fetched::Whole(local) => Box::new(File::open(&local).at(&local)?),
-            Fetched::Block { bytes, size } => Box::new(Ranges {
-                connection: self.clone(),
-                path: path.clone(),
-                size,
-                position: 0,
-                block_start: 0,
-                block: bytes,
-            }),
+            Fetched::Block { bytes, size } => {
+                let (connection, path) = (self.clone(), path.clone());
+                Box::new(Ranges::new(size, bytes, move |start| match connection.fetch(&path, start)? {
+                    Fetched::Block { bytes, size: now } if now == size => Ok(bytes),
+                    _ => bail!(Conflict, "`{path}` changed while it was being read; run again"),
+                }))
+            }
         })
     }
 }
@@ -149,50 +149,4 @@ impl Folder for RemoteConnection {
 enum Fetched {
     Block { bytes: Vec<u8>, size: u64 },
     Whole(PathBuf),
-}
-
-/// A file of which one block at a time is in memory.
-struct Ranges {
-    connection: RemoteConnection,
-    path: FilePath,
-    size: u64,
-    position: u64,
-    block_start: u64,
-    block: Vec<u8>,
-}
-
-impl Read for Ranges {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.position >= self.size {
-            return Ok(0);
-        }
-        if !(self.block_start..self.block_start + self.block.len() as u64).contains(&self.position) {
-            match self.connection.fetch(&self.path, self.position).map_err(io::Error::other)? {
-                Fetched::Block { bytes, size } if size == self.size => {
-                    (self.block_start, self.block) = (self.position, bytes)
-                }
-                _ => {
-                    return Err(io::Error::other(error!(
-                        Conflict,
-                        "`{}` changed while it was being read; run again", self.path
-                    )));
-                }
-            }
-        }
-        let count = (&self.block[(self.position - self.block_start) as usize..]).read(buffer)?;
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
-impl Seek for Ranges {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(offset) => self.size.checked_add_signed(offset),
-            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
 }

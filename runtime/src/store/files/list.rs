@@ -1,4 +1,4 @@
-//! Named files whose bytes lie in local files of other names.
+//! Named files whose bytes lie in files of other names.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 
-use super::{Depth, FileEntry, Folder, entries_under};
-use crate::error::{Error, Result, bail, error};
+use serde::{Deserialize, Serialize};
+
+use super::{Depth, Downloads, FileEntry, Folder, entries_under};
+use crate::error::{Error, Result, error};
 use crate::handle::FilePath;
+use crate::location::{Location, ReadSeek};
 
 #[derive(Clone)]
 pub(crate) struct LocalFile {
@@ -16,27 +19,51 @@ pub(crate) struct LocalFile {
     pub bytes: u64,
 }
 
-impl LocalFile {
-    /// Fails unless the file at `path` is there and as long as it was when written.
-    pub fn require_intact(path: &Path, bytes: u64) -> Result<()> {
-        let problem = match path.metadata() {
-            Ok(found) if found.len() == bytes => return Ok(()),
-            Ok(found) => format!("has {} bytes where {bytes} were written", found.len()),
-            Err(cause) => format!("cannot be read ({cause})"),
-        };
-        bail!(
-            Damaged,
-            "its file {} {problem}; restore the file from a backup, or replace the dataset",
-            path.display()
-        )
+/// A file that a store keeps.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct KeptFile {
+    pub location: Location,
+    pub bytes: u64,
+}
+
+impl KeptFile {
+    /// What is wrong unless it is there and as long as it was when written, worded to follow its path.
+    pub fn damage(&self) -> Option<String> {
+        match self.location.size() {
+            Ok(Some(found)) if found == self.bytes => None,
+            Ok(Some(found)) => Some(format!("has {found} bytes where {} were written", self.bytes)),
+            Ok(None) => Some("is missing".to_owned()),
+            Err(cause) => Some(format!("cannot be read ({cause})")),
+        }
+    }
+
+    pub fn require_intact(&self) -> Result<()> {
+        self.damage().map_or(Ok(()), |problem| Err(Self::damaged(&self.location, &problem)))
+    }
+
+    pub fn damaged(file: impl std::fmt::Display, problem: &str) -> Error {
+        error!(Damaged, "its file {file} {problem}; restore the file from a backup, or replace the dataset")
     }
 }
 
-#[derive(Default)]
 pub(crate) struct FileList {
-    pub files: BTreeMap<FilePath, LocalFile>,
+    pub files: BTreeMap<FilePath, KeptFile>,
+    pub downloads: Arc<Downloads>,
     /// Keeps the files from being removed.
     pub _keeper: Option<Arc<dyn Send + Sync>>,
+}
+
+impl Default for FileList {
+    fn default() -> Self {
+        Self { files: BTreeMap::new(), downloads: Arc::new(Downloads::under(Path::new(""))), _keeper: None }
+    }
+}
+
+impl FileList {
+    fn intact(&self, path: &FilePath) -> Result<&Location> {
+        let file = self.files.get(path).ok_or_else(|| no_such_file(path, self.files.keys()))?;
+        file.require_intact().map(|()| &file.location)
+    }
 }
 
 impl Folder for FileList {
@@ -49,11 +76,11 @@ impl Folder for FileList {
     }
 
     fn local(&self, path: &FilePath) -> Result<PathBuf> {
-        let Some(file) = self.files.get(path) else {
-            return Err(no_such_file(path, self.files.keys()));
-        };
-        LocalFile::require_intact(&file.path, file.bytes)?;
-        Ok(file.path.clone())
+        self.downloads.fetch(self.intact(path)?)
+    }
+
+    fn open(&self, path: &FilePath) -> Result<Box<dyn ReadSeek>> {
+        self.intact(path)?.open()
     }
 }
 

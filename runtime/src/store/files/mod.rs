@@ -1,21 +1,27 @@
 //! Named files: those of a file dataset, a model or a connection.
 
 mod as_table;
+mod bucket;
+mod downloads;
 mod list;
 mod local;
 
 use std::collections::BTreeSet;
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
 pub(crate) use self::as_table::FolderContents;
-pub(crate) use self::list::{FileList, LocalFile, no_such_file};
+use self::bucket::BucketFolder;
+pub(crate) use self::downloads::Downloads;
+pub(crate) use self::list::{FileList, KeptFile, LocalFile, no_such_file};
 pub(crate) use self::local::LocalFolder;
 use crate::disk;
 use crate::error::{About, Result, error};
 use crate::handle::FilePath;
+use crate::location::Location;
+pub(crate) use crate::location::ReadSeek;
+use std::sync::Arc;
 
 /// A file or folder in a listing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -56,10 +62,6 @@ pub(crate) enum Depth {
     AllFiles,
 }
 
-pub(crate) trait ReadSeek: Read + Seek + Send {}
-
-impl<T: Read + Seek + Send> ReadSeek for T {}
-
 pub(crate) trait Folder: Send + Sync {
     /// What lies under a folder, or under the root, sorted by path.
     fn list(&self, under: Option<&FilePath>, depth: Depth) -> Result<Vec<FileEntry>>;
@@ -84,6 +86,21 @@ pub(crate) trait Folder: Send + Sync {
         }
         Ok(files.len() as u64)
     }
+}
+
+/// A folder that others write. What is downloaded from it lies under `scratch`.
+pub(crate) fn folder_at(location: &Location, scratch: &Path) -> Result<Arc<dyn Folder>> {
+    Ok(match location {
+        Location::Local(path) => {
+            let folder = LocalFolder(path.clone());
+            folder.require_folder(None)?;
+            Arc::new(folder)
+        }
+        Location::S3(prefix) => {
+            prefix.require_support()?;
+            Arc::new(BucketFolder { prefix: prefix.clone(), downloads: Downloads::under(scratch) })
+        }
+    })
 }
 
 /// A listing of `files`, whose folders exist only as parts of their paths.

@@ -3,12 +3,14 @@
 mod files;
 mod keys;
 mod rows;
+mod share;
 mod shared;
 
 use std::sync::Arc;
 
 use self::files::StagedFiles;
 use self::rows::StagedRows;
+pub(crate) use self::share::Share;
 pub(crate) use self::shared::{OpenWrite, SharedDraft};
 use super::{RunState, WriteMode};
 use crate::error::{Result, bail};
@@ -23,6 +25,7 @@ pub(crate) struct Draft {
     /// The old content is invisible, and goes even if nothing is written.
     starts_over: bool,
     mode: WriteMode,
+    declared_mode: WriteMode,
     body_chose_mode: bool,
     keys: Vec<String>,
     /// The keys are the table's own, so a replace without their columns drops them.
@@ -58,6 +61,7 @@ impl Draft {
             pin,
             starts_over: false,
             mode,
+            declared_mode: mode,
             body_chose_mode: false,
             keys,
             keys_are_inherited: false,

@@ -46,6 +46,10 @@ impl StagedRows {
         self.parts.iter().map(|part| part.rows).sum()
     }
 
+    pub fn into_parts(self) -> Option<(Arc<TableSchema>, Vec<Part>)> {
+        Some((self.schema?, self.parts))
+    }
+
     /// The rows written so far.
     pub fn scan(&self) -> Result<Option<Table>> {
         let Some(schema) = &self.schema else {
@@ -66,7 +70,7 @@ impl Draft {
         frame: LazyFrame,
         given: &Schema,
     ) -> Result<(PendingParts, LazyFrame)> {
-        let base = self.begin()?;
+        self.begin()?;
         let declared = self
             .contract
             .as_ref()
@@ -75,7 +79,14 @@ impl Draft {
             Some(declared) => (conform(frame, given, &declared), declared),
             None => (frame, given.clone()),
         };
-        let given = &given;
+        let schema = self.make_room_for(&given)?;
+        self.rows.is_ordered |= engine::is_ordered(&frame);
+        PendingParts::plan(frame, &given, schema, self.run.scratch())
+    }
+
+    /// The table's schema once it also holds rows of these columns.
+    pub(super) fn make_room_for(&mut self, given: &Schema) -> Result<Arc<TableSchema>> {
+        let base = self.base();
         if self.keys_are_inherited && base.is_none() && !self.keys.iter().all(|key| given.contains(key)) {
             self.keys.clear();
         }
@@ -100,8 +111,7 @@ impl Draft {
         let earlier = self.rows.schema.clone().or_else(|| self.pinned()?.recorded_schema());
         let schema = Arc::new(TableSchema::new(&schema, &self.keys, earlier.as_deref())?);
         self.rows.schema = Some(schema.clone());
-        self.rows.is_ordered |= engine::is_ordered(&frame);
-        PendingParts::plan(frame, given, schema, self.run.scratch())
+        Ok(schema)
     }
 
     /// The part of `schema = R` that only the data can break.

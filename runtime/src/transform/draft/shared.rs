@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use polars::prelude::{Expr, LazyFrame};
 
-use super::{Draft, Finished};
+use super::{Draft, Finished, Share};
 use crate::engine;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
@@ -147,12 +147,21 @@ impl SharedDraft {
 
     /// Checks the keys, and ends the writing.
     pub fn finish(&self) -> Result<Finished> {
+        self.end(|mut draft| draft.finish())
+    }
+
+    /// Ends the writing of one task.
+    pub fn share(&self) -> Result<Share> {
+        self.end(Draft::into_share)
+    }
+
+    fn end<T>(&self, finish: impl FnOnce(Draft) -> Result<T>) -> Result<T> {
         let (draft, open_writes) = {
             let mut state = self.state();
             (state.draft.take(), state.open_writes)
         };
         let finished = match draft {
-            Some(mut draft) if open_writes == 0 => draft.finish(),
+            Some(draft) if open_writes == 0 => finish(draft),
             _ => Err(crate::error::error!(
                 InvalidArgument,
                 "it is still being written; drop each file and join each thread before the transform returns"

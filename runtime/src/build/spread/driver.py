@@ -1,0 +1,160 @@
+"""Has Spark start a pipeline's own program once for each task. `job.rs` describes a task's folder.
+
+It reads its settings and then one request a line, and answers each with a line. It looks inside no row.
+"""
+
+import json
+import os
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+# A file of shuffled rows: its name, which keeps their order, and its bytes.
+Dealt = tuple[str, bytes]
+
+
+def perform(program: tuple[str, bool], job: str, task: Any, dealt: Iterable[Dealt], failures: Any) -> Iterator[Any]:
+    """On a worker. Gives the files that the task dealt out or, if it calls the body, its report."""
+    from pyspark import SparkFiles
+
+    path, is_sent = program
+    path = SparkFiles.get(os.path.basename(path)) if is_sent else path
+    # Spark removes this folder, even after a kill.
+    with tempfile.TemporaryDirectory(dir=SparkFiles.getRootDirectory()) as name:
+        folder = Path(name).resolve()
+        (folder / "job.json").write_text(job, "utf-8")
+        (folder / "task.json").write_text(json.dumps(task), "utf-8")
+        (folder / "in").mkdir()
+        for file, content in dealt:
+            (folder / "in" / file).write_bytes(content)
+        try:
+            # The program ends when its input does, so it never outlives this worker.
+            with (folder / "log").open("wb") as log:
+                child = subprocess.Popen([path, "spark-task", folder], stdin=subprocess.PIPE, stdout=log, stderr=log)
+        except OSError as cause:
+            message = f"a worker cannot start {path} ({cause.strerror}); build it for the workers' system"
+            failures.add([{"kind": "Unsupported", "message": message}])
+            return
+        status = child.wait()
+        said = (folder / "log").read_text("utf-8", "replace")
+        print(said, end="", file=sys.stderr)
+        if status != 0:
+            raise RuntimeError(f"the program ended on a worker with status {status}: {said.strip()[-400:]!r}")
+        outcome = json.loads((folder / "report.json").read_bytes())
+        if "Err" in outcome:
+            # Spark tries a task again after an exception, which is worth it only if a disk or the network failed.
+            if outcome["Err"]["kind"] == "Io":
+                raise RuntimeError(outcome["Err"]["message"])
+            failures.add([outcome["Err"]])
+        elif "Scatter" in task:
+            yield from ((*file.name.split("-"), file.read_bytes()) for file in (folder / "out").iterdir())
+        else:
+            yield outcome["Ok"]
+
+
+def run(spark: Any, program: tuple[str, bool], request: dict[str, Any]) -> dict[str, Any]:
+    from pyspark.accumulators import AddingAccumulatorParam
+
+    job, failures = spark.broadcast(request["job"]), spark.accumulator([], AddingAccumulatorParam([]))
+    scatter, tasks = request["plan"]["scatter"], request["plan"]["tasks"]
+
+    def deal(at: int, own: Iterable[Any]) -> Iterator[tuple[int, Dealt]]:
+        for task, number, content in perform(program, job.value, next(iter(own)), [], failures):
+            yield int(task), (f"{at:09}-{number}", content)
+
+    def gather(at: int, dealt: Iterable[tuple[int, Dealt]]) -> Iterator[Any]:
+        task = {"Run": {"index": at, "rows": None}}
+        return perform(program, job.value, task, (file for _, file in dealt), failures)
+
+    if scatter:
+        dealt = spark.parallelize(scatter, len(scatter)).mapPartitionsWithIndex(deal)
+        reports = dealt.partitionBy(len(tasks), int).mapPartitionsWithIndex(gather)
+    else:
+        reports = spark.parallelize(tasks, len(tasks)).flatMap(
+            lambda task: perform(program, job.value, task, [], failures)
+        )
+
+    has_ended = threading.Event()
+
+    def stop_at_first_failure() -> None:
+        while not has_ended.wait(0.2):
+            if failures.value:
+                spark.cancelAllJobs()
+
+    watcher = threading.Thread(target=stop_at_first_failure)
+    watcher.start()
+    try:
+        spark.setJobDescription(request["name"])
+        collected = reports.collect()
+    except Exception:
+        if not failures.value:
+            raise
+    finally:
+        has_ended.set()
+        watcher.join()
+        job.unpersist()
+    return {"failure": failures.value[0]} if failures.value else {"reports": collected}
+
+
+def start(settings: dict[str, Any]) -> Any:
+    if home := os.environ.get("SPARK_HOME"):
+        sys.path += [f"{home}/python", *map(str, Path(home).glob("python/lib/py4j-*.zip"))]
+    try:
+        from pyspark import SparkConf, SparkContext
+    except ImportError:
+        message = f"{sys.executable} has no `pyspark`; install it, or set PYSPARK_PYTHON or SPARK_HOME"
+        raise RuntimeError(message) from None
+    defaults = [("spark.app.name", "lakeform"), ("spark.ui.showConsoleProgress", "false")]
+    spark = SparkContext(
+        conf=SparkConf().setAll([*defaults, *map(tuple, settings["settings"])]).setMaster(settings["master"])
+    )
+    if settings["is_sent"]:
+        spark.addFile(Path(settings["program"]).as_uri())
+    return spark
+
+
+def explain(error: Exception) -> str:
+    """Our own words if they are in there, and otherwise Spark's first, without its stack frames."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("\t", " "))]
+    ours = [line.removeprefix("RuntimeError: ") for line in lines if line.startswith("RuntimeError: ")]
+    hint = "; Spark needs Java 17 or later, on the PATH or at JAVA_HOME" if "JAVA_GATEWAY_EXITED" in str(error) else ""
+    return (ours[0] if ours else " ".join(lines[:2])[:600]) + hint
+
+
+def main() -> None:
+    # Java inherits the standard streams, and must neither read requests nor write among the replies.
+    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    settings = json.loads(requests.readline())
+    pending: queue.Queue[str] = queue.Queue()
+    started: list[Any] = []
+
+    def listen() -> None:
+        for line in requests:
+            pending.put(line)
+        # The coordinator is done, or dead.
+        try:
+            for spark in started:
+                spark.stop()
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        request = json.loads(pending.get())
+        try:
+            started += [] if started else [start(settings)]
+            reply = run(started[0], (settings["program"], settings["is_sent"]), request)
+        except Exception as error:
+            reply = {"problem": explain(error)}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

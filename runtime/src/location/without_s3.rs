@@ -1,0 +1,36 @@
+//! What a program without the feature `s3` answers.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::{Found, Object};
+use crate::error::{Result, bail};
+
+impl Object {
+    pub fn require_support(&self) -> Result<()> {
+        bail!(
+            Unsupported,
+            "this program was built without S3, so it cannot use {self}; in Cargo.toml, give `lakeform` `features = [\"s3\"]`"
+        )
+    }
+
+    pub fn head(&self) -> Result<Option<Found>> {
+        self.require_support().map(|()| None)
+    }
+
+    pub(super) fn read(&self, _: Range<u64>, _: Option<String>) -> Result<Vec<u8>> {
+        self.require_support().map(|()| Vec::new())
+    }
+
+    pub fn list(&self) -> Result<Vec<Found>> {
+        self.require_support().map(|()| Vec::new())
+    }
+
+    pub fn upload(&self, _: &Path) -> Result<()> {
+        self.require_support()
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.require_support()
+    }
+}

@@ -32,6 +32,7 @@ mod manual {
         Models: "docs/models.md",
         Context: "docs/context.md",
         Platform: "docs/platform.md",
+        Spark: "docs/spark.md",
         Incremental: "docs/incremental.md",
     }
 }

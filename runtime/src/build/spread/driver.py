@@ -151,7 +151,7 @@ def main() -> None:
         try:
             started += [] if started else [start(settings)]
             reply = run(started[0], (settings["program"], settings["is_sent"]), request)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - whatever it is, the coordinator reports it.
             reply = {"problem": explain(error)}
         print(json.dumps(reply), file=replies, flush=True)
 

@@ -36,21 +36,20 @@ def note(text: str) -> None:
 def data(scale: int) -> Path:
     """TPC-H as CSV and in a lake. The peers read links to that lake's own files."""
     folder = WORK / f"scale-{scale}"
-    if not (folder / "lineitem.csv").exists():
-        generate: Command = [VENV / "tpchgen-cli", "parquet", "-s", str(scale), "-T", "lineitem,orders", "-o", folder]
-        run(*generate)
-        for table in ("lineitem", "orders"):
-            run(*PEER, "as_doubles", folder / f"{table}.parquet", folder / f"{table}-doubles.parquet")
-            (folder / f"{table}.parquet").unlink()
-        run(VENV / "tpchgen-cli", "csv", "-s", str(scale), "-T", "lineitem", "-o", folder)
-    if not (folder / "lake").exists():
-        for table in ("lineitem", "orders"):
-            known = set(folder.glob("lake/datasets/*/*"))
-            run(TPCH, "--lake", folder / "lake", "import", f"tpch.{table}", folder / f"{table}-doubles.parquet")
-            shutil.rmtree(folder / table, ignore_errors=True)
-            (folder / table).mkdir()
-            for file in set(folder.glob("lake/datasets/*/*")) - known:
-                os.link(file, folder / table / file.name)
+    if (folder / "ready").exists():
+        return folder
+    shutil.rmtree(folder, ignore_errors=True)
+    for kind, tables in (("parquet", "lineitem,orders"), ("csv", "lineitem")):
+        run(VENV / "tpchgen-cli", kind, "-s", str(scale), "-T", tables, "-o", folder)
+    for table in ("lineitem", "orders"):
+        run(*PEER, "as_doubles", folder / f"{table}.parquet", folder / f"{table}-doubles.parquet")
+        (folder / f"{table}.parquet").unlink()
+        known = set(folder.glob("lake/datasets/*/*"))
+        run(TPCH, "--lake", folder / "lake", "import", f"tpch.{table}", folder / f"{table}-doubles.parquet")
+        (folder / table).mkdir()
+        for file in set(folder.glob("lake/datasets/*/*")) - known:
+            os.link(file, folder / table / file.name)
+    (folder / "ready").touch()
     return folder
 
 
@@ -203,7 +202,18 @@ def scale() -> None:
     pair("CSV import at scale 10 / at scale 1", *imports)
 
 
-JOBS = {job.__name__: job for job in (local, http, rows, csv, many, append, age, scale)}
+def spark() -> None:
+    variables = {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    for job, size in (("filtered", 1), ("filtered", 10), ("by_part", 1)):
+        flags = ["--spark", "local[2]", "--spark-conf", "spark.ui.enabled=false"]
+        spread = on_lake(data(size) / "lake", ["build", job, *flags], lake=OTHER_LAKE)
+        spread.environment = variables
+        pair(f"`{job}` at scale {size} on `local[2]` / in place", spread, on_lake(data(size) / "lake", ["build", job]))
+        run(TPCH, "--lake", OTHER_LAKE, "export", f"out.{job}", THEIRS)
+        require_equal(f"out.{job}")
+
+
+JOBS = {job.__name__: job for job in (local, http, rows, csv, many, append, age, scale, spark)}
 
 if unknown := set(options.jobs) - set(JOBS):
     parser.error(f"there is no job {unknown.pop()}; choose among {', '.join(JOBS)}")

@@ -39,6 +39,12 @@ pub(crate) struct Fingerprint {
     pub digest: Digest,
 }
 
+impl From<Digest> for Fingerprint {
+    fn from(digest: Digest) -> Self {
+        Self { stamp: String::new(), digest }
+    }
+}
+
 impl Fingerprint {
     pub fn of(path: &Path, earlier: Option<&Self>) -> Result<Self> {
         Self::salted(path, earlier, None)

@@ -108,7 +108,7 @@ pub use crate::transform::{
     TransformContext, TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 
-/// Defines `fn main` as [`run`], and installs Polars' allocator.
+/// Defines `fn main` as [`run`], installs Polars' allocator, and bounds how far Polars reads ahead.
 ///
 /// That allocator is fast, and its counter is how Polars knows how much memory is in use.
 #[macro_export]
@@ -118,6 +118,7 @@ macro_rules! main {
         static __LAKEFORM_ALLOCATOR: $crate::__private::Allocator = $crate::__private::Allocator;
 
         fn main() -> ::std::process::ExitCode {
+            $crate::__private::prepare_polars();
             $crate::run()
         }
     };
@@ -145,7 +146,7 @@ pub mod __private {
     pub use crate::check::checks;
     pub use crate::client::run;
     pub use crate::client::verify::verify;
-    pub use crate::engine::parquet_options;
+    pub use crate::engine::{parquet_options, prepare_polars};
     pub use crate::reshape::checked_script;
     pub use crate::row::{FieldValue, Fields, Slot, write_field};
     pub use crate::transform::{

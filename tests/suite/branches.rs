@@ -65,7 +65,7 @@ fn a_misspelt_branch_is_not_read_as_the_trunk() -> Result<()> {
     let project = Project::new();
     append(&project.client().on_branch("feature-1")?, "p.t", [1]);
     project.run("show p.t:featrue-1").failed(1, &["did you mean `feature-1`?"]);
-    project.run("ls --branch featrue-1").failed(1, &["nothing has been written on a branch"]);
+    project.run("ls --branch featrue-1").failed(1, &["there is no branch"]);
     project.run("show p.t").failed(1, &["no dataset `p.t`"]);
     project.run("build --branch a/b").failed(2, &["not a branch name"]);
     Ok(())

@@ -80,7 +80,14 @@ fn every_type_comes_back_the_same() -> Result<()> {
                 WriteMode::Replace,
             )?;
             let read = client.read(&dataset)?;
-            Result::<_>::Ok(!same.changed && read.schema() == frame.schema() && read.equals_missing(&frame))
+            let filled =
+                client.view(&dataset)?.lazy()?.filter(col(column.name().clone()).is_not_null()).collect()?;
+            Result::<_>::Ok(
+                !same.changed
+                    && filled.height() == column.len() - column.null_count()
+                    && read.schema() == frame.schema()
+                    && read.equals_missing(&frame),
+            )
         };
         match round_trip() {
             Ok(true) => {}

@@ -32,7 +32,13 @@ fn the_conformance_suite_passes_on_s3() {
     ];
     let tests = [crate::platform::conformance::TESTS, &more].concat();
     let mut suite = Command::new(std::env::current_exe().unwrap());
-    suite.arg("--exact").args(&tests).env_clear().envs(bucket.variables()).env("PROPTEST_CASES", "12");
+    suite
+        .arg("--exact")
+        .args(&tests)
+        .env_clear()
+        .envs(bucket.variables())
+        .env("PROPTEST_CASES", "12")
+        .env("POLARS_TEMP_DIR", home.path("polars"));
     suite.env("LAKEFORM_STORAGE", "s3://lake/suite").env("LAKEFORM_TEST_CATALOGS", home.path(""));
     assert_mentions(&Finished::of(&mut suite).succeeded(), &[&format!("{} passed", tests.len())]);
     assert!(objects(&bucket, "suite").len() > tests.len());

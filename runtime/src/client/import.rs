@@ -10,11 +10,11 @@ use super::write::{Write, Written};
 use super::{Backend, Client};
 use crate::error::{About, Error, Result, bail};
 use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, Source};
-use crate::handle::{FilePath, Handle};
+use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::Location;
 use crate::reshape::SchemaTransform;
 use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin, folder_at};
-use crate::transform::{TransformOutput, WriteMode};
+use crate::transform::{RunState, TransformOutput, WriteMode};
 use crate::{config, disk, engine};
 
 pub(crate) struct Import {
@@ -79,31 +79,19 @@ impl Client {
     ) -> Result<()> {
         let (run, handle) = (output.draft.run(), output.draft.handle());
         let options = &load.options.or(self.read_options(handle));
-        let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
-        for source in sources {
-            let digest = source.content_digest(options.sheet.as_deref())?;
-            let earlier = match (self.backend(), pin.and_then(|pin| pin.position)) {
-                (Backend::Lake(lake), Some(head)) if mode == WriteMode::Append => {
-                    lake.imported_in(head.snapshot, &digest)?
-                }
-                _ => None,
-            };
-            let twin = match earlier {
-                Some(snapshot) => Some(format!("was imported in snapshot {snapshot}")),
-                None => (!seen.insert(digest.clone()))
-                    .then(|| "is that of an earlier file of this import".to_owned()),
-            };
-            match twin.filter(|_| !load.again) {
-                Some(twin) => run.warn(format!(
-                    "{} is skipped: its content {twin}; `--again` adds it all the same",
-                    source.name
-                )),
-                None => {
-                    run.notes().imported.push(digest);
-                    fresh.push(source);
-                }
+        let head =
+            pin.and_then(|pin| pin.position).filter(|_| mode == WriteMode::Append).map(|head| head.snapshot);
+        let (fresh, lone_digest) = match &sources[..] {
+            // With nothing to compare it with, its digest is needed only by the commit.
+            [only] if head.is_none() => {
+                let (source, sheet) = (only.clone(), options.sheet.clone());
+                (
+                    sources,
+                    Some(std::thread::Builder::new().spawn(move || source.content_digest(sheet.as_deref()))?),
+                )
             }
-        }
+            _ => (self.not_yet_imported(sources, head, options, load.again, run)?, None),
+        };
         if fresh.is_empty() {
             return Ok(());
         }
@@ -120,7 +108,47 @@ impl Client {
         };
         let (frames, detected) = reader.read(&fresh)?;
         run.notes().detected = detected;
-        engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))
+        engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))?;
+        let digest = lone_digest
+            .map(|thread| thread.join().map_err(|panic| Error::from_panic(&*panic))?)
+            .transpose()?;
+        run.notes().imported.extend(digest);
+        Ok(())
+    }
+
+    /// Leaves out the files whose content is in `head` or earlier in the list, and notes the others' digests.
+    fn not_yet_imported(
+        &self,
+        sources: Vec<Source>,
+        head: Option<SnapshotId>,
+        options: &ReadOptions,
+        again: bool,
+        run: &RunState,
+    ) -> Result<Vec<Source>> {
+        let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
+        for source in sources {
+            let digest = source.content_digest(options.sheet.as_deref())?;
+            let earlier = match (self.backend(), head) {
+                (Backend::Lake(lake), Some(head)) => lake.imported_in(head, &digest)?,
+                _ => None,
+            };
+            let twin = match earlier {
+                Some(snapshot) => Some(format!("was imported in snapshot {snapshot}")),
+                None => (!seen.insert(digest.clone()))
+                    .then(|| "is that of an earlier file of this import".to_owned()),
+            };
+            match twin.filter(|_| !again) {
+                Some(twin) => run.warn(format!(
+                    "{} is skipped: its content {twin}; `--again` adds it all the same",
+                    source.name
+                )),
+                None => {
+                    run.notes().imported.push(digest);
+                    fresh.push(source);
+                }
+            }
+        }
+        Ok(fresh)
     }
 
     /// Writes a table to a file, or a file dataset or model to a folder. Returns its kind, and how

@@ -2,12 +2,17 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use ::parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use polars::io::HiveOptions;
+use polars::io::utils::file::Writable;
 use polars::prelude::*;
 use polars_plan::dsl::DslBuilder;
+use polars_plan::dsl::file_provider::{FileProviderArgs, FileProviderReturn, FileProviderType};
 
+use super::environment::can_read_urls;
+use super::part_file::PartFile;
 use crate::error::{About, Error, Result, error, through_polars};
 use crate::location::Location;
 
@@ -30,12 +35,25 @@ pub(crate) fn scan_parquet(
 ) -> Result<LazyFrame> {
     let path = |file: &Location| match file {
         Location::Local(path) => local(path),
+        Location::S3(_) if !can_read_urls() => Err(error!(
+            InvalidArgument,
+            "Polars needs a temporary folder to read S3; set HOME or POLARS_TEMP_DIR"
+        )),
         Location::S3(object) => object.require_support().map(|()| object.to_string().as_str().into()),
     };
     let paths: Vec<PlRefPath> = files.iter().map(path).collect::<Result<_>>()?;
-    let options = ParquetOptions { schema, ..Default::default() };
+    let use_statistics = !schema.iter().flat_map(|schema| schema.iter_values()).any(has_128_bits);
+    let options = ParquetOptions { schema, use_statistics, ..Default::default() };
     let arguments = UnifiedScanArgs { include_file_paths: path_column.map(Into::into), ..literal_paths() };
     Ok(DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?.build().into())
+}
+
+/// Polars panics on the statistics of such a column, as soon as a filter names it.
+fn has_128_bits(dtype: &DataType) -> bool {
+    match dtype.leaf_dtype() {
+        DataType::Struct(fields) => fields.iter().any(|field| has_128_bits(&field.dtype)),
+        leaf => matches!(leaf, DataType::Int128 | DataType::UInt128),
+    }
 }
 
 pub(crate) fn sink_file(plan: LazyFrame, path: &Path, format: FileWriteFormat) -> Result<LazyFrame> {
@@ -45,34 +63,46 @@ pub(crate) fn sink_file(plan: LazyFrame, path: &Path, format: FileWriteFormat) -
 
 /// How a table's files are compressed and laid out.
 pub fn parquet_options() -> ParquetWriteOptions {
-    let knob = |name| std::env::var(name).ok().and_then(|value| value.parse::<i32>().ok());
-    let compression = match knob("LF_Z") {
-        Some(-100) => ParquetCompression::Snappy,
-        Some(-101) => ParquetCompression::Lz4Raw,
-        level => ParquetCompression::Zstd(
-            level.and_then(|level| polars_utils::compression::ZstdLevel::try_new(level).ok()),
-        ),
-    };
     ParquetWriteOptions {
-        compression,
-        row_group_size: knob("LF_RG").map(|n| n as usize),
-        data_page_size: knob("LF_PG").map(|n| n as usize),
+        // At level 1, zstd looks for shorter matches in a page under 256 KiB, which wins back most of the size.
+        compression: ParquetCompression::Zstd(polars_utils::compression::ZstdLevel::try_new(1).ok()),
+        data_page_size: Some(250_000),
         ..Default::default()
     }
 }
 
+/// The files that a sink has started.
+pub(crate) type PartFiles = Arc<Mutex<Vec<PartFile>>>;
+
 /// Writes Parquet files, whose names sort in row order, into `folder`. They are not synced.
 /// `layout` is matched to the plan's columns by position.
-pub(crate) fn sink_parts(plan: LazyFrame, folder: &Path, layout: ArrowSchema) -> Result<LazyFrame> {
+pub(crate) fn sink_parts(
+    plan: LazyFrame,
+    folder: &Path,
+    layout: ArrowSchema,
+) -> Result<(LazyFrame, PartFiles)> {
+    let (files, stem) =
+        (PartFiles::default(), std::path::absolute(folder).at(folder)?.join(crate::disk::unique_name()));
+    // Polars takes two sinks for one if their base paths are equal.
+    let (base_path, started) = (local(&stem)?, files.clone());
+    let create = move |FileProviderArgs { index_in_partition, .. }| {
+        let file = PartFile::create(stem.with_extension(format!("{index_in_partition:08}.parquet")))
+            .map_err(|cause| through_polars(Error::from(cause).within(stem.display())))?;
+        started.lock().unwrap_or_else(PoisonError::into_inner).push(file.clone());
+        Ok(FileProviderReturn::Writable(Writable::Dyn(Box::new(file))))
+    };
     let destination = SinkDestination::Partitioned {
-        base_path: local(folder)?,
-        file_path_provider: None,
+        base_path,
+        file_path_provider: Some(FileProviderType::Function(PlanCallback::new(create))),
         partition_strategy: PartitionStrategy::FileSize,
         max_rows_per_file: MAX_ROWS_PER_FILE,
         approximate_bytes_per_file: MAX_BYTES_PER_FILE,
     };
     let options = ParquetWriteOptions { arrow_schema: Some(Arc::new(layout)), ..parquet_options() };
-    Ok(plan.sink(destination, FileWriteFormat::Parquet(Arc::new(options)), UnifiedSinkArgs::default())?)
+    Ok((
+        plan.sink(destination, FileWriteFormat::Parquet(Arc::new(options)), UnifiedSinkArgs::default())?,
+        files,
+    ))
 }
 
 fn footer(path: &Path) -> Result<ParquetMetaData> {
@@ -137,7 +167,14 @@ fn is_clamped(values: &Series) -> bool {
 }
 
 pub(crate) fn scan_ipc(path: &Path) -> Result<LazyFrame> {
-    let sources = ScanSources::Paths(vec![local(path)?].into());
+    // Polars maps a plain path, and then counts as holding all of it. A URL is read a batch at a time.
+    let path = local(path)?;
+    let is_plain = cfg!(unix)
+        && can_read_urls()
+        && path.as_str().chars().all(|next| next.is_ascii_alphanumeric() || "/._-".contains(next));
+    let sources = ScanSources::Paths(
+        vec![if is_plain { format!("file://{path}").as_str().into() } else { path }].into(),
+    );
     Ok(DslBuilder::scan_ipc(sources, Default::default(), literal_paths())?.build().into())
 }
 

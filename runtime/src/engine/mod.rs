@@ -3,7 +3,9 @@
 mod arrow_bridge;
 mod batches;
 mod compare;
+mod environment;
 mod files;
+mod part_file;
 mod sort;
 mod sql;
 
@@ -15,10 +17,11 @@ use polars::prelude::*;
 pub(crate) use self::arrow_bridge::{from_record_batch, to_record_batch};
 pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
+pub use self::environment::prepare_polars;
 pub use self::files::parquet_options;
 pub(crate) use self::files::{
-    footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file,
-    sink_parts,
+    PartFiles, footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet,
+    sink_file, sink_parts,
 };
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::sql::Query;

@@ -7,6 +7,7 @@ use polars::prelude::LazyFrame;
 use polars::sql::SQLContext;
 use sqlparser::ast::{self, LimitClause, Statement, TableFactor, Visit, Visitor};
 use sqlparser::dialect::GenericDialect;
+use sqlparser::parser::ParserError;
 use sqlparser::parser::{Parser, ParserOptions};
 
 use crate::error::{Error, Result, bail, error};
@@ -34,7 +35,12 @@ impl Query {
             let statements = parser
                 .try_with_sql(text)
                 .and_then(|mut parser| parser.parse_statements())
-                .map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+                .map_err(|cause| match cause {
+                    ParserError::RecursionLimitExceeded => {
+                        error!(InvalidArgument, "brackets and subqueries nest fewer than 50 deep")
+                    }
+                    other => error!(InvalidArgument, "{other}"),
+                })?;
             let [Statement::Query(query)] = statements.as_slice() else {
                 bail!(InvalidArgument, "only a single SELECT can be run");
             };

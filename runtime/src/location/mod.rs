@@ -70,6 +70,13 @@ impl Location {
         }
     }
 
+    pub fn as_local(&self) -> Option<&Path> {
+        match self {
+            Self::Local(path) => Some(path),
+            Self::S3(_) => None,
+        }
+    }
+
     /// `None` if there is no such file.
     pub fn size(&self) -> Result<Option<u64>> {
         match self {

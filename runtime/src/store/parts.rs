@@ -1,18 +1,17 @@
 //! The Parquet files of a table: writing them, and reading many as one.
 
-use std::fs;
 use std::mem::discriminant;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, PoisonError};
 
 use polars::prelude::{LazyFrame, Schema};
 
 use super::KeptFile;
 use crate::digest::Digest;
+use crate::engine::{self, PartFiles};
 use crate::error::{About, Result};
 use crate::location::Location;
 use crate::schema::{TableSchema, conform};
-use crate::{disk, engine};
 
 #[derive(Clone)]
 pub(crate) struct Part {
@@ -66,7 +65,7 @@ pub(crate) fn scan_parts(
 /// Files that exist once their sink has run.
 #[must_use]
 pub(crate) struct PendingParts {
-    folder: PathBuf,
+    files: PartFiles,
     schema: Arc<TableSchema>,
 }
 
@@ -78,23 +77,21 @@ impl PendingParts {
         schema: Arc<TableSchema>,
         scratch: &Path,
     ) -> Result<(Self, LazyFrame)> {
-        let folder = scratch.join(disk::unique_name());
-        fs::create_dir(&folder).at(&folder)?;
-        let sink =
-            engine::sink_parts(conform(rows, given, &schema.stored()?), &folder, schema.parquet_layout()?)?;
-        Ok((Self { folder, schema }, sink))
+        let (sink, files) =
+            engine::sink_parts(conform(rows, given, &schema.stored()?), scratch, schema.parquet_layout()?)?;
+        Ok((Self { files, schema }, sink))
     }
 
     /// The files that hold rows.
     pub fn written(self) -> Result<Vec<Part>> {
         let mut parts = Vec::new();
-        for entry in fs::read_dir(&self.folder).at(&self.folder)? {
-            let path = entry.at(&self.folder)?.path();
+        for mut file in std::mem::take(&mut *self.files.lock().unwrap_or_else(PoisonError::into_inner)) {
+            let (digest, path) = (Some(file.finish()?), file.path);
             let (rows, bytes) = (engine::footer_rows(&path)?, path.metadata().at(&path)?.len());
             if rows > 0 {
                 parts.push(Part {
                     location: Location::Local(path),
-                    digest: None,
+                    digest,
                     rows,
                     bytes,
                     schema: self.schema.clone(),

@@ -6,6 +6,7 @@ mod context;
 mod descriptor;
 mod draft;
 mod filesystem;
+mod gather;
 mod incremental;
 mod model;
 mod output;

@@ -1,7 +1,8 @@
 //! Writing rows.
 
-use polars::prelude::{DataFrame, Expr};
+use polars::prelude::Expr;
 
+use super::gather::Gatherer;
 use super::{OutputFileSystem, Payload, SharedDraft, Writable};
 use crate::engine;
 use crate::error::Result;
@@ -45,45 +46,24 @@ impl TransformOutput {
     /// Writes a stream of frames, or of `Result`s of them, in bounded memory.
     /// In replace mode, a stream with no frames empties the output.
     pub fn write_dataframes(&self, frames: impl IntoIterator<Item = impl Writable>) -> Result<()> {
-        /// Small chunks are gathered up to this size, so that they do not each become a file.
-        const GATHERED_BYTES: usize = 32 << 20;
         self.draft.edit(|draft| draft.begin().map(drop))?;
-        let mut gathered: Option<DataFrame> = None;
-        for frame in frames {
-            let frame = match self.draft.run().fatal(frame.into_payload())? {
-                Payload::Nothing => continue,
-                Payload::Plan(plan) => *plan,
-                stream @ Payload::Chunks(_) => {
-                    self.write_dataframe(gathered.take())?;
-                    self.write_dataframe(stream)?;
-                    continue;
-                }
-            };
-            let mut chunk = match engine::in_memory(&frame) {
-                Some(chunk) => chunk,
-                None if engine::reads_no_file(&frame) => self.draft.report(engine::collect(frame))?,
-                None => {
-                    self.write_dataframe(gathered.take())?;
-                    self.write_dataframe(frame)?;
-                    continue;
-                }
-            };
-            if let Some(mut earlier) = gathered.take() {
-                if earlier.schema() == chunk.schema() {
-                    self.draft.report(earlier.vstack_mut_owned(chunk).map_err(Into::into))?;
-                    chunk = earlier;
-                } else {
-                    self.write_dataframe(earlier)?;
-                }
+        std::thread::scope(|scope| {
+            let mut chunks = Gatherer::new(self, scope);
+            for frame in frames {
+                let chunk = match self.draft.run().fatal(frame.into_payload())? {
+                    Payload::Nothing => continue,
+                    Payload::Plan(plan) if engine::reads_no_file(&plan) => engine::in_memory(&plan)
+                        .map_or_else(|| self.draft.report(engine::collect(*plan)), Ok)?,
+                    large => {
+                        chunks.finish()?;
+                        self.write_dataframe(large)?;
+                        continue;
+                    }
+                };
+                chunks.push(chunk)?;
             }
-            // Each chunk has its own small buffers, so their number is bounded too.
-            if chunk.estimated_size() >= GATHERED_BYTES || chunk.first_col_n_chunks() >= 1024 {
-                self.write_dataframe(chunk)?;
-            } else {
-                gathered = Some(chunk);
-            }
-        }
-        self.write_dataframe(gathered)
+            chunks.finish()
+        })
     }
 
     /// Swaps the rows for which `predicate` is true for `frame`, and keeps the others whatever the

@@ -55,7 +55,7 @@ fn queries_scripts_and_settings() {
     for deep in
         [format!("{}1{}", "(".repeat(20_000), ")".repeat(20_000)), format!("1{}", "+1".repeat(20_000))]
     {
-        assert_refused(&project, &["sql", &format!("SELECT {deep} FROM 'p.t'")], "500");
+        assert_refused(&project, &["sql", &format!("SELECT {deep} FROM 'p.t'")], "nest");
         project.write("script", format!("addrep,a,{deep}"));
         assert_refused(&project, &["show", "p.t", "--apply", "script"], "100");
     }

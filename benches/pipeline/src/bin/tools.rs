@@ -1,4 +1,4 @@
-//! `tools filtered|joined DATA OUT` runs a job on bare Polars, with Lakeform's allocator and file settings.
+//! `tools filtered|joined DATA OUT` runs a job on bare Polars, with Lakeform's allocator and settings.
 //! `tools age LAKE COUNT` makes that many small appends to `tpch.lineitem`, each followed by a run.
 
 use std::sync::Arc;
@@ -39,6 +39,7 @@ fn bare(job: &str, data: &str, out: &str) -> Result<()> {
 }
 
 fn main() -> Result<()> {
+    lakeform::__private::prepare_polars();
     match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [command, lake, commits] if command == "age" => age(lake, commits),
         [job, data, out] => bare(job, data, out),

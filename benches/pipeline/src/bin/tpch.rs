@@ -2,7 +2,7 @@
 
 use lakeform::prelude::*;
 
-#[transform_df(lineitem = Input("tpch.lineitem"), out = Output("out.filtered"))]
+#[transform_df(lineitem = Input("tpch.lineitem", split = rows), out = Output("out.filtered"))]
 fn filtered(lineitem: LazyFrame) -> LazyFrame {
     lakeform_bench::filtered(lineitem)
 }
@@ -10,6 +10,11 @@ fn filtered(lineitem: LazyFrame) -> LazyFrame {
 #[transform_df(lineitem = Input("tpch.lineitem"), orders = Input("tpch.orders"), out = Output("out.joined"))]
 fn joined(lineitem: LazyFrame, orders: LazyFrame) -> LazyFrame {
     lakeform_bench::joined(lineitem, orders)
+}
+
+#[transform_df(lineitem = Input("tpch.lineitem", split = by("l_partkey")), out = Output("out.by_part"))]
+fn by_part(lineitem: LazyFrame) -> LazyFrame {
+    lineitem.group_by([col("l_partkey")]).agg([col("l_quantity").sum(), col("l_comment").max()])
 }
 
 #[incremental]

@@ -13,7 +13,6 @@ use crate::build::bindings::Binder;
 use crate::build::body::{as_body, is_to_be_kept};
 use crate::build::resume::Start;
 use crate::build::{Pins, code};
-use crate::digest::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::location::Location;
@@ -178,7 +177,6 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
 fn stage(part: &mut Part, staging: &Staging) -> Result<()> {
     let target = staging.place.join(&format!("{}{}.parquet", staging.prefix, disk::unique_name()));
     if let Location::Local(written) = &part.location {
-        part.digest = Some(Digest::of_file(written)?);
         match &target {
             Location::Local(path) => {
                 disk::sync_file(written).and_then(|()| fs::rename(written, path).at(path))?

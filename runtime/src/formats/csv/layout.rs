@@ -167,15 +167,29 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
         None => vec![b'|', b',', b';', b'\t'],
     };
     let is_placed = settings.given.skip_rows.is_some() || settings.given.no_header;
-    let readings = separators.into_iter().map(|separator| {
-        let plain = Reading::of(text, start, Syntax { separator, ..named });
-        let padded = Reading::of(text, start, Syntax { separator, skips_spaces: true, ..named });
-        let reading = if !named.is_sheet && is_padded(text, &padded) { padded } else { plain };
-        let header = if is_placed { 0 } else { reading.header() };
-        let score = reading.score(header);
-        ((score, !score.0 && separator == named.separator), header, reading)
-    });
-    let Some((_, at, Reading { syntax, rows, failure })) = readings.max_by_key(|(score, ..)| *score) else {
+    let mut readings: Vec<_> = separators
+        .into_iter()
+        .map(|separator| {
+            let plain = Reading::of(text, start, Syntax { separator, ..named });
+            let padded = Reading::of(text, start, Syntax { separator, skips_spaces: true, ..named });
+            let reading = if !named.is_sheet && is_padded(text, &padded) { padded } else { plain };
+            let header = if is_placed { 0 } else { reading.header() };
+            let score = reading.score(header);
+            ((score, !score.0 && separator == named.separator), header, reading)
+        })
+        .collect();
+    // A first line that cannot be split must not pass for the name of a single column.
+    if readings.iter().all(|(((is_wide, ..), _), ..)| !is_wide)
+        && let Some(failure) = readings
+            .iter_mut()
+            .find(|(.., own)| own.rows.is_empty() && own.syntax.separator == named.separator)
+            .and_then(|(.., own)| own.failure.take())
+    {
+        return Err(failure);
+    }
+    let Some((_, at, Reading { syntax, rows, failure })) =
+        readings.into_iter().max_by_key(|(score, ..)| *score)
+    else {
         bail!(InvalidData, "it has no separator");
     };
     let Some((first, body)) = rows.get(at..).and_then(<[Row]>::split_first) else {

@@ -3,6 +3,7 @@
 
 mod files;
 mod model;
+mod splice;
 mod table;
 
 use std::path::Path;

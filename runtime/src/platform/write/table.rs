@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use polars::prelude::{DataType, FileWriteFormat, Schema};
 
+use super::splice::splice;
 use super::{Upload, destination, upload, write_error};
-use crate::error::{Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::platform::directory::{Dataset, Shape};
@@ -14,6 +15,7 @@ use crate::platform::http::{Body, Request};
 use crate::schema::{conform, holds, type_name};
 use crate::store::{Base, Committed, Contents, Operation, TableChange, scan_parts};
 use crate::{disk, engine};
+use polars::prelude::{DataFrame, IntoLazy};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -44,6 +46,7 @@ pub(super) fn prepare<'a>(
     let (logical, mut stored) = (change.schema.logical()?, change.schema.stored()?);
     let held = old.as_ref().map(|old| old.schema()).transpose()?.flatten();
     let mut rows = scan_parts(&change.parts, &change.schema, None)?;
+    let mut has_old_rows = false;
     let (mode, operation) = match &change.base {
         Base::Discard => (Mode::Snapshot, Operation::Replace),
         Base::KeepExcept(removal) if removal.is_empty() && change.parts.is_empty() && old.is_some() => {
@@ -59,6 +62,7 @@ pub(super) fn prepare<'a>(
                 // The API cannot swap rows in one step, and does not promise that a new branch
                 // starts with the trunk's rows. So the whole table goes up.
                 Some((old, held)) if removal.matching.is_some() || is_new_branch => {
+                    has_old_rows = true;
                     rows = engine::chain(
                         vec![removal.survivors(conform(old.scan(&[])?, held, &logical)), rows],
                         &logical,
@@ -80,9 +84,22 @@ pub(super) fn prepare<'a>(
     }
 
     // Without our field ids, which the platform's table numbers in its own way.
-    let file = scratch.join(format!("{}.parquet", disk::unique_name()));
-    let format = FileWriteFormat::Parquet(Arc::default());
-    engine::run_sinks(vec![engine::sink_file(conform(rows, &logical, &stored), &file, format)?])?;
+    let [file, model] = [(); 2].map(|()| scratch.join(format!("{}.parquet", disk::unique_name())));
+    let write = |rows, path| {
+        let format = FileWriteFormat::Parquet(Arc::new(engine::parquet_options()));
+        engine::run_sinks(vec![engine::sink_file(conform(rows, &logical, &stored), path, format)?])
+    };
+    let staged: Option<Vec<&Path>> = change.parts.iter().map(|part| part.location.as_local()).collect();
+    let is_spliced = match staged.filter(|parts| !has_old_rows && !parts.is_empty()) {
+        Some(parts) => {
+            write(DataFrame::empty_with_schema(&logical).lazy(), &model)?;
+            splice(&parts, &model, &file).map_err(|cause| Error::other(cause).of_kind(ErrorKind::Io))?
+        }
+        None => false,
+    };
+    if !is_spliced {
+        write(rows, &file)?;
+    }
     let reshapes = held.is_some_and(|held| held != stored);
     let plan = TableUpload {
         mode,

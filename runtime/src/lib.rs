@@ -79,7 +79,7 @@ pub use lakeform_macros::transform;
 ///
 /// | Binding | Options | Arrives as |
 /// |---|---|---|
-/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit`, `checks` | `LazyFrame`, `DataFrame`, `Vec` or [`Rows`] of a [`Row`](trait@Row), or [`Added`] of one |
+/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit`, `split`, `checks` | `LazyFrame`, `DataFrame`, `Vec` or [`Rows`] of a [`Row`](trait@Row), or [`Added`] of one |
 /// | `Output("p.d")` | `mode = replace \| append \| upsert`, `keys`, `schema`, `checks` | [`TransformOutput`], if there is such a parameter |
 /// | `Model("p.m")` | | [`TransformModel`] |
 /// | `Connection("p.c")` | | [`TransformConnection`] |
@@ -87,7 +87,7 @@ pub use lakeform_macros::transform;
 ///
 /// The function returns a [`Writable`] or, with several outputs, `name::Outputs`. It stays a plain
 /// function. Beside it comes a module of the same name, with `name::run(&client)` and, under
-/// [`incremental`], `name::verify(&client)`.
+/// [`incremental`] or with a `split`, `name::verify(&client)`.
 pub use lakeform_macros::transform_df;
 pub use {arrow, chrono, polars};
 
@@ -108,7 +108,7 @@ pub use crate::transform::{
     TransformContext, TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 
-/// Defines `fn main` as [`run`], installs Polars' allocator, and bounds how far Polars reads ahead.
+/// Defines `fn main` as [`run`], installs Polars' allocator, and sets the variables that bound how far Polars reads ahead.
 ///
 /// That allocator is fast, and its counter is how Polars knows how much memory is in use.
 #[macro_export]

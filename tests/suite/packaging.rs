@@ -72,10 +72,13 @@ fn launch_with_uv(app: &Path) {
     assert_eq!(ids(&served.lake(), "crm.adults"), [2]);
 }
 
-fn run_starter(project: &Project, dependency: &str, patches: &str) {
+fn run_starter(project: &Project, source: &str, patches: &str) {
     let manifest = readme_block("toml");
     let line = manifest.lines().find(|line| line.starts_with("lakeform =")).unwrap();
-    project.write("app/Cargo.toml", manifest.replace(line, &format!("lakeform = {dependency}")) + patches);
+    // With the features that this workspace gives Polars' dependencies, it is not compiled a second time.
+    let dependencies =
+        format!("lakeform = {{ {source}, features = ['iceberg', 's3'] }}\nsimd-adler32 = '0.3'");
+    project.write("app/Cargo.toml", manifest.replace(line, &dependencies) + patches);
     project.write("app/src/main.rs", readme_block("rust"));
     project.write("app/data/crm/users.csv", "name,age\nminor,17\nadult,36\n");
     let build = run(&project.path("app"), env!("CARGO"), &["run"]);
@@ -85,7 +88,7 @@ fn run_starter(project: &Project, dependency: &str, patches: &str) {
 
 /// One test, since the two builds give their program the same name in the same target folder.
 #[test]
-#[ignore = "needs git, Python and the registries, and compiles Polars again"]
+#[ignore = "needs git, Python and the registries"]
 fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
     let project = Project::new();
     let repository = project.path("repository");
@@ -98,7 +101,7 @@ fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
     for command in [&["init"][..], &["add", "."], &["commit", "-m", "Snapshot"]] {
         run(&repository, "git", &[&identity, command].concat()).succeeded();
     }
-    run_starter(&project, &format!("{{ git = \"file://{}\" }}", repository.display()), "");
+    run_starter(&project, &format!("git = \"file://{}\"", repository.display()), "");
     launch_with_uv(&project.path("app"));
 
     let project = Project::new();
@@ -113,5 +116,5 @@ fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
         run(&project.path(""), "tar", &["xzf", &format!("packaged/package/{versioned}.crate")]).succeeded();
         patches += &format!("{name} = {{ path = \"../{versioned}\" }}\n");
     }
-    run_starter(&project, concat!("\"", env!("CARGO_PKG_VERSION"), "\""), &patches);
+    run_starter(&project, concat!("version = \"", env!("CARGO_PKG_VERSION"), "\""), &patches);
 }

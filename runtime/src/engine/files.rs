@@ -42,13 +42,21 @@ pub(crate) fn scan_parquet(
         Location::S3(object) => object.require_support().map(|()| object.to_string().as_str().into()),
     };
     let paths: Vec<PlRefPath> = files.iter().map(path).collect::<Result<_>>()?;
-    let use_statistics = !schema.iter().flat_map(|schema| schema.iter_values()).any(has_128_bits);
-    let options = ParquetOptions { schema, use_statistics, ..Default::default() };
+    let held = schema.clone().unwrap_or_default();
+    let options = ParquetOptions { schema, ..Default::default() };
     let arguments = UnifiedScanArgs { include_file_paths: path_column.map(Into::into), ..literal_paths() };
-    Ok(DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?.build().into())
+    let scan = DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?;
+    Ok(shield_wide_integers(scan.build().into(), &held))
 }
 
-/// Polars panics on the statistics of such a column, as soon as a filter names it.
+/// Polars panics when a filter on a 128-bit column reaches the Parquet reader. None passes a function.
+fn shield_wide_integers(scan: LazyFrame, schema: &Schema) -> LazyFrame {
+    let wide = schema.iter().filter(|(_, dtype)| has_128_bits(dtype));
+    wide.fold(scan, |plan, (name, _)| {
+        plan.with_column(super::column(name).map(Ok, |_, field| Ok(field.clone())))
+    })
+}
+
 fn has_128_bits(dtype: &DataType) -> bool {
     match dtype.leaf_dtype() {
         DataType::Struct(fields) => fields.iter().any(|field| has_128_bits(&field.dtype)),
@@ -152,7 +160,7 @@ pub(crate) fn scan_foreign_parquet(path: &Path) -> Result<(LazyFrame, SchemaRef)
         };
         plan = plan.with_column(super::column(&name).map(check, |_, field| Ok(field.clone())));
     }
-    Ok((plan, schema))
+    Ok((shield_wide_integers(plan, &schema), schema))
 }
 
 fn is_clamped(values: &Series) -> bool {

@@ -15,10 +15,11 @@ fn at_random_moments() {
     let (wanted, mut kills, mut after_commit) = (if is_thorough() { 1000 } else { 30 }, [0; 5], 0);
     write_batch(&project, 0);
     project.ok(IMPORT);
+    let mut before = contents(&project);
     for batch in 1.. {
         write_batch(&project, batch);
         for (line, count) in [IMPORT, UPSERT, COMPACT, BUILD, VACUUM].into_iter().zip(&mut kills) {
-            let (before, rehearsal, started) = (contents(&project), copy_of(&project), Instant::now());
+            let (rehearsal, started) = (copy_of(&project), Instant::now());
             rehearsal.ok(line);
             let (duration, after) = (started.elapsed(), contents(&rehearsal));
 
@@ -42,7 +43,8 @@ fn at_random_moments() {
             *count += usize::from(!status.success());
             after_commit += usize::from(!status.success() && found != before);
             project.ok(line);
-            assert_eq!(contents(&project), after, "{line} in batch {batch}");
+            before = contents(&project);
+            assert_eq!(before, after, "{line} in batch {batch}");
         }
         if kills.iter().sum::<usize>() >= wanted {
             break;

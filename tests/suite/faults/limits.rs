@@ -29,7 +29,7 @@ fn huge_file(project: &Project, name: &str, start: &[u8]) {
 
 #[test]
 fn files_to_import() {
-    let (project, long) = (Project::new(), "x".repeat(65 << 20));
+    let (project, long) = (Project::new(), "x".repeat(130 << 20));
     let keys = (0..10_001).map(|key| format!("{{\"k{key}\":1}}\n")).collect();
     for (name, content, phrase) in [
         ("header.csv", "x".repeat(2 << 20), "1 MiB"),

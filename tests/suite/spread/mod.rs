@@ -105,11 +105,19 @@ fn by_any_type(typed: LazyFrame) -> PolarsResult<LazyFrame> {
 #[test]
 fn a_key_of_any_type_keeps_its_group_together() -> Result<()> {
     let once = crate::schema::every_type().with_row_index("group".into(), None)?;
-    for name in once.get_column_names().into_iter().filter(|name| *name != "group") {
+    let all = as_struct(once.get_column_names().into_iter().map(|name| col(name.clone())).collect());
+    let is_awkward =
+        |dtype: &DataType| matches!(dtype, DataType::Int128 | DataType::Float64 | DataType::Categorical(..));
+    let awkward = once
+        .columns()
+        .iter()
+        .filter(|column| is_awkward(column.dtype()))
+        .map(|column| col(column.name().clone()));
+    for key in awkward.chain([all]) {
         let client = Client::temporary()?;
-        let keyed = once.clone().lazy().select([col("group"), col(name.clone()).alias("key")]);
+        let keyed = once.clone().lazy().select([col("group"), key.clone().alias("key")]);
         client.write("s.typed", concat([keyed.clone(), keyed], UnionArgs::default())?, WriteMode::Replace)?;
-        by_any_type::verify(&client).unwrap_or_else(|error| panic!("{name}: {error}"));
+        by_any_type::verify(&client).unwrap_or_else(|error| panic!("{key}: {error}"));
     }
     Ok(())
 }

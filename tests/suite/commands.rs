@@ -80,7 +80,7 @@ fn sql_reads_datasets_and_nothing_else() {
     run("SELECT * FROM crm.people").failed(2, &["FROM 'crm.people'"]);
     run("SELECT * FROM 'crm.peeple'").failed(1, &["did you mean `crm.people`?"]);
     run(&format!("SELECT 1{}", "+1".repeat(20_000))).failed(2, &["nests at most 500"]);
-    run(&format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000))).failed(2, &["recursion limit"]);
+    run(&format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000))).failed(2, &["fewer than 50 deep"]);
 }
 
 #[test]

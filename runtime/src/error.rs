@@ -187,6 +187,11 @@ impl From<arrow::error::ArrowError> for Error {
     }
 }
 
+/// What a thread or `catch_unwind` gave, with a panic as an error.
+pub(crate) fn caught<T>(outcome: std::thread::Result<Result<T>>) -> Result<T> {
+    outcome.map_err(|panic| Error::from_panic(&*panic))?
+}
+
 /// Carries our error through Polars' callbacks, and back out whole.
 pub(crate) fn through_polars(error: Error) -> PolarsError {
     std::io::Error::other(error).into()

@@ -8,7 +8,7 @@ use polars::prelude::LazyFrame;
 
 use super::write::{Write, Written};
 use super::{Backend, Client};
-use crate::error::{About, Error, Result, bail};
+use crate::error::{About, Error, Result, bail, caught};
 use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, Source};
 use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::Location;
@@ -109,9 +109,7 @@ impl Client {
         let (frames, detected) = reader.read(&fresh)?;
         run.notes().detected = detected;
         engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))?;
-        let digest = lone_digest
-            .map(|thread| thread.join().map_err(|panic| Error::from_panic(&*panic))?)
-            .transpose()?;
+        let digest = lone_digest.map(|thread| caught(thread.join())).transpose()?;
         run.notes().imported.extend(digest);
         Ok(())
     }

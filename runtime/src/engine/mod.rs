@@ -25,7 +25,7 @@ pub(crate) use self::files::{
 };
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::sql::Query;
-use crate::error::{Error, Result};
+use crate::error::{Result, caught};
 
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -39,9 +39,7 @@ fn widen_stack_margin() {
 
 /// Runs `work` on a thread of its own, and turns a panic into an error.
 pub(crate) fn on_own_thread<T: Send>(name: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        spawn_in(scope, name, work)?.join().map_err(|panic| Error::from_panic(&*panic))?
-    })
+    std::thread::scope(|scope| caught(spawn_in(scope, name, work)?.join()))
 }
 
 /// Starts a thread on which plans can run.
@@ -60,7 +58,7 @@ pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
     if tokio::runtime::Handle::try_current().is_ok() {
         return on_own_thread("lakeform", work);
     }
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Error::from_panic(&*panic))?
+    caught(catch_unwind(AssertUnwindSafe(work)))
 }
 
 pub(crate) fn schema_of(plan: &LazyFrame) -> Result<SchemaRef> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, caught};
 
 /// Bounds the memory of a read, whatever the machine.
 const MAX_WORKERS: usize = 16;
@@ -28,9 +28,7 @@ pub(super) fn map<T: Send + 'static, U: Send + 'static>(
             is_drained = !matches!(started, Some(Ok(_)));
             running.extend(started);
         }
-        let done = running
-            .pop_front()?
-            .and_then(|worker| worker.join().map_err(|panic| Error::from_panic(&*panic))?);
+        let done = running.pop_front()?.and_then(|worker| caught(worker.join()));
         if done.is_err() {
             is_drained = true;
             running.clear();

@@ -68,8 +68,10 @@ impl Lake {
         let is_decoding =
             matches!(error.kind(), ErrorKind::Query | ErrorKind::Io | ErrorKind::Panic | ErrorKind::Other)
                 && SIGNS.iter().any(|sign| message.contains(sign));
-        let mut read: Vec<_> =
-            self.open.lease.holds.own().iter().filter(|_| is_decoding).map(|span| *span.end()).collect();
+        if !is_decoding {
+            return None;
+        }
+        let mut read: Vec<_> = self.open.lease.holds.own().iter().map(|span| *span.end()).collect();
         read.sort();
         read.dedup();
         // Downloading every input is too much to pay for a better message.

@@ -9,7 +9,7 @@ use super::catalog::files::FileRecord;
 use super::prepare::NewFile;
 use crate::digest::Digest;
 use crate::disk;
-use crate::error::{About, Error, Result, error};
+use crate::error::{About, Error, Result, caught, error};
 use crate::location::{Found, Location, Object};
 use crate::store::{DatasetId, KeptFile};
 
@@ -137,9 +137,7 @@ fn upload(root: &Object, moves: &[(&Path, &str)]) -> Result<()> {
         };
         let threads =
             moves.chunks(moves.len().div_ceil(AT_ONCE)).map(start).collect::<Result<Vec<_>, _>>()?;
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().map_err(|panic| Error::from_panic(&*panic))?)
+        threads.into_iter().try_for_each(|thread| caught(thread.join()))
     })
 }
 

@@ -7,7 +7,7 @@ use polars::prelude::DataFrame;
 
 use super::TransformOutput;
 use crate::engine;
-use crate::error::{Error, Result};
+use crate::error::{Result, caught};
 
 const GATHERED_BYTES: usize = 32 << 20;
 /// Each chunk has its own small buffers, so their number is bounded too.
@@ -61,8 +61,6 @@ impl<'scope, 'env> Gatherer<'scope, 'env> {
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.writing
-            .take()
-            .map_or(Ok(()), |thread| thread.join().map_err(|panic| Error::from_panic(&*panic))?)
+        self.writing.take().map_or(Ok(()), |thread| caught(thread.join()))
     }
 }

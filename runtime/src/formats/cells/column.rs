@@ -91,6 +91,12 @@ impl<'a> ColumnBuilder<'a> {
                 };
                 plan.read(cells, read, |value| all.push(value))
             }
+            Values::Moments(all) if plan.dtype.is_date() && plan.vocabulary.pattern.is_none() => {
+                let read = |text: &str| {
+                    Moment::iso_date(text).map(|date| date.days.into()).or_else(|| plan.moment(text))
+                };
+                plan.read(cells, read, |value| all.push(value))
+            }
             Values::Moments(all) => plan.read(cells, |text| plan.moment(text), |value| all.push(value)),
             Values::Wide(all) => plan.read(
                 cells,

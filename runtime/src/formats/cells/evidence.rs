@@ -77,16 +77,7 @@ impl Evidence {
             self.missing_words |= 1 << word;
         } else if self.strays <= FEW_STRAYS {
             self.has_bare_value |= !cell.is_quoted;
-            let is_member = match (&mut self.family, Short::parse(text)) {
-                (Family::Numbers([Some(point), comma]), Some(short))
-                    if short.scale == 0 || comma.is_none() =>
-                {
-                    point.see_short(short);
-                    comma.iter_mut().for_each(|comma| comma.see_short(short));
-                    true
-                }
-                _ => self.see_any(text, vocabulary, &line),
-            };
+            let is_member = self.see_common(text, vocabulary) || self.see_any(text, vocabulary, &line);
             *(if is_member { &mut self.members } else { &mut self.strays }) += 1;
         }
     }
@@ -94,6 +85,26 @@ impl Evidence {
     /// Whether nothing has been seen but empty cells.
     pub fn is_blank(&self) -> bool {
         self.members + self.strays == 0 && self.missing_words == 0
+    }
+
+    /// The short way to what [`Self::see_any`] finds, for plain numbers and ISO dates. False leaves it to that.
+    #[inline]
+    fn see_common(&mut self, text: &str, vocabulary: &Vocabulary) -> bool {
+        match &mut self.family {
+            Family::Numbers([Some(point), comma]) => {
+                let Some(short) = Short::parse(text).filter(|short| short.scale == 0 || comma.is_none())
+                else {
+                    return false;
+                };
+                point.see_short(short);
+                comma.iter_mut().for_each(|comma| comma.see_short(short));
+                true
+            }
+            Family::Moments(_, seen) if vocabulary.pattern.is_none() => {
+                Moment::iso_date(text).map(|date| seen.see(&date)).is_some()
+            }
+            _ => false,
+        }
     }
 
     fn see_any(&mut self, text: &str, vocabulary: &Vocabulary, line: &dyn Fn() -> u64) -> bool {

@@ -106,14 +106,22 @@ impl Moment {
             return Some(given);
         }
         let (date, rest) = match text.as_bytes() {
-            [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, rest @ ..] if d2.is_ascii_digit() => {
-                let year = number(&[*y1, *y2, *y3, *y4])?;
-                (Self::of(year, number(&[*m1, *m2])?, number(&[*d1, *d2])?)?, rest)
+            [_, _, _, _, b'-', _, _, b'-', _, last, rest @ ..] if last.is_ascii_digit() => {
+                (Self::iso_date(text.get(..10)?)?, rest)
             }
             other if other.len() <= 64 => spelt_date(other, order)?,
             _ => return None,
         };
         if rest.is_empty() { Some(date) } else { date.at(rest) }
+    }
+
+    /// `YYYY-MM-DD`, and nothing else.
+    #[inline(always)]
+    pub fn iso_date(text: &str) -> Option<Self> {
+        let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = *text.as_bytes() else {
+            return None;
+        };
+        Self::of(number(&[y1, y2, y3, y4])?, number(&[m1, m2])?, number(&[d1, d2])?)
     }
 
     #[inline]

@@ -39,6 +39,7 @@ pub mod prelude;
 mod reshape;
 mod row;
 mod schema;
+mod sealed;
 mod server;
 mod store;
 pub mod testing;

@@ -18,6 +18,7 @@ mod models;
 mod operate;
 mod outputs;
 mod packaging;
+mod parts;
 mod platform;
 mod reshape;
 mod rows;

@@ -9,6 +9,7 @@ use polars::prelude::{Expr, Literal, lit};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::judge::{SAMPLE_ROWS, Subject, Verdict, sample};
+use crate::sealed::Sealed;
 
 /// A rule for `checks = [..]` on an `Input` or an `Output`. Breaking it fails the run, which then
 /// commits nothing, unless it only [`warn`](Self::warn)s.
@@ -41,13 +42,13 @@ impl Check {
 
     /// None of these columns is null.
     pub fn not_null(columns: impl ColumnNames) -> Self {
-        let columns = columns.into_names();
+        let columns = columns.into_names(Sealed);
         Self::new(Rule::NotNull(columns.clone()), format!("not_null({})", columns.join(", ")))
     }
 
     /// No two rows are equal in all these columns, whichever runs wrote them.
     pub fn unique(columns: impl ColumnNames) -> Self {
-        let columns = columns.into_names();
+        let columns = columns.into_names(Sealed);
         Self::new(Rule::Unique(columns.clone()), format!("unique({})", columns.join(", ")))
     }
 
@@ -72,7 +73,7 @@ impl Check {
     /// Each value of `columns` is among those of `their_columns` in another input of this transform,
     /// which is named by its binding or its handle.
     pub fn references(columns: impl ColumnNames, input: &str, their_columns: impl ColumnNames) -> Self {
-        let (columns, theirs) = (columns.into_names(), their_columns.into_names());
+        let (columns, theirs) = (columns.into_names(Sealed), their_columns.into_names(Sealed));
         let name = format!("references({} -> {input}: {})", columns.join(", "), theirs.join(", "));
         Self::new(Rule::References { columns, input: input.to_owned(), theirs }, name)
     }
@@ -127,17 +128,17 @@ impl Debug for Check {
 )]
 pub trait ColumnNames {
     #[doc(hidden)]
-    fn into_names(self) -> Vec<String>;
+    fn into_names(self, _: Sealed) -> Vec<String>;
 }
 
 impl ColumnNames for &str {
-    fn into_names(self) -> Vec<String> {
+    fn into_names(self, _: Sealed) -> Vec<String> {
         vec![self.to_owned()]
     }
 }
 
 impl<const N: usize> ColumnNames for [&str; N] {
-    fn into_names(self) -> Vec<String> {
+    fn into_names(self, _: Sealed) -> Vec<String> {
         self.map(str::to_owned).into()
     }
 }

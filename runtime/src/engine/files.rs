@@ -1,25 +1,19 @@
 //! Scans and sinks of local files.
 
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
-use ::parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use ::parquet::file::FOOTER_SIZE;
+use ::parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader};
 use polars::io::HiveOptions;
-use polars::io::utils::file::Writable;
 use polars::prelude::*;
 use polars_plan::dsl::DslBuilder;
-use polars_plan::dsl::file_provider::{FileProviderArgs, FileProviderReturn, FileProviderType};
 
+use super::bounds;
 use super::environment::can_read_urls;
-use super::part_file::PartFile;
 use crate::error::{About, Error, Result, error, through_polars};
 use crate::location::Location;
-
-/// Small enough that an upsert rewrites little, large enough that a table has few files.
-const MAX_ROWS_PER_FILE: IdxSize = 4 << 20;
-/// Measured in memory, before compression.
-const MAX_BYTES_PER_FILE: u64 = 1 << 30;
 
 /// Absolute, so that Polars never takes it for a URL or expands a `~`.
 fn local(path: &Path) -> Result<PlRefPath> {
@@ -64,7 +58,12 @@ fn has_128_bits(dtype: &DataType) -> bool {
     }
 }
 
-pub(crate) fn sink_file(plan: LazyFrame, path: &Path, format: FileWriteFormat) -> Result<LazyFrame> {
+pub(crate) fn sink_file(plan: LazyFrame, path: &Path, mut format: FileWriteFormat) -> Result<LazyFrame> {
+    if let FileWriteFormat::Parquet(options) = &mut format
+        && super::schema_of(&plan)?.iter_values().any(bounds::type_needs_one_page)
+    {
+        Arc::make_mut(options).data_page_size = bounds::ONE_PAGE;
+    }
     let destination = SinkDestination::File { target: SinkTarget::Path(local(path)?) };
     Ok(plan.sink(destination, format, UnifiedSinkArgs::default())?)
 }
@@ -79,42 +78,19 @@ pub fn parquet_options() -> ParquetWriteOptions {
     }
 }
 
-/// The files that a sink has started.
-pub(crate) type PartFiles = Arc<Mutex<Vec<PartFile>>>;
-
-/// Writes Parquet files, whose names sort in row order, into `folder`. They are not synced.
-/// `layout` is matched to the plan's columns by position.
-pub(crate) fn sink_parts(
-    plan: LazyFrame,
-    folder: &Path,
-    layout: ArrowSchema,
-) -> Result<(LazyFrame, PartFiles)> {
-    let (files, stem) =
-        (PartFiles::default(), std::path::absolute(folder).at(folder)?.join(crate::disk::unique_name()));
-    // Polars takes two sinks for one if their base paths are equal.
-    let (base_path, started) = (local(&stem)?, files.clone());
-    let create = move |FileProviderArgs { index_in_partition, .. }| {
-        let file = PartFile::create(stem.with_extension(format!("{index_in_partition:08}.parquet")))
-            .map_err(|cause| through_polars(Error::from(cause).within(stem.display())))?;
-        started.lock().unwrap_or_else(PoisonError::into_inner).push(file.clone());
-        Ok(FileProviderReturn::Writable(Writable::Dyn(Box::new(file))))
-    };
-    let destination = SinkDestination::Partitioned {
-        base_path,
-        file_path_provider: Some(FileProviderType::Function(PlanCallback::new(create))),
-        partition_strategy: PartitionStrategy::FileSize,
-        max_rows_per_file: MAX_ROWS_PER_FILE,
-        approximate_bytes_per_file: MAX_BYTES_PER_FILE,
-    };
-    let options = ParquetWriteOptions { arrow_schema: Some(Arc::new(layout)), ..parquet_options() };
-    Ok((
-        plan.sink(destination, FileWriteFormat::Parquet(Arc::new(options)), UnifiedSinkArgs::default())?,
-        files,
-    ))
+pub(crate) fn read_footer(file: &mut (impl Read + Seek + ?Sized)) -> Result<ParquetMetaData> {
+    let mut tail = [0; FOOTER_SIZE];
+    let end = file.seek(SeekFrom::End(-(FOOTER_SIZE as i64)))?;
+    file.read_exact(&mut tail)?;
+    let length = FooterTail::try_new(&tail).map_err(Error::other)?.metadata_length() as u64;
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(end.saturating_sub(length)))?;
+    file.take(length).read_to_end(&mut bytes)?;
+    ParquetMetaDataReader::decode_metadata(&bytes).map_err(Error::other)
 }
 
-fn footer(path: &Path) -> Result<ParquetMetaData> {
-    ParquetMetaDataReader::new().parse_and_finish(&File::open(path).at(path)?).map_err(Error::other).at(path)
+pub(super) fn footer(path: &Path) -> Result<ParquetMetaData> {
+    read_footer(&mut File::open(path).at(path)?).at(path)
 }
 
 /// The number of rows that a Parquet file's footer states.

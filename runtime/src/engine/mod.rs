@@ -2,11 +2,14 @@
 
 mod arrow_bridge;
 mod batches;
+mod bounds;
 mod compare;
 mod environment;
 mod files;
-mod part_file;
+mod parts;
+mod sharing;
 mod sort;
+mod splice;
 mod sql;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,12 +22,15 @@ pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
 pub use self::environment::prepare_polars;
 pub use self::files::parquet_options;
+#[cfg(feature = "iceberg")]
+pub(crate) use self::files::read_footer;
 pub(crate) use self::files::{
-    PartFiles, footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet,
-    sink_file, sink_parts,
+    footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file,
 };
+pub(crate) use self::parts::PartWriter;
 pub(crate) use self::sort::Sorted;
-pub(crate) use self::sql::Query;
+pub(crate) use self::splice::splice;
+pub(crate) use self::sql::{Query, select_whole};
 use crate::error::{Result, caught};
 
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
@@ -67,7 +73,7 @@ pub(crate) fn schema_of(plan: &LazyFrame) -> Result<SchemaRef> {
 }
 
 pub(crate) fn collect(plan: LazyFrame) -> Result<DataFrame> {
-    guarded(|| Ok(plan.collect_with_engine(Engine::Streaming)?.unwrap_single()))
+    guarded(|| Ok(sharing::run(plan)?))
 }
 
 pub(crate) fn count(plan: LazyFrame) -> Result<u64> {
@@ -77,11 +83,10 @@ pub(crate) fn count(plan: LazyFrame) -> Result<u64> {
 
 /// Runs sinks as one query, so that what they have in common is read and computed once.
 pub(crate) fn run_sinks(sinks: Vec<LazyFrame>) -> Result<()> {
-    // An optimisation that the user turned off on one plan stays off.
-    let Some(flags) = sinks.iter().map(LazyFrame::get_current_optimizations).reduce(|all, one| all & one)
-    else {
+    if sinks.is_empty() {
         return Ok(());
-    };
+    }
+    let flags = sharing::safe_optimizations(&sinks);
     let plans = sinks.into_iter().map(|sink| sink.logical_plan).collect();
     guarded(|| Ok(LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags).map(drop)?))
 }

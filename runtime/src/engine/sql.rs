@@ -88,6 +88,15 @@ impl Query {
     }
 }
 
+/// The statement that reads all the rows of `table`, which holds no quote. No `columns` means all.
+pub(crate) fn select_whole(table: &str, columns: &[impl AsRef<str>]) -> String {
+    let quoted: Vec<_> =
+        columns.iter().map(|name| format!("\"{}\"", name.as_ref().replace('"', "\"\""))).collect();
+    let selection = if quoted.is_empty() { "*".to_owned() } else { quoted.join(", ") };
+    // A `LIMIT` lifts the server's cap. This is the most rows that Polars can hold.
+    format!("SELECT {selection} FROM '{table}' LIMIT {}", u32::MAX)
+}
+
 #[derive(Default)]
 struct Names {
     read: BTreeSet<String>,

@@ -53,29 +53,20 @@ impl Lake {
 
     /// Polars does not say which file it could not decode, so those being read are checked.
     pub(super) fn damage_behind(&self, error: &Error) -> Option<Error> {
-        const SIGNS: [&str; 9] = [
-            "parquet",
-            "thrift",
-            "zstd",
-            "corrupt",
-            "frame descriptor",
-            "decompress",
-            "utf-8",
-            "utf8",
-            "not found",
-        ];
+        const SIGNS: [&str; 8] =
+            ["parquet", "thrift", "zstd", "corrupt", "frame descriptor", "decompress", "utf-8", "utf8"];
         let message = error.to_string().to_lowercase();
-        let is_decoding =
-            matches!(error.kind(), ErrorKind::Query | ErrorKind::Io | ErrorKind::Panic | ErrorKind::Other)
-                && SIGNS.iter().any(|sign| message.contains(sign));
-        if !is_decoding {
+        let is_decoding = SIGNS.iter().any(|sign| message.contains(sign));
+        let may_be_a_read =
+            matches!(error.kind(), ErrorKind::Query | ErrorKind::Io | ErrorKind::Panic | ErrorKind::Other);
+        if !may_be_a_read || !(is_decoding || message.contains("not found")) {
             return None;
         }
         let mut read: Vec<_> = self.open.lease.holds.own().iter().map(|span| *span.end()).collect();
         read.sort();
         read.dedup();
         // Downloading every input is too much to pay for a better message.
-        let scrutiny = if matches!(self.open.data.root, Location::Local(_)) {
+        let scrutiny = if is_decoding && matches!(self.open.data.root, Location::Local(_)) {
             Scrutiny::Content
         } else {
             Scrutiny::Size

@@ -22,6 +22,7 @@ use self::directory::{Dataset, Directory, Family, Resource, Shape};
 pub(crate) use self::environment::{PlatformBuild, Target, variable};
 use self::http::{Http, Request};
 pub use self::options::PlatformOptions;
+pub(crate) use self::read::TAKES_PARQUET;
 use self::read::{RemoteConnection, RemoteFolder, RemoteTable, Spool};
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, Handle, Reference};

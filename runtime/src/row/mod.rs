@@ -55,10 +55,29 @@ pub trait Row: Sized + Send + 'static {
     fn write_fields(rows: &[Option<&Self>]) -> Result<Vec<Series>>;
 }
 
+/// So few rows are converted at a time that their values stay in the processor's cache.
+const SLAB_ROWS: usize = 1024;
+
 /// Reads a frame whose types fit. `rows_before` is where it lies in its table, for messages.
 pub(crate) fn read<R: Row>(frame: &DataFrame, rows_before: usize) -> Result<Vec<R>> {
+    let mut rows = Vec::with_capacity(frame.height());
+    for slab in slabs(frame, rows_before)? {
+        rows.extend(slab?);
+    }
+    Ok(rows)
+}
+
+/// As [`read`], a few rows at a time.
+pub(crate) fn slabs<R: Row>(
+    frame: &DataFrame,
+    rows_before: usize,
+) -> Result<impl Iterator<Item = Result<Vec<R>>> + Send + use<R>> {
     Contract::of::<R>().require_filled(frame, rows_before)?;
-    let columns = frame.columns().iter().map(|column| column.as_materialized_series().clone());
-    let rows: Option<Vec<R>> = R::read_fields(&Fields(columns.collect()))?.into_iter().collect();
-    rows.ok_or_else(|| error!(InvalidData, "a value does not fit `{}`", R::NAME))
+    let columns: Vec<_> =
+        frame.columns().iter().map(|column| column.as_materialized_series().clone()).collect();
+    Ok((0..frame.height()).step_by(SLAB_ROWS).map(move |first| {
+        let fields = Fields(columns.iter().map(|values| values.slice(first as i64, SLAB_ROWS)).collect());
+        let rows: Option<Vec<R>> = R::read_fields(&fields)?.into_iter().collect();
+        rows.ok_or_else(|| error!(InvalidData, "a value does not fit `{}`", R::NAME))
+    }))
 }

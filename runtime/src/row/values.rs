@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike, Utc};
 use polars::prelude::*;
-use polars_arrow::array::ListArray;
+use polars_arrow::array::{Array, ListArray, StaticArray};
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::offset::Offsets;
 
@@ -106,7 +106,23 @@ fn physical<T: PolarsNumericType, V>(
     values: &[Option<&V>],
     convert: impl Fn(&V) -> T::Native,
 ) -> ChunkedArray<T> {
-    values.iter().map(|value| value.map(&convert)).collect()
+    let natives = values.iter().map(|value| value.map(&convert).unwrap_or_default()).collect();
+    ChunkedArray::from_vec_validity(PlSmallStr::EMPTY, natives, validity(values))
+}
+
+/// Skips the test for a null where there is none.
+fn each<'a, T: PolarsDataType, V>(
+    values: &'a ChunkedArray<T>,
+    convert: impl Fn(T::Physical<'a>) -> V,
+) -> Vec<Option<V>> {
+    let mut all = Vec::with_capacity(values.len());
+    for chunk in values.downcast_iter() {
+        match chunk.null_count() {
+            0 => all.extend(chunk.values_iter().map(|value| Some(convert(value)))),
+            _ => all.extend(chunk.iter().map(|value| value.map(&convert))),
+        }
+    }
+    all
 }
 
 macro_rules! numbers {
@@ -118,7 +134,7 @@ macro_rules! numbers {
             }
 
             fn read(values: &Series) -> Result<Vec<Option<Self>>> {
-                Ok(values.strict_cast(&DataType::$dtype)?.$native()?.iter().collect())
+                Ok(each(values.strict_cast(&DataType::$dtype)?.$native()?, |value| value))
             }
 
             fn write(values: &[Option<&Self>]) -> Result<Series> {
@@ -181,7 +197,7 @@ plain! {
     write { values.iter().map(|value| value.copied()).collect::<BooleanChunked>() }
 
     String: DataType::String, |values|
-    read { Ok(values.cast(&DataType::String)?.str()?.iter().map(|text| text.map(str::to_owned)).collect()) }
+    read { Ok(each(values.cast(&DataType::String)?.str()?, str::to_owned)) }
     write { values.iter().map(|text| text.map(String::as_str)).collect::<StringChunked>() }
 
     NaiveDate: DataType::Date, |values|

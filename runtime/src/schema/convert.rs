@@ -2,8 +2,8 @@
 
 use polars::prelude::*;
 
-use crate::engine::column;
-use crate::error::{error, through_polars};
+use crate::engine::{column, guarded};
+use crate::error::{Result, error, through_polars};
 
 /// Gives `plan`, whose schema is `from`, the columns of `to`: in its order, in its types, and null
 /// where they are missing. Columns that need no change are left plain, so filters on them push down.
@@ -27,6 +27,15 @@ pub(crate) fn conform(plan: LazyFrame, from: &Schema, to: &Schema) -> LazyFrame 
         return plan;
     }
     plan.select(to.iter_names().map(|name| column(name)).collect::<Vec<_>>())
+}
+
+/// As [`conform`], for rows in memory.
+pub(crate) fn conform_frame(rows: &DataFrame, to: &Schema) -> Result<DataFrame> {
+    let column = |(name, dtype): (&PlSmallStr, &DataType)| match rows.get_column_index(name) {
+        Some(at) => convert(rows.columns()[at].as_materialized_series(), dtype).map(Column::from),
+        None => Ok(Column::full_null(name.clone(), rows.height(), dtype)),
+    };
+    guarded(|| Ok(DataFrame::new(rows.height(), to.iter().map(column).collect::<PolarsResult<_>>()?)?))
 }
 
 fn is_same(a: &DataType, b: &DataType) -> bool {

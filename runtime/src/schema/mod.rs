@@ -13,7 +13,7 @@ use polars::prelude::{ArrowField, ArrowSchema, CompatLevel, DataType, Field, Sch
 use polars_arrow::datatypes::ArrowDataType;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::convert::conform;
+pub(crate) use self::convert::{conform, conform_frame};
 pub(crate) use self::evolve::{common_type, holds, widen};
 pub(crate) use self::spelling::{parse_type, spell_type};
 use self::types::ColumnType;

@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::num::NonZeroU64;
 use std::path::Path;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
 use polars::prelude::{CompatLevel, FileWriteFormat, IdxSize, IpcWriterOptions, LazyFrame};
 use serde::Deserialize;
@@ -20,11 +21,14 @@ use crate::engine::{self, Query};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::formats;
 use crate::handle::{Handle, Reference};
+use crate::platform::TAKES_PARQUET;
 use crate::schema::{TableSchema, conform};
-use crate::store::{DatasetKind, Store};
+use crate::store::{Contents, DatasetKind, Described, Parts, Store, join_parts};
 
 /// The cap on a statement that has no `LIMIT` of its own.
 const DEFAULT_CAP: u64 = 1000;
+/// On average. Smaller files would make a reply of many small row groups.
+const MIN_COPIED_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize)]
 pub struct Statement {
@@ -46,29 +50,31 @@ pub fn no_table_yet(handle: &Handle) -> Error {
     error!(InvalidArgument, "Dataset '{handle}' has no table yet")
 }
 
-pub async fn run(State(server): Shared, Json(request): Json<Statement>) -> Reply<Response> {
+pub async fn run(
+    State(server): Shared,
+    headers: HeaderMap,
+    Json(request): Json<Statement>,
+) -> Reply<Response> {
     if request.mode.as_deref().is_some_and(|mode| mode != "duckdb") {
         return Err(Refusal::bad_request("a lake has one SQL engine; leave `mode` out"));
     }
     let format = request.format.unwrap_or(Format::Pyarrow);
     let cap = request.limit.map_or(DEFAULT_CAP, NonZeroU64::get);
-    let (file, is_truncated) = blocking(move || {
+    let takes_parquet = headers.contains_key(TAKES_PARQUET);
+    let (file, content_type, is_truncated) = blocking(move || {
         let scratch = server.lake.scratch()?;
         let path = scratch.path().join("result");
-        let is_truncated =
-            answer(&server, &request.statement, format, cap, &path).map_err(|error| match error.kind() {
-                ErrorKind::NotFound => Refusal::new(StatusCode::BAD_REQUEST, error),
-                _ => error.into(),
+        let (content_type, is_truncated) =
+            answer(&server, &request.statement, format, takes_parquet, cap, &path).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::NotFound => Refusal::new(StatusCode::BAD_REQUEST, error),
+                    _ => error.into(),
+                }
             })?;
         // The open file outlives its name.
-        Ok((File::open(&path)?, is_truncated))
+        Ok((File::open(&path)?, content_type, is_truncated))
     })
     .await?;
-    let content_type = match format {
-        Format::Pyarrow => "application/vnd.apache.arrow.file",
-        Format::Json => "application/json",
-        Format::Csv => "text/csv; charset=utf-8",
-    };
     let mut response = reply::stream_whole(file, content_type)?;
     if is_truncated {
         response.headers_mut().insert("x-gwenlake-truncated", HeaderValue::from_static("true"));
@@ -77,11 +83,57 @@ pub async fn run(State(server): Shared, Json(request): Json<Statement>) -> Reply
     Ok(response)
 }
 
-/// Writes the result to `path`, and says whether the cap cut it.
-fn answer(server: &Server, statement: &str, format: Format, cap: u64, path: &Path) -> Result<bool> {
-    let (query, client) = (Query::parse(statement)?, server.client.for_one_task());
-    let all = query.plan(|name| table(server, &client, name))?;
+/// Writes the result to `path`. Returns its content type, and whether the cap cut it.
+fn answer(
+    server: &Server,
+    statement: &str,
+    format: Format,
+    takes_parquet: bool,
+    cap: u64,
+    path: &Path,
+) -> Result<(&'static str, bool)> {
+    let (query, client, mut tables) = (Query::parse(statement)?, server.client.for_one_task(), Vec::new());
+    let all = query.plan(|name| {
+        let contents = table(server, &client, name)?;
+        tables.push((name.to_owned(), contents.clone()));
+        contents.scan(&[])
+    })?;
+    if let (true, [(name, contents)]) = (takes_parquet, tables.as_slice())
+        && copy_whole(statement, name, &**contents, &all, path)?
+    {
+        return Ok(("application/vnd.apache.parquet", false));
+    }
+    let content_type = match format {
+        Format::Pyarrow => "application/vnd.apache.arrow.file",
+        Format::Json => "application/json",
+        Format::Csv => "text/csv; charset=utf-8",
+    };
     let cap = IdxSize::try_from(cap).ok().filter(|_| !query.has_limit);
+    Ok((content_type, encode(&all, format, cap, path)?))
+}
+
+/// If the statement reads whole columns of a table, copies them to `path` as they are stored.
+fn copy_whole(
+    statement: &str,
+    name: &str,
+    table: &dyn Contents,
+    rows: &LazyFrame,
+    path: &Path,
+) -> Result<bool> {
+    let names: Vec<_> = engine::schema_of(rows)?.iter_names_cloned().collect();
+    if ![&names[..0], &names].iter().any(|columns| statement == engine::select_whole(name, columns)) {
+        return Ok(false);
+    }
+    let Described::Table { schema, parts: Parts(parts) } = table.describe()? else {
+        return Ok(false);
+    };
+    let is_worth_it =
+        parts.iter().map(|part| part.bytes).sum::<u64>() >= MIN_COPIED_FILE_BYTES * parts.len() as u64;
+    Ok(is_worth_it && join_parts(&parts, &schema.stored()?.try_project(&names)?, path)?)
+}
+
+/// Says whether `cap` cut the rows.
+fn encode(all: &LazyFrame, format: Format, cap: Option<IdxSize>, path: &Path) -> Result<bool> {
     let rows = cap.map_or_else(|| all.clone(), |cap| all.clone().limit(cap));
     let is_truncated = |written: u64| match cap {
         Some(cap) if written == u64::from(cap) => Ok(engine::count(all.clone().slice(cap.into(), 1))? > 0),
@@ -108,7 +160,7 @@ fn answer(server: &Server, statement: &str, format: Format, cap: u64, path: &Pat
     Ok(cut)
 }
 
-fn table(server: &Server, client: &Client, name: &str) -> Result<LazyFrame> {
+fn table(server: &Server, client: &Client, name: &str) -> Result<Arc<dyn Contents>> {
     let mut reference: Reference = name.parse()?;
     let Some(entry) = server.lake.entries()?.into_iter().find(|entry| entry.handle == reference.handle)
     else {
@@ -127,7 +179,7 @@ fn table(server: &Server, client: &Client, name: &str) -> Result<LazyFrame> {
         .then(|| client.open(&reference))
         .transpose()?;
     match (contents, entry.kind) {
-        (Some(contents), _) if contents.schema()?.is_some() => contents.scan(&[]),
+        (Some(contents), _) if contents.schema()?.is_some() => Ok(contents),
         (_, DatasetKind::Table) => Err(no_table_yet(&entry.handle)),
         _ => bail!(InvalidArgument, "No Parquet files match this dataset"),
     }

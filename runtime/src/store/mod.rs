@@ -24,7 +24,7 @@ pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
     entries_under, folder_at, no_such_file,
 };
-pub(crate) use self::parts::{Part, PendingParts, scan_parts, write_parts};
+pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_parts};
 pub(crate) use self::record::{Checkpoint, ModelCard, ModelPlace, Position, ReadMark, RunRecord, RunStatus};
 use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};

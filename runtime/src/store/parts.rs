@@ -2,16 +2,16 @@
 
 use std::mem::discriminant;
 use std::path::Path;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use polars::prelude::{LazyFrame, Schema};
+use polars::prelude::{DataFrame, LazyFrame, Schema};
 
 use super::KeptFile;
 use crate::digest::Digest;
-use crate::engine::{self, PartFiles};
-use crate::error::{About, Result};
+use crate::engine::{self, PartWriter};
+use crate::error::Result;
 use crate::location::Location;
-use crate::schema::{TableSchema, conform};
+use crate::schema::{TableSchema, conform, conform_frame};
 
 #[derive(Clone)]
 pub(crate) struct Part {
@@ -62,50 +62,55 @@ pub(crate) fn scan_parts(
     engine::chain(plans, &wanted)
 }
 
-/// Files that exist once their sink has run.
+/// A table's files while they are being written.
 #[must_use]
 pub(crate) struct PendingParts {
-    files: PartFiles,
+    writer: PartWriter,
     schema: Arc<TableSchema>,
+    stored: Schema,
 }
 
 impl PendingParts {
-    /// Plans to write `rows`, whose schema is `given`, as files of `schema` under `scratch`.
-    pub fn plan(
-        rows: LazyFrame,
-        given: &Schema,
-        schema: Arc<TableSchema>,
-        scratch: &Path,
-    ) -> Result<(Self, LazyFrame)> {
-        let (sink, files) =
-            engine::sink_parts(conform(rows, given, &schema.stored()?), scratch, schema.parquet_layout()?)?;
-        Ok((Self { files, schema }, sink))
+    pub fn new(schema: Arc<TableSchema>, scratch: &Path) -> Result<Self> {
+        let stored = schema.stored()?;
+        Ok(Self {
+            writer: PartWriter::new(stored.clone(), schema.parquet_layout()?, scratch)?,
+            schema,
+            stored,
+        })
     }
 
-    /// The files that hold rows.
+    /// The plan that writes `rows`, whose schema is `given`.
+    pub fn sink(&self, rows: LazyFrame, given: &Schema) -> Result<LazyFrame> {
+        self.writer.sink(conform(rows, given, &self.stored))
+    }
+
+    pub fn push(&self, rows: &DataFrame) -> Result<()> {
+        self.writer.push(conform_frame(rows, &self.stored)?)
+    }
+
     pub fn written(self) -> Result<Vec<Part>> {
-        let mut parts = Vec::new();
-        for mut file in std::mem::take(&mut *self.files.lock().unwrap_or_else(PoisonError::into_inner)) {
-            let (digest, path) = (Some(file.finish()?), file.path);
-            let (rows, bytes) = (engine::footer_rows(&path)?, path.metadata().at(&path)?.len());
-            if rows > 0 {
-                parts.push(Part {
-                    location: Location::Local(path),
-                    digest,
-                    rows,
-                    bytes,
-                    schema: self.schema.clone(),
-                });
-            }
-        }
-        parts.sort_by(|a, b| a.location.cmp(&b.location));
-        Ok(parts)
+        let parts = self.writer.finish()?.into_iter().map(|file| Part {
+            location: Location::Local(file.path),
+            digest: Some(file.digest),
+            rows: file.rows,
+            bytes: file.bytes,
+            schema: self.schema.clone(),
+        });
+        Ok(parts.collect())
     }
 }
 
 /// Writes `rows`, which have the columns of `schema`, under `scratch`.
 pub(crate) fn write_parts(rows: LazyFrame, schema: &Arc<TableSchema>, scratch: &Path) -> Result<Vec<Part>> {
-    let (pending, sink) = PendingParts::plan(rows, &schema.logical()?, schema.clone(), scratch)?;
-    engine::run_sinks(vec![sink])?;
+    let pending = PendingParts::new(schema.clone(), scratch)?;
+    engine::run_sinks(vec![pending.sink(rows, &schema.logical()?)?])?;
     pending.written()
+}
+
+/// Joins `parts` into one file with the columns of `stored`, without decoding them. False, with nothing
+/// written, if one is remote or lacks such a column.
+pub(crate) fn join_parts(parts: &[Part], stored: &Schema, target: &Path) -> Result<bool> {
+    let local: Option<Vec<&Path>> = parts.iter().map(|part| part.location.as_local()).collect();
+    local.filter(|paths| !paths.is_empty()).map_or(Ok(false), |paths| engine::splice(&paths, stored, target))
 }

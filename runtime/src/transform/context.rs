@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{RunState, TransformInput};
 use crate::engine::Query;
 use crate::error::{Result, bail};
+use crate::sealed::Sealed;
 
 /// What a parameter named `ctx` receives.
 #[derive(Clone)]
@@ -64,7 +65,7 @@ impl TransformContext {
         let mut names: Vec<&str> = tables.keys().copied().collect();
         names.sort_unstable();
         Query::parse(query)?.plan(|name| match tables.remove(name) {
-            Some(table) => table.into_plan(),
+            Some(table) => table.into_plan(Sealed),
             None => bail!(
                 NotFound,
                 "the query reads `{name}`, which was not passed to `sql`{}",
@@ -87,29 +88,29 @@ impl std::fmt::Debug for TransformContext {
 )]
 pub trait SqlTable {
     #[doc(hidden)]
-    fn into_plan(self) -> Result<LazyFrame>;
+    fn into_plan(self, _: Sealed) -> Result<LazyFrame>;
 }
 
 impl SqlTable for LazyFrame {
-    fn into_plan(self) -> Result<LazyFrame> {
+    fn into_plan(self, _: Sealed) -> Result<LazyFrame> {
         Ok(self)
     }
 }
 
 impl SqlTable for DataFrame {
-    fn into_plan(self) -> Result<LazyFrame> {
+    fn into_plan(self, _: Sealed) -> Result<LazyFrame> {
         Ok(self.lazy())
     }
 }
 
 impl SqlTable for TransformInput {
-    fn into_plan(self) -> Result<LazyFrame> {
+    fn into_plan(self, _: Sealed) -> Result<LazyFrame> {
         self.lazy()
     }
 }
 
 impl<T: SqlTable + Clone> SqlTable for &T {
-    fn into_plan(self) -> Result<LazyFrame> {
-        self.clone().into_plan()
+    fn into_plan(self, _: Sealed) -> Result<LazyFrame> {
+        self.clone().into_plan(Sealed)
     }
 }

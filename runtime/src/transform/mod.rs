@@ -6,7 +6,6 @@ mod context;
 mod descriptor;
 mod draft;
 mod filesystem;
-mod gather;
 mod incremental;
 mod model;
 mod output;

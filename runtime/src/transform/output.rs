@@ -2,7 +2,7 @@
 
 use polars::prelude::Expr;
 
-use super::gather::Gatherer;
+use super::draft::ChunkWriter;
 use super::{OutputFileSystem, Payload, SharedDraft, Writable};
 use crate::engine;
 use crate::error::Result;
@@ -47,23 +47,22 @@ impl TransformOutput {
     /// In replace mode, a stream with no frames empties the output.
     pub fn write_dataframes(&self, frames: impl IntoIterator<Item = impl Writable>) -> Result<()> {
         self.draft.edit(|draft| draft.begin().map(drop))?;
-        std::thread::scope(|scope| {
-            let mut chunks = Gatherer::new(self, scope);
-            for frame in frames {
-                let chunk = match self.draft.run().fatal(frame.into_payload())? {
-                    Payload::Nothing => continue,
-                    Payload::Plan(plan) if engine::reads_no_file(&plan) => engine::in_memory(&plan)
-                        .map_or_else(|| self.draft.report(engine::collect(*plan)), Ok)?,
-                    large => {
-                        chunks.finish()?;
-                        self.write_dataframe(large)?;
-                        continue;
-                    }
-                };
-                chunks.push(chunk)?;
-            }
-            chunks.finish()
-        })
+        let mut chunks = ChunkWriter::new(&self.draft);
+        for frame in frames {
+            let chunk = match self.draft.run().fatal(frame.into_payload())? {
+                Payload::Nothing => continue,
+                Payload::Plan(plan) if engine::reads_no_file(&plan) => {
+                    engine::in_memory(&plan).map_or_else(|| self.draft.report(engine::collect(*plan)), Ok)?
+                }
+                large => {
+                    chunks.finish()?;
+                    self.write_dataframe(large)?;
+                    continue;
+                }
+            };
+            chunks.push(&chunk)?;
+        }
+        chunks.finish()
     }
 
     /// Swaps the rows for which `predicate` is true for `frame`, and keeps the others whatever the

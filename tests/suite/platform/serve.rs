@@ -191,3 +191,53 @@ fn an_upload_that_is_too_large_or_interrupted_leaves_nothing() {
     assert!(wait_until(false));
     assert!(served.project.data_files().is_empty());
 }
+
+#[test]
+fn a_large_table_reaches_lakeform_as_the_parquet_that_it_is_stored_in() -> lakeform::Result<()> {
+    use lakeform::prelude::*;
+
+    let served = Served::new();
+    let noise = |ids: std::ops::Range<i64>| {
+        let value = |id: i64| (id as f64).sqrt();
+        df!("id" => Vec::from_iter(ids.clone()), "a \"b\"" => Vec::from_iter(ids.map(value))).unwrap()
+    };
+    let (first, second) = (noise(0..200_000), noise(200_000..400_000));
+    for rows in [&first, &second] {
+        served.lake().write("t.t", rows, WriteMode::Append)?;
+    }
+    let (sender, replies) = std::sync::mpsc::channel();
+    let mut is_first = true;
+    let proxy = Proxy::to(&served.url, move |request| {
+        let mut reply = request.forward();
+        if reply.body.starts_with(b"PAR1") {
+            sender.send(()).unwrap();
+            // A cut that HTTP does not show.
+            reply.body.truncate(reply.body.len() - usize::from(std::mem::take(&mut is_first)));
+        }
+        Some(reply)
+    });
+    let (client, all) = (client_of(&proxy.url), first.vstack(&second)?);
+    assert_same(&client.read("t.t")?, &all);
+    assert_same(&client.view("t.t")?.columns(["a \"b\""]).dataframe()?, &all.drop("id")?);
+    assert_same(&client.read(&format!("t.t@{}", served.snapshot("t.t") - 1))?, &first);
+    assert_eq!(replies.try_iter().count(), 4);
+
+    // Any other statement, any other client, and files that lack a column all get Arrow.
+    let doubled = "SELECT id * 2 AS id FROM 't.t' LIMIT 4294967295";
+    let flagged = served.request("POST", "/sql/statements").header("x-lakeform-takes-parquet", "true");
+    assert!(
+        flagged
+            .json(&json!({ "statement": doubled }))
+            .send()
+            .unwrap()
+            .bytes()
+            .unwrap()
+            .starts_with(b"ARROW1")
+    );
+    let whole = json!({ "statement": "SELECT * FROM 't.t' LIMIT 4294967295" });
+    assert!(sql(&served, whole).bytes().unwrap().starts_with(b"ARROW1"));
+    served.lake().write("t.t", first.lazy().with_column(lit(true).alias("new")), WriteMode::Append)?;
+    assert_eq!(client.read("t.t")?["new"].null_count(), 400_000);
+    assert_eq!(replies.try_iter().count(), 0);
+    Ok(())
+}

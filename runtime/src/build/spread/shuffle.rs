@@ -53,8 +53,10 @@ pub(super) fn scatter(
         }
         for (task, rows) in dealt.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
             let path = folder.join(format!("{task}-{round:06}"));
+            // No bounds, since this writer can get them wrong.
             let writer = ParquetWriter::new(File::create(&path).at(&path)?)
-                .with_compression(ParquetCompression::Lz4Raw);
+                .with_compression(ParquetCompression::Lz4Raw)
+                .with_statistics(StatisticsOptions::empty());
             writer.finish(&mut gathered.take(&IdxCa::from_vec(PlSmallStr::EMPTY, rows))?)?;
         }
     }

@@ -60,6 +60,7 @@ CREATE TABLE files (
     rows INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
     digest TEXT NOT NULL,
+    -- Always null. It leaves room for bounds without a new format.
     statistics TEXT
 ) STRICT;
 CREATE INDEX files_by_snapshot ON files (snapshot);

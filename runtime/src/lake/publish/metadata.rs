@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{Read, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +11,6 @@ use iceberg::spec::{
     ManifestListWriter, ManifestWriterBuilder, Operation, PartitionSpec, Schema, SortOrder, Summary,
     TableMetadata, TableMetadataBuilder,
 };
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use super::Layout;
 use super::bounds::Metrics;
@@ -20,7 +18,6 @@ use crate::disk;
 use crate::engine;
 use crate::error::{About, Error, Result, bail, error};
 use crate::lake::{Lake, Snapshot, prepare};
-use crate::location::Location;
 use crate::store::Part;
 
 pub(super) fn write(lake: &Lake, head: &Snapshot, layout: &Layout) -> Result<()> {
@@ -57,20 +54,9 @@ fn text(path: &Path) -> Result<String> {
     Ok(text.to_owned())
 }
 
-fn footer(file: &Location) -> Result<ParquetMetaData> {
-    const TAIL_BYTES: i64 = 8;
-    let (mut file, mut length) = (file.open()?, [0; 4]);
-    file.seek(SeekFrom::End(-TAIL_BYTES))?;
-    file.read_exact(&mut length)?;
-    let (length, mut bytes) = (u32::from_le_bytes(length), Vec::new());
-    file.seek(SeekFrom::End(-TAIL_BYTES - i64::from(length)))?;
-    file.take(length.into()).read_to_end(&mut bytes)?;
-    ParquetMetaDataReader::decode_metadata(&bytes).map_err(Error::other)
-}
-
 fn describe(part: &Part, schema: &Schema) -> Result<DataFile> {
     let Metrics { sizes, values, nulls, lower, upper } =
-        Metrics::of(&footer(&part.location).about(&part.location)?, schema);
+        Metrics::of(&engine::read_footer(&mut part.location.open()?).about(&part.location)?, schema);
     let mut file = DataFileBuilder::default();
     file.content(DataContentType::Data)
         .file_format(DataFileFormat::Parquet)

@@ -45,6 +45,8 @@ pub struct Request {
     pub url: Url,
     pub body: Body,
     pub accept: &'static str,
+    /// A header that only has to be there.
+    flag: Option<&'static str>,
     /// The first and last byte wanted.
     pub range: Option<(u64, u64)>,
     /// Whether doing it twice is the same as doing it once.
@@ -70,6 +72,7 @@ impl Request {
             url,
             body,
             accept: "application/json",
+            flag: None,
             range: None,
         }
     }
@@ -88,6 +91,10 @@ impl Request {
 
     pub fn accepting(self, accept: &'static str) -> Self {
         Self { accept, ..self }
+    }
+
+    pub fn flagged(self, header: &'static str) -> Self {
+        Self { flag: Some(header), ..self }
     }
 
     fn describe(&self) -> String {
@@ -219,6 +226,9 @@ impl Http {
     fn build(&self, request: &Request, url: &Url) -> Result<RequestBuilder> {
         let mut builder =
             self.client.request(request.method.clone(), url.clone()).header(ACCEPT, request.accept);
+        if let Some(flag) = request.flag {
+            builder = builder.header(flag, "true");
+        }
         if let Some((first, last)) = request.range {
             builder = builder.header(RANGE, format!("bytes={first}-{last}"));
         }

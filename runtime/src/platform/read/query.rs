@@ -1,4 +1,4 @@
-//! One SQL statement, whose result comes back as an Arrow file.
+//! One SQL statement, whose result comes back as an Arrow file or, from `serve`, as Parquet.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -15,6 +15,9 @@ use crate::error::{About, Result, bail, error};
 use crate::handle::Reference;
 use crate::platform::http::{self, Body, Failure, Http, Reply, Request};
 use crate::{disk, engine, schema};
+
+/// The header by which `serve` knows that it may send a table's own Parquet. The platform has no such reply.
+pub(crate) const TAKES_PARQUET: &str = "x-lakeform-takes-parquet";
 
 /// The server, and a folder for what is downloaded from it.
 #[derive(Clone)]
@@ -34,7 +37,9 @@ impl Spool {
         let body = serde_json::json!({ "statement": statement, "format": "pyarrow", "limit": i32::MAX });
         let request = Request::post(self.http.url(["sql", "statements"], &[]), Body::Json(body));
         let path = self.new_path();
-        self.http.send(&request.repeatable().accepting("application/vnd.apache.arrow.file"), |response| {
+        let request =
+            request.repeatable().accepting("application/vnd.apache.arrow.file").flagged(TAKES_PARQUET);
+        let format = self.http.send(&request, |response| {
             if http::header(&response, "x-gwenlake-truncated")
                 .is_some_and(|flag| flag.eq_ignore_ascii_case("true"))
             {
@@ -44,9 +49,14 @@ impl Spool {
                 );
             }
             http::save(response, &path)?;
-            require_arrow_file(&path)
+            whole_format(&path)
         })?;
-        let plan = engine::scan_ipc(&path)?;
+        let plan = match format {
+            Format::Arrow => engine::scan_ipc(&path)?,
+            Format::Parquet => {
+                engine::scan_foreign_parquet(&path).about("the server's result cannot be read")?.0
+            }
+        };
         let given = engine::schema_of(&plan).about("the server's result cannot be read")?;
         let wanted: Schema =
             given.iter().map(|(name, dtype)| Field::new(name.clone(), in_utc(dtype))).collect();
@@ -54,18 +64,24 @@ impl Spool {
     }
 }
 
-/// An Arrow file starts and ends with the same mark, so a cut shows even if HTTP hid it.
-fn require_arrow_file(path: &Path) -> Reply<()> {
-    const MARK: [u8; 6] = *b"ARROW1";
+#[derive(Clone, Copy)]
+enum Format {
+    Arrow,
+    Parquet,
+}
+
+/// Both formats start and end with the same mark, so a cut shows even if HTTP hid it.
+fn whole_format(path: &Path) -> Reply<Format> {
     let mut file = File::open(path).at(path)?;
-    let mut has_mark = |at| {
-        let mut found = [0; 6];
-        file.seek(at).and_then(|_| file.read_exact(&mut found)).is_ok() && found == MARK
+    let mut has_mark = |at, mark: &str| {
+        let mut found = vec![0; mark.len()];
+        file.seek(at).and_then(|_| file.read_exact(&mut found)).is_ok() && found == mark.as_bytes()
     };
-    match (has_mark(SeekFrom::Start(0)), has_mark(SeekFrom::End(-6))) {
-        (false, _) => Err(http::not_the_api()),
-        (true, false) => Err(Failure::Broken("the reply was cut short".to_owned())),
-        (true, true) => Ok(()),
+    let mut marks = [(Format::Arrow, "ARROW1"), (Format::Parquet, "PAR1")].into_iter();
+    match marks.find(|(_, mark)| has_mark(SeekFrom::Start(0), mark)) {
+        None => Err(http::not_the_api()),
+        Some((format, mark)) if has_mark(SeekFrom::End(-(mark.len() as i64)), mark) => Ok(format),
+        Some(_) => Err(Failure::Broken("the reply was cut short".to_owned())),
     }
 }
 

@@ -11,9 +11,6 @@ use crate::platform::http::Reply;
 use crate::schema::{Listed, TableSchema};
 use crate::store::{Contents, DatasetKind};
 
-/// A `LIMIT` of our own lifts the server's cap. This is the most rows that Polars can hold.
-const ALL_ROWS: u32 = u32::MAX;
-
 pub struct RemoteTable {
     spool: Spool,
     /// `project.slug[:branch][@snapshots]`. Its parts are checked, so it holds no quote.
@@ -50,16 +47,10 @@ impl RemoteTable {
     fn download(&self, columns: &[String]) -> Result<LazyFrame> {
         // Names that SQL cannot spell, or that dialects read differently, come with all the others.
         let is_plain = |name: &String| !name.is_empty() && !name.contains(['\0', '\\']);
-        let selection = match columns.len() < self.schema.len() && columns.iter().all(is_plain) {
-            true => columns
-                .iter()
-                .map(|name| format!("\"{}\"", name.replace('"', "\"\"")))
-                .collect::<Vec<_>>()
-                .join(", "),
-            false => "*".to_owned(),
-        };
+        let is_narrowed = columns.len() < self.schema.len() && columns.iter().all(is_plain);
         let before = self.count()?;
-        let rows = self.spool.query(&format!("SELECT {selection} FROM '{}' LIMIT {ALL_ROWS}", self.name))?;
+        let rows =
+            self.spool.query(&engine::select_whole(&self.name, if is_narrowed { columns } else { &[] }))?;
         // The server may have a ceiling that it does not announce.
         let received = engine::count(rows.clone())?;
         if received < before && received < self.count_now()? {

@@ -3,7 +3,6 @@
 
 mod files;
 mod model;
-mod splice;
 mod table;
 
 use std::path::Path;

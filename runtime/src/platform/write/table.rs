@@ -5,17 +5,15 @@ use std::sync::Arc;
 
 use polars::prelude::{DataType, FileWriteFormat, Schema};
 
-use super::splice::splice;
 use super::{Upload, destination, upload, write_error};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::platform::directory::{Dataset, Shape};
 use crate::platform::http::{Body, Request};
 use crate::schema::{conform, holds, type_name};
-use crate::store::{Base, Committed, Contents, Operation, TableChange, scan_parts};
+use crate::store::{Base, Committed, Contents, Operation, TableChange, join_parts, scan_parts};
 use crate::{disk, engine};
-use polars::prelude::{DataFrame, IntoLazy};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -84,21 +82,10 @@ pub(super) fn prepare<'a>(
     }
 
     // Without our field ids, which the platform's table numbers in its own way.
-    let [file, model] = [(); 2].map(|()| scratch.join(format!("{}.parquet", disk::unique_name())));
-    let write = |rows, path| {
+    let file = scratch.join(format!("{}.parquet", disk::unique_name()));
+    if has_old_rows || !join_parts(&change.parts, &stored, &file)? {
         let format = FileWriteFormat::Parquet(Arc::new(engine::parquet_options()));
-        engine::run_sinks(vec![engine::sink_file(conform(rows, &logical, &stored), path, format)?])
-    };
-    let staged: Option<Vec<&Path>> = change.parts.iter().map(|part| part.location.as_local()).collect();
-    let is_spliced = match staged.filter(|parts| !has_old_rows && !parts.is_empty()) {
-        Some(parts) => {
-            write(DataFrame::empty_with_schema(&logical).lazy(), &model)?;
-            splice(&parts, &model, &file).map_err(|cause| Error::other(cause).of_kind(ErrorKind::Io))?
-        }
-        None => false,
-    };
-    if !is_spliced {
-        write(rows, &file)?;
+        engine::run_sinks(vec![engine::sink_file(conform(rows, &logical, &stored), &file, format)?])?;
     }
     let reshapes = held.is_some_and(|held| held != stored);
     let plan = TableUpload {

@@ -1,5 +1,6 @@
 //! An output while it is being written: its pin, plus what the run has staged.
 
+mod chunks;
 mod files;
 mod keys;
 mod rows;
@@ -8,6 +9,7 @@ mod shared;
 
 use std::sync::Arc;
 
+pub(super) use self::chunks::ChunkWriter;
 use self::files::StagedFiles;
 use self::rows::StagedRows;
 pub(crate) use self::share::Share;

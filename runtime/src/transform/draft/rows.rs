@@ -64,24 +64,32 @@ impl StagedRows {
 }
 
 impl Draft {
-    /// Settles the schema, before any data is read, and plans the write.
+    /// Settles the schema before any data is read. With the files comes the schema that `schema = R` declares.
+    pub(super) fn open_parts(
+        &mut self,
+        given: &Schema,
+        is_ordered: bool,
+    ) -> Result<(PendingParts, Option<Schema>)> {
+        self.begin()?;
+        let declared = self
+            .contract
+            .as_ref()
+            .map(|contract| contract.require_writable(given).map(|()| contract.schema()))
+            .transpose()?;
+        let schema = self.make_room_for(declared.as_ref().unwrap_or(given))?;
+        self.rows.is_ordered |= is_ordered;
+        Ok((PendingParts::new(schema, self.run.scratch())?, declared))
+    }
+
     pub(super) fn plan_write(
         &mut self,
         frame: LazyFrame,
         given: &Schema,
     ) -> Result<(PendingParts, LazyFrame)> {
-        self.begin()?;
-        let declared = self
-            .contract
-            .as_ref()
-            .map(|contract| contract.require_writable(given).map(|()| contract.schema()));
-        let (frame, given) = match declared.transpose()? {
-            Some(declared) => (conform(frame, given, &declared), declared),
-            None => (frame, given.clone()),
-        };
-        let schema = self.make_room_for(&given)?;
-        self.rows.is_ordered |= engine::is_ordered(&frame);
-        PendingParts::plan(frame, &given, schema, self.run.scratch())
+        let (parts, declared) = self.open_parts(given, engine::is_ordered(&frame))?;
+        let declared = declared.as_ref().unwrap_or(given);
+        let sink = parts.sink(conform(frame, given, declared), declared)?;
+        Ok((parts, sink))
     }
 
     /// The table's schema once it also holds rows of these columns.

@@ -10,7 +10,7 @@ use crate::engine;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
 use crate::row::Contract;
-use crate::store::{Contents, Depth, FileEntry, Folder, FolderContents, Nothing, Table};
+use crate::store::{Contents, Depth, FileEntry, Folder, FolderContents, Nothing, PendingParts, Table};
 use crate::transform::{RunState, Slice, TransformInput};
 
 #[derive(Clone)]
@@ -102,10 +102,12 @@ impl SharedDraft {
             [(OpenWrite(only), _)] => only.report(engine::run_sinks(sinks))?,
             [(OpenWrite(first), _), ..] => first.run().fatal(engine::run_sinks(sinks))?,
         }
-        for (write, parts) in pending {
-            write.0.edit(|draft| parts.written().map(|parts| draft.add_parts(parts)))?;
-        }
-        Ok(())
+        pending.into_iter().try_for_each(|(write, parts)| write.0.add(parts))
+    }
+
+    pub(super) fn add(&self, parts: PendingParts) -> Result<()> {
+        let written = parts.written();
+        self.edit(|draft| written.map(|parts| draft.add_parts(parts)))
     }
 
     pub fn replace_where(&self, predicate: Expr, frame: LazyFrame) -> Result<()> {

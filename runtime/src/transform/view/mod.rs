@@ -18,6 +18,7 @@ use crate::digest::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
+use crate::sealed::Sealed;
 use crate::store::Contents;
 use crate::{disk, engine};
 
@@ -106,7 +107,7 @@ impl TransformInput {
     /// an output in a first run.
     #[must_use]
     pub fn schema(&self, schema: impl IntoSchema) -> Self {
-        match schema.into_schema() {
+        match schema.into_schema(Sealed) {
             Ok(schema) => Self { empty_schema: Some(schema), ..self.clone() },
             Err(error) => self.refusing(error),
         }

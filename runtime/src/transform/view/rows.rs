@@ -33,7 +33,7 @@ impl<R: 'static> Rows<R> {
 impl<R: Row> Rows<R> {
     /// At least one frame, so that no rows still have their columns.
     pub(crate) fn into_chunks(mut self) -> impl Iterator<Item = Result<DataFrame>> {
-        const CHUNK_ROWS: usize = 32 << 10;
+        const CHUNK_ROWS: usize = 4 << 10;
         let mut has_ended = false;
         std::iter::from_fn(move || {
             (!has_ended).then(|| {
@@ -70,22 +70,33 @@ impl TransformInput {
     /// `R` are an error at once.
     pub fn iter_rows<R: Row>(&self) -> Result<Rows<R>> {
         let view = self.narrowed_to::<R>()?;
-        let (mut chunks, mut rows_before) = (Some(view.iter_dataframes()), 0);
-        let mut ready = Vec::new().into_iter();
+        let (mut chunks, mut rows_before) = (view.iter_dataframes(), 0);
+        let mut slabs = None;
+        let mut next_slab = move || loop {
+            if let Some(slab) = slabs.as_mut().and_then(Iterator::next) {
+                return Some(view.report(slab));
+            }
+            let read = |chunk: DataFrame| {
+                rows_before += chunk.height();
+                view.report(row::slabs::<R>(&chunk, rows_before - chunk.height()))
+            };
+            match chunks.next()?.and_then(read) {
+                Ok(next) => slabs = Some(next),
+                Err(error) => return Some(Err(error)),
+            }
+        };
+        let (mut ready, mut has_failed) = (Vec::new().into_iter(), false);
         Ok(Rows::new(std::iter::from_fn(move || {
-            loop {
-                if let Some(row) = ready.next() {
-                    return Some(Ok(row));
-                }
-                let chunk = chunks.as_mut()?.next()?;
-                match chunk.and_then(|chunk| view.report(row::read::<R>(&chunk, rows_before))) {
-                    Ok(rows) => (rows_before, ready) = (rows_before + rows.len(), rows.into_iter()),
+            while ready.len() == 0 && !has_failed {
+                match next_slab()? {
+                    Ok(rows) => ready = rows.into_iter(),
                     Err(error) => {
-                        chunks = None;
+                        has_failed = true;
                         return Some(Err(error));
                     }
                 }
             }
+            ready.next().map(Ok)
         })))
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, DataType, Field, Schema};
 
 use crate::error::Result;
+use crate::sealed::Sealed;
 
 /// What [`TransformInput::schema`](super::TransformInput::schema) takes: names, which become text
 /// columns; `(name, type)` pairs; a Polars or Arrow schema; or a frame to copy the columns of.
@@ -14,47 +15,48 @@ use crate::error::Result;
 )]
 pub trait IntoSchema {
     #[doc(hidden)]
-    fn into_schema(self) -> Result<Schema>;
+    fn into_schema(self, _: Sealed) -> Result<Schema>;
 }
 
 impl IntoSchema for Schema {
-    fn into_schema(self) -> Result<Schema> {
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
         Ok(self)
     }
 }
 
 impl<T: IntoSchema + Clone> IntoSchema for Arc<T> {
-    fn into_schema(self) -> Result<Schema> {
-        Arc::unwrap_or_clone(self).into_schema()
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
+        Arc::unwrap_or_clone(self).into_schema(Sealed)
     }
 }
 
 impl<T: IntoSchema + Clone> IntoSchema for &T {
-    fn into_schema(self) -> Result<Schema> {
-        self.clone().into_schema()
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
+        self.clone().into_schema(Sealed)
     }
 }
 
 impl IntoSchema for DataFrame {
-    fn into_schema(self) -> Result<Schema> {
-        self.schema().into_schema()
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
+        self.schema().into_schema(Sealed)
     }
 }
 
 impl IntoSchema for arrow::datatypes::Schema {
-    fn into_schema(self) -> Result<Schema> {
-        crate::engine::from_record_batch(&arrow::array::RecordBatch::new_empty(Arc::new(self)))?.into_schema()
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
+        crate::engine::from_record_batch(&arrow::array::RecordBatch::new_empty(Arc::new(self)))?
+            .into_schema(Sealed)
     }
 }
 
 impl<const N: usize> IntoSchema for [(&str, DataType); N] {
-    fn into_schema(self) -> Result<Schema> {
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
         Ok(self.into_iter().map(|(name, dtype)| Field::new(name.into(), dtype)).collect())
     }
 }
 
 impl<const N: usize> IntoSchema for [&str; N] {
-    fn into_schema(self) -> Result<Schema> {
-        self.map(|name| (name, DataType::String)).into_schema()
+    fn into_schema(self, _: Sealed) -> Result<Schema> {
+        self.map(|name| (name, DataType::String)).into_schema(Sealed)
     }
 }

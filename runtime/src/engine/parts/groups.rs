@@ -1,0 +1,81 @@
+//! Cuts a stream of frames into row groups.
+
+use polars::prelude::*;
+
+use crate::error::Result;
+
+const MAX_ROWS: usize = 122_880;
+/// Measured in memory.
+const MAX_BYTES: usize = 64 << 20;
+/// A few rows cut from a large frame keep all its memory, so this many pieces are copied out of theirs.
+const MAX_SHARING_PIECES: usize = 8;
+
+pub(super) struct Group {
+    pub rows: DataFrame,
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    /// The open group is these, and then `sharing`.
+    copied: Vec<DataFrame>,
+    sharing: Vec<DataFrame>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Groups {
+    /// Returns the groups that these rows fill.
+    pub fn push(&mut self, mut rows: DataFrame) -> Result<Vec<Group>> {
+        let row_bytes = rows.estimated_size().div_ceil(rows.height().max(1)).max(1);
+        let mut full = Vec::new();
+        while rows.height() > 0 {
+            let room = (MAX_ROWS - self.rows).min((MAX_BYTES - self.bytes).div_ceil(row_bytes));
+            let count = room.min(rows.height());
+            let taken;
+            (taken, rows) = rows.split_at(count as i64);
+            self.sharing.push(taken);
+            self.rows += count;
+            self.bytes += count * row_bytes;
+            if count == room {
+                full.extend(self.rest()?);
+            } else if self.sharing.len() == MAX_SHARING_PIECES
+                && let Some(pieces) = stacked(self.sharing.drain(..))?
+            {
+                let columns =
+                    pieces.materialized_column_iter().map(|values| copied(values).map(Column::from));
+                self.copied.push(DataFrame::new(pieces.height(), columns.collect::<PolarsResult<_>>()?)?);
+            }
+        }
+        Ok(full)
+    }
+
+    pub fn rest(&mut self) -> Result<Option<Group>> {
+        let Self { copied, sharing, bytes, .. } = std::mem::take(self);
+        Ok(stacked(copied.into_iter().chain(sharing))?.map(|rows| Group { rows, bytes }))
+    }
+}
+
+fn stacked(mut pieces: impl Iterator<Item = DataFrame>) -> PolarsResult<Option<DataFrame>> {
+    let Some(mut all) = pieces.next() else { return Ok(None) };
+    pieces.try_for_each(|piece| all.vstack_mut_owned(piece).map(drop))?;
+    Ok(Some(all))
+}
+
+/// Joining chunks copies all but the bytes of strings.
+fn copied(values: &Series) -> PolarsResult<Series> {
+    let (name, values) = (values.name().clone(), values.rechunk());
+    let inner = |inner: Series| copied(&inner);
+    Ok(match values.dtype() {
+        DataType::String => {
+            StringChunked::with_chunk(name, values.str()?.downcast_as_array().clone().gc()).into_series()
+        }
+        DataType::Binary => {
+            BinaryChunked::with_chunk(name, values.binary()?.downcast_as_array().clone().gc()).into_series()
+        }
+        DataType::List(_) => values.list()?.apply_to_inner(&inner)?.into_series(),
+        DataType::Array(..) => values.array()?.apply_to_inner(&inner)?.into_series(),
+        DataType::Struct(_) => values.struct_()?.try_apply_fields(copied)?.into_series(),
+        _ => values,
+    })
+}

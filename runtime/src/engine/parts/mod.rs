@@ -1,0 +1,225 @@
+//! Writes a table's rows as Parquet files, from a plan or from frames that are pushed.
+//!
+//! Polars' own sink cannot be pushed to, and its dictionaries take longer than these.
+
+mod dictionary;
+mod file;
+mod groups;
+mod pages;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use polars::prelude::*;
+use polars_parquet::write::{
+    CompressedPage, DynIter, DynStreamingIterator, FileWriter, SchemaDescriptor, Version, WriteOptions,
+    fallible_streaming_iterator, to_parquet_schema,
+};
+use rayon::prelude::*;
+
+use self::file::HashedFile;
+use self::groups::{Group, Groups};
+use super::{guarded, parquet_options};
+use crate::digest::Digest;
+use crate::error::{About, Error, Result, bail, error, through_polars};
+
+/// Small enough that an upsert rewrites little, large enough that a table has few files.
+const MAX_ROWS_PER_FILE: u64 = 4 << 20;
+/// Measured in memory, before compression.
+const MAX_BYTES_PER_FILE: usize = 1 << 30;
+/// Bounds the memory of a write, whatever the machine. A group's columns are encoded at once too.
+const MAX_GROUPS_IN_FLIGHT: usize = 16;
+
+/// Not Polars' pool, one of whose threads may be the one that waits for a group.
+static ENCODERS: LazyLock<Result<rayon::ThreadPool>> = LazyLock::new(|| {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(polars_config::config().max_threads());
+    pool.thread_name(|_| "lakeform-encode".into()).stack_size(16 << 20).build().map_err(Error::other)
+});
+
+/// A whole file, which is not yet synced.
+pub(crate) struct PartFile {
+    pub path: PathBuf,
+    pub digest: Digest,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct PartWriter(Arc<Mutex<State>>);
+
+struct Layout {
+    schema: Schema,
+    arrow: ArrowSchema,
+    parquet: SchemaDescriptor,
+    options: WriteOptions,
+}
+
+struct Encoded {
+    leaves: Vec<Vec<CompressedPage>>,
+    rows: u64,
+    bytes_in_memory: usize,
+}
+
+struct OpenFile {
+    path: PathBuf,
+    writer: FileWriter<HashedFile>,
+    rows: u64,
+    bytes_in_memory: usize,
+}
+
+struct State {
+    layout: Arc<Layout>,
+    folder: PathBuf,
+    groups: Groups,
+    /// Oldest first.
+    in_flight: VecDeque<Receiver<Result<Encoded>>>,
+    open: Option<OpenFile>,
+    written: Vec<PartFile>,
+}
+
+impl PartWriter {
+    /// For frames of `schema`, whose columns `arrow` describes in the same order.
+    pub fn new(schema: Schema, arrow: ArrowSchema, folder: &Path) -> Result<Self> {
+        let ParquetWriteOptions { statistics, compression, data_page_size, .. } = parquet_options();
+        let options = WriteOptions {
+            statistics,
+            version: Version::V1,
+            compression: compression.into(),
+            data_page_size,
+        };
+        Ok(Self(Arc::new(Mutex::new(State {
+            layout: Arc::new(Layout { schema, parquet: to_parquet_schema(&arrow)?, arrow, options }),
+            folder: std::path::absolute(folder).at(folder)?,
+            groups: Groups::default(),
+            in_flight: VecDeque::new(),
+            open: None,
+            written: Vec::new(),
+        }))))
+    }
+
+    /// The plan that pushes all the rows of `plan`.
+    pub fn sink(&self, plan: LazyFrame) -> Result<LazyFrame> {
+        // Polars takes two sinks of equal plans for one, whatever their callbacks. Columns go by position here.
+        let first = self.state().layout.schema.iter_names().next().cloned();
+        let plan = plan.rename(&first, first.iter().map(|_| crate::disk::unique_name()), true);
+        let writer = self.clone();
+        let push = move |rows| writer.state().push(rows).map(|()| false).map_err(through_polars);
+        Ok(plan.sink_batches(PlanCallback::new(push), true, None)?)
+    }
+
+    pub fn push(&self, rows: DataFrame) -> Result<()> {
+        guarded(|| self.state().push(rows))
+    }
+
+    /// The files, in the order of their rows. There are none if there were no rows.
+    pub fn finish(self) -> Result<Vec<PartFile>> {
+        guarded(|| {
+            let mut state = self.state();
+            if let Some(last) = state.groups.rest()? {
+                state.encode(last)?;
+            }
+            state.drain_to(0)?;
+            state.close()?;
+            Ok(std::mem::take(&mut state.written))
+        })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn push(&mut self, rows: DataFrame) -> Result<()> {
+        // A closure in a plan can give another type than it declared.
+        let mistyped = rows
+            .columns()
+            .iter()
+            .zip(self.layout.schema.iter())
+            .find(|(column, (_, dtype))| column.dtype() != *dtype);
+        if let Some((column, (name, dtype))) = mistyped {
+            bail!(
+                Schema,
+                "column `{name}` came as {} where the plan declares {dtype}; declare the type that its function gives",
+                column.dtype()
+            );
+        }
+        self.groups.push(rows)?.into_iter().try_for_each(|group| self.encode(group))
+    }
+
+    fn encode(&mut self, group: Group) -> Result<()> {
+        let (pool, layout) = (ENCODERS.as_ref().map_err(Error::clone)?, self.layout.clone());
+        self.drain_to(pool.current_num_threads().clamp(2, MAX_GROUPS_IN_FLIGHT) - 1)?;
+        let (sender, receiver) = channel();
+        pool.spawn_fifo(move || _ = sender.send(guarded(|| layout.encode(group))));
+        self.in_flight.push_back(receiver);
+        Ok(())
+    }
+
+    /// Writes the oldest groups until only `left` are being encoded.
+    fn drain_to(&mut self, left: usize) -> Result<()> {
+        while self.in_flight.len() > left
+            && let Some(oldest) = self.in_flight.pop_front()
+        {
+            self.write(oldest.recv().map_err(|_| error!(Panic, "a row group was not encoded"))??)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, group: Encoded) -> Result<()> {
+        if self.open.as_ref().is_some_and(|file| {
+            file.rows + group.rows > MAX_ROWS_PER_FILE
+                || file.bytes_in_memory + group.bytes_in_memory > MAX_BYTES_PER_FILE
+        }) {
+            self.close()?;
+        }
+        let file = match &mut self.open {
+            Some(file) => file,
+            none => none.insert(self.layout.create(&self.folder)?),
+        };
+        let leaves = group.leaves.iter().map(|pages| {
+            Ok(DynStreamingIterator::new(fallible_streaming_iterator::convert(pages.iter().map(Ok))))
+        });
+        file.writer.write(group.rows, DynIter::new(leaves)).at(&file.path)?;
+        file.rows += group.rows;
+        file.bytes_in_memory += group.bytes_in_memory;
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        if let Some(OpenFile { path, mut writer, rows, .. }) = self.open.take() {
+            writer.end(None).at(&path)?;
+            let digest = writer.into_inner().close().at(&path)?;
+            self.written.push(PartFile { bytes: path.metadata().at(&path)?.len(), path, digest, rows });
+        }
+        Ok(())
+    }
+}
+
+impl Layout {
+    fn create(&self, folder: &Path) -> Result<OpenFile> {
+        let path = folder.join(format!("{}.parquet", crate::disk::unique_name()));
+        let file = HashedFile::create(&path).at(&path)?;
+        let writer =
+            FileWriter::new_with_parquet_schema(file, self.arrow.clone(), self.parquet.clone(), self.options);
+        Ok(OpenFile { path, writer, rows: 0, bytes_in_memory: 0 })
+    }
+
+    fn encode(&self, Group { rows, bytes }: Group) -> Result<Encoded> {
+        let height = rows.height() as u64;
+        let columns: Vec<_> = rows
+            .into_columns()
+            .into_iter()
+            .zip(self.arrow.iter_values())
+            .zip(self.parquet.fields())
+            .collect();
+        let encoded: PolarsResult<Vec<_>> = columns
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|((column, field), ty)| pages::encode(&column, field, ty, self.options))
+            .collect();
+        Ok(Encoded { leaves: encoded?.into_iter().flatten().collect(), rows: height, bytes_in_memory: bytes })
+    }
+}

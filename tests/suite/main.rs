@@ -20,6 +20,7 @@ mod outputs;
 mod packaging;
 mod parts;
 mod platform;
+mod released;
 mod reshape;
 mod rows;
 mod schema;

@@ -1,0 +1,103 @@
+//! A lake that a release wrote opens, whole, in every later one.
+//!
+//! `fixtures/lakes` has one for each released format, and they never change. To add one, run
+//! `a_lake_of_today_is_whole` with `LAKEFORM_KEEP_LAKE` naming its folder.
+
+use lakeform::prelude::*;
+
+use crate::schema::every_type;
+use crate::support::*;
+
+#[train(model = Output("kept.model"))]
+fn fit(model: TransformModel) -> Result<[(&'static str, f64); 1]> {
+    std::fs::write(model.path().join("weights.txt"), "1 2 3")?;
+    Ok([("rmse", 0.25)])
+}
+
+const EVENTS: &str = "id\n0\n1\n2\n";
+const SEED: &str = "id\n7\n";
+
+fn keyed_rows() -> DataFrame {
+    let kinds: Vec<_> = (0..200).map(|id| [Some("a"), Some("a text of some length"), None][id % 3]).collect();
+    df!("kind" => kinds).unwrap()
+}
+
+fn fill(project: &Project) -> Result<()> {
+    let client = project.client();
+    project.ok("import app.events events.csv");
+    project.build("count");
+    append(&client, "app.events", 3..5);
+    append(&client, "app.events", [99]);
+    project.ok("rollback app.events");
+    project.ok("compact app.events");
+
+    client.upsert("app.users", df!("id" => [1, 2], "v" => [10, 20]), ["id"])?;
+    client.upsert("app.users", df!("id" => [2i64], "v" => [21], "note" => ["new"]), ["id"])?;
+    client.write("kept.types", every_type(), WriteMode::Replace)?;
+    client.write("kept.keyed", keyed_rows(), WriteMode::Replace)?;
+    client.write_files("kept.files", [("é/a.txt", "hello")], WriteMode::Replace)?;
+    fit::run(&client)?;
+    append(&client.on_branch("dev")?, "kept.branched", [5]);
+    append(&client, "kept.dropped", [6]);
+    project.ok("drop kept.dropped");
+    Ok(())
+}
+
+fn assert_whole(project: &Project) -> Result<()> {
+    let client = project.client();
+    project.ok("audit");
+    assert_same(&client.read("kept.types")?, &every_type());
+    assert_same(&client.read("kept.keyed")?, &keyed_rows());
+    assert_eq!(client.view("kept.files")?.filesystem().read("é/a.txt")?, b"hello");
+    assert_eq!(client.view("kept.model")?.filesystem().read("weights.txt")?, b"1 2 3");
+    assert_mentions(&project.ok("show kept.model"), &["rmse", "0.25"]);
+    assert_mentions(&project.ok("history"), &["split", "count"]);
+    assert_same_rows(
+        client.read("app.users"),
+        df!("id" => [1i64, 2], "v" => [10, 21], "note" => [None, Some("new")]),
+    );
+    let again = df!("id" => [1i64], "v" => [0], "note" => ["twice"]);
+    assert_fails(client.write("app.users", again, WriteMode::Append), ErrorKind::InvalidData, &["id"]);
+
+    // The past, and the memory of what was loaded.
+    let history = project.json("history app.events");
+    let undone = &history["snapshots"][2]["snapshot"];
+    assert_eq!(ids(&client, &format!("app.events@{undone}")), [0, 1, 2, 3, 4, 99]);
+    assert_mentions(&project.run("import app.events events.csv --mode append").stderr, &["is skipped"]);
+    project.ok("drop kept.dropped --undo");
+    project.ok("branch promote dev");
+    assert_eq!([ids(&client, "kept.dropped"), ids(&client, "kept.branched")], [[6], [5]]);
+
+    // The checkpoint lies before a rollback and a compaction.
+    let built = project.json("build split");
+    assert_eq!(built["runs"][0]["inputs"][0]["rows_read"], 2);
+    assert_eq!([ids(&client, "app.even"), ids(&client, "app.odd")], [vec![0, 2, 4], vec![1, 3]]);
+    assert_eq!(project.json("history kept.seeded")["snapshots"].as_array().map(Vec::len), Some(1));
+    project.ok("vacuum --older-than 0s");
+    assert_eq!(project.json("audit")["files"], project.data_files().len());
+    Ok(())
+}
+
+fn with_sources() -> Project {
+    let project = Project::new();
+    project.write("events.csv", EVENTS);
+    project.write("data/kept/seeded.csv", SEED);
+    project
+}
+
+#[test]
+fn a_lake_of_today_is_whole() -> Result<()> {
+    let project = with_sources();
+    fill(&project)?;
+    if let Some(folder) = std::env::var_os("LAKEFORM_KEEP_LAKE") {
+        copy_folder(&project.path(".lakeform"), &workspace().join(folder));
+    }
+    assert_whole(&project)
+}
+
+#[test]
+fn a_lake_of_format_1_is_whole() -> Result<()> {
+    let project = with_sources();
+    copy_folder(&workspace().join("tests/fixtures/lakes/format-1"), &project.path(".lakeform"));
+    assert_whole(&project)
+}

@@ -10,7 +10,7 @@ use crate::schema::every_type;
 use crate::support::*;
 
 /// A little over one row group.
-const ROWS: u64 = 125_000;
+const ROWS: u64 = 68_000;
 
 fn scattered(row: u64) -> u64 {
     let mixed = row.wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -32,7 +32,7 @@ fn assorted() -> DataFrame {
     let mut columns = vec![
         column("id", |row| Some(row as i64)),
         column("runs", |row| Some(row as i32 / 100)),
-        column("late", |row| Some(row.saturating_sub(60_000) as i64)),
+        column("late", |row| Some(row.saturating_sub(30_000) as i64)),
         column("nothing", |_| None::<i64>),
         column("rare", |row| (row % 30_000 == 7).then_some("rare")),
         column("f64", |row| sometimes(row).then_some(FLOATS[among(row, 6)])),
@@ -43,7 +43,7 @@ fn assorted() -> DataFrame {
     ];
     let keyed =
         |count| column(&format!("of_{count}"), |row| sometimes(row).then_some(among(row, count) as i64 - 1));
-    columns.extend([1, 2, 3, 256, 257, 9000].map(keyed));
+    columns.extend([1, 2, 3, 256, 257, 5000].map(keyed));
     let casts = [
         col("text").cast(DataType::Binary).alias("bytes"),
         col("of_257").cast(DataType::Date).alias("day"),
@@ -74,9 +74,9 @@ fn values_and_bounds_survive_every_encoding() -> Result<()> {
 
     // A wrong bound or count of nulls would skip a row group that has these rows.
     for condition in [
-        col("runs").eq(lit(1249)),
+        col("runs").eq(lit(679)),
         col("of_257").lt(lit(0)),
-        col("of_9000").gt_eq(lit(8990)),
+        col("of_5000").gt_eq(lit(4990)),
         col("of_1").is_null(),
         col("wide").lt(lit(0).cast(DataType::Decimal(38, 2))),
         col("price").lt(lit(-20.0)),
@@ -108,7 +108,7 @@ fn other_readers_find_the_same_values() -> Result<()> {
     let mut command = Command::new(python_tool("python"));
     let printed =
         Finished::of(command.arg(workspace().join("tests/python/read_part.py")).args(files)).succeeded();
-    assert_mentions(&printed, &["125000 rows agree"]);
+    assert_mentions(&printed, &["68000 rows agree"]);
     Ok(())
 }
 
@@ -116,17 +116,17 @@ fn other_readers_find_the_same_values() -> Result<()> {
 fn chunks_of_any_size_fill_the_row_groups_of_one_file() -> Result<()> {
     #[transform(out = Output("t.out"))]
     fn uneven(out: TransformOutput) -> Result<()> {
-        let ends = (0..1500).chain([1500, 1500, 122_879, 122_881, 250_000]);
+        let ends = (0..1500).chain([1500, 1500, 65_535, 65_537, 140_000]);
         out.write_dataframes(ends.clone().zip(ends.skip(1)).map(|(start, end)| with_ids(start..end)))
     }
     let project = Project::new();
     uneven::run(&project.client())?;
-    assert_same(&project.client().read("t.out")?, &with_ids(0..250_000));
+    assert_same(&project.client().read("t.out")?, &with_ids(0..140_000));
     let groups: Vec<Vec<_>> = footers(&project)
         .iter()
         .map(|file| file.row_groups().iter().map(|group| group.num_rows()).collect())
         .collect();
-    assert_eq!(groups, [[122_880, 122_880, 4240]]);
+    assert_eq!(groups, [[65_536, 65_536, 8928]]);
     Ok(())
 }
 

@@ -6,9 +6,8 @@ use std::hash::Hash;
 use polars::prelude::*;
 use polars_arrow::array::{Array, BinaryViewArray, View};
 
-/// If nearly all of this many first values differ, the rest are not tried.
-const TRIAL: usize = 4096;
-const MAX_DISTINCT_IN_TRIAL: usize = TRIAL / 32 * 31;
+/// A column is judged by its first two runs of this many values.
+const TRIAL: usize = 2048;
 
 pub(super) struct Dictionary {
     /// For each value that is not null, its place in `firsts`.
@@ -57,11 +56,21 @@ impl Dictionary {
         mut key_of: impl FnMut(usize, u32) -> u32,
     ) -> Option<Self> {
         let (mut keys, mut firsts) = (vec![0; count], Vec::new());
+        let mut in_first_trial = 0;
         for (seen, (row, key)) in rows.zip(&mut keys).enumerate() {
             *key = key_of(row, firsts.len() as u32);
             if *key as usize == firsts.len() {
                 firsts.push(row as IdxSize);
-                if firsts.len() > most || (seen < TRIAL && firsts.len() > MAX_DISTINCT_IN_TRIAL) {
+                if firsts.len() > most {
+                    return None;
+                }
+            }
+            if seen == TRIAL {
+                in_first_trial = firsts.len();
+            } else if seen == 2 * TRIAL {
+                // New values come nearly as fast as at first, and too fast to fit.
+                let new = firsts.len() - in_first_trial;
+                if new * 16 > in_first_trial * 15 && new * (count / TRIAL) > most {
                     return None;
                 }
             }

@@ -4,7 +4,8 @@ use polars::prelude::*;
 
 use crate::error::Result;
 
-const MAX_ROWS: usize = 122_880;
+/// A scan queues a dozen row groups or more ahead of a slow reader, so this sets most of its memory.
+const MAX_ROWS: usize = 65_536;
 /// Measured in memory.
 const MAX_BYTES: usize = 64 << 20;
 /// A few rows cut from a large frame keep all its memory, so this many pieces are copied out of theirs.

@@ -8,22 +8,23 @@ mod groups;
 mod pages;
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use polars::prelude::*;
+use polars_async::executor::{self, TaskPriority};
 use polars_parquet::write::{
     CompressedPage, DynIter, DynStreamingIterator, FileWriter, SchemaDescriptor, Version, WriteOptions,
     fallible_streaming_iterator, to_parquet_schema,
 };
-use rayon::prelude::*;
 
 use self::file::HashedFile;
 use self::groups::{Group, Groups};
 use super::{guarded, parquet_options};
 use crate::digest::Digest;
-use crate::error::{About, Error, Result, bail, error, through_polars};
+use crate::error::{About, Result, bail, caught, error, through_polars};
 
 /// Small enough that an upsert rewrites little, large enough that a table has few files.
 const MAX_ROWS_PER_FILE: u64 = 4 << 20;
@@ -31,12 +32,6 @@ const MAX_ROWS_PER_FILE: u64 = 4 << 20;
 const MAX_BYTES_PER_FILE: usize = 1 << 30;
 /// Bounds the memory of a write, whatever the machine. A group's columns are encoded at once too.
 const MAX_GROUPS_IN_FLIGHT: usize = 16;
-
-/// Not Polars' pool, one of whose threads may be the one that waits for a group.
-static ENCODERS: LazyLock<Result<rayon::ThreadPool>> = LazyLock::new(|| {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(polars_config::config().max_threads());
-    pool.thread_name(|_| "lakeform-encode".into()).stack_size(16 << 20).build().map_err(Error::other)
-});
 
 /// A whole file, which is not yet synced.
 pub(crate) struct PartFile {
@@ -56,8 +51,10 @@ struct Layout {
     options: WriteOptions,
 }
 
-struct Encoded {
-    leaves: Vec<Vec<CompressedPage>>,
+/// A row group whose columns are being encoded.
+struct InFlight {
+    /// For each column, the pages of each of its leaves.
+    columns: Vec<Receiver<Result<Vec<Vec<CompressedPage>>>>>,
     rows: u64,
     bytes_in_memory: usize,
 }
@@ -74,7 +71,7 @@ struct State {
     folder: PathBuf,
     groups: Groups,
     /// Oldest first.
-    in_flight: VecDeque<Receiver<Result<Encoded>>>,
+    in_flight: VecDeque<InFlight>,
     open: Option<OpenFile>,
     written: Vec<PartFile>,
 }
@@ -149,12 +146,22 @@ impl State {
         self.groups.push(rows)?.into_iter().try_for_each(|group| self.encode(group))
     }
 
-    fn encode(&mut self, group: Group) -> Result<()> {
-        let (pool, layout) = (ENCODERS.as_ref().map_err(Error::clone)?, self.layout.clone());
-        self.drain_to(pool.current_num_threads().clamp(2, MAX_GROUPS_IN_FLIGHT) - 1)?;
-        let (sender, receiver) = channel();
-        pool.spawn_fifo(move || _ = sender.send(guarded(|| layout.encode(group))));
-        self.in_flight.push_back(receiver);
+    /// On Polars' own threads. On others it would not slow the scan, whose queues would fill with hundreds of MiB.
+    fn encode(&mut self, Group { rows, bytes }: Group) -> Result<()> {
+        self.drain_to(polars_config::config().max_threads().min(MAX_GROUPS_IN_FLIGHT - 1))?;
+        let height = rows.height() as u64;
+        let columns = rows.into_columns().into_iter().enumerate().map(|(at, column)| {
+            let ((sender, receiver), layout) = (channel(), self.layout.clone());
+            drop(executor::spawn(TaskPriority::High, async move {
+                _ = sender.send(caught(catch_unwind(AssertUnwindSafe(|| layout.encode(at, &column)))));
+            }));
+            receiver
+        });
+        self.in_flight.push_back(InFlight {
+            columns: columns.collect(),
+            rows: height,
+            bytes_in_memory: bytes,
+        });
         Ok(())
     }
 
@@ -163,12 +170,16 @@ impl State {
         while self.in_flight.len() > left
             && let Some(oldest) = self.in_flight.pop_front()
         {
-            self.write(oldest.recv().map_err(|_| error!(Panic, "a row group was not encoded"))??)?;
+            self.write(oldest)?;
         }
         Ok(())
     }
 
-    fn write(&mut self, group: Encoded) -> Result<()> {
+    fn write(&mut self, group: InFlight) -> Result<()> {
+        let mut leaves = Vec::new();
+        for column in &group.columns {
+            leaves.extend(column.recv().map_err(|_| error!(Panic, "a row group was not encoded"))??);
+        }
         if self.open.as_ref().is_some_and(|file| {
             file.rows + group.rows > MAX_ROWS_PER_FILE
                 || file.bytes_in_memory + group.bytes_in_memory > MAX_BYTES_PER_FILE
@@ -179,7 +190,7 @@ impl State {
             Some(file) => file,
             none => none.insert(self.layout.create(&self.folder)?),
         };
-        let leaves = group.leaves.iter().map(|pages| {
+        let leaves = leaves.iter().map(|pages| {
             Ok(DynStreamingIterator::new(fallible_streaming_iterator::convert(pages.iter().map(Ok))))
         });
         file.writer.write(group.rows, DynIter::new(leaves)).at(&file.path)?;
@@ -207,19 +218,11 @@ impl Layout {
         Ok(OpenFile { path, writer, rows: 0, bytes_in_memory: 0 })
     }
 
-    fn encode(&self, Group { rows, bytes }: Group) -> Result<Encoded> {
-        let height = rows.height() as u64;
-        let columns: Vec<_> = rows
-            .into_columns()
-            .into_iter()
-            .zip(self.arrow.iter_values())
-            .zip(self.parquet.fields())
-            .collect();
-        let encoded: PolarsResult<Vec<_>> = columns
-            .into_par_iter()
-            .with_max_len(1)
-            .map(|((column, field), ty)| pages::encode(&column, field, ty, self.options))
-            .collect();
-        Ok(Encoded { leaves: encoded?.into_iter().flatten().collect(), rows: height, bytes_in_memory: bytes })
+    fn encode(&self, at: usize, column: &Column) -> Result<Vec<Vec<CompressedPage>>> {
+        let (Some((_, field)), Some(ty)) = (self.arrow.get_at_index(at), self.parquet.fields().get(at))
+        else {
+            bail!(Schema, "column `{}` is not in the plan's schema", column.name());
+        };
+        Ok(pages::encode(column, field, ty, self.options)?)
     }
 }

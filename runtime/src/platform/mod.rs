@@ -163,7 +163,7 @@ impl Platform {
             // The wording is not promised, so the row count is asked as well.
             Err(failure)
                 if failure.status() == Some(400)
-                    && (failure.detail().contains("no table yet")
+                    && (failure.says("no table yet")
                         || (is_plain_name
                             && self.shared.directory.summary(Family::Datasets, &dataset.id)?.num_rows
                                 == Some(0))) =>

@@ -4,7 +4,7 @@ use std::fmt;
 
 /// Text that must never be shown.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Secret(pub String);
+pub struct Secret(pub String);
 
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

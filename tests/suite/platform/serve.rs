@@ -241,3 +241,21 @@ fn a_large_table_reaches_lakeform_as_the_parquet_that_it_is_stored_in() -> lakef
     assert_eq!(replies.try_iter().count(), 0);
     Ok(())
 }
+
+#[test]
+fn a_token_that_occurs_in_the_server_s_words_does_not_change_their_meaning() {
+    let project = Project::new();
+    append(&project.client(), "app.events", 0..4);
+    let (_server, line) =
+        Running::start(&mut project.command(&["serve", "--port", "0", "--json", "--token", "table"]));
+    let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().to_owned();
+    for slug in ["even", "odd"] {
+        let dataset = json!({ "slug": slug, "project_id": "res.project.app", "type": "iceberg" });
+        let created = http().post(format!("{url}/datasets")).bearer_auth("table").json(&dataset).send();
+        created.unwrap().error_for_status().unwrap();
+    }
+    let elsewhere = Project::new();
+    let mut build = elsewhere.command(&["build", "split", "--platform"]);
+    Finished::of(build.env("GWENLAKE_BASE_URL", &url).env("GWENLAKE_API_KEY", "table")).succeeded();
+    assert_eq!(ids(&project.client(), "app.odd"), [1, 3]);
+}

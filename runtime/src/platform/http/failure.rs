@@ -10,8 +10,8 @@ use crate::error::{Error, ErrorKind};
 use crate::platform::options::Secret;
 
 pub enum Failure {
-    /// The server answered with an error status.
-    Refused { status: u16, detail: String, retry_after: Option<Duration>, request: String },
+    /// The server answered with an error status. `detail` is `wording` made fit to show.
+    Refused { status: u16, detail: String, wording: Secret, retry_after: Option<Duration>, request: String },
     /// No connection was made, so nothing was sent.
     Unreachable(String),
     /// The reply was lost, cut short, or not the API's.
@@ -28,12 +28,13 @@ impl Failure {
         let mut body = Vec::new();
         // The status is the answer; the body only explains it.
         let _ = response.take(1 << 16).read_to_end(&mut body);
-        let mut detail = detail(&body);
+        let wording = Secret(detail(&body));
+        let mut detail = wording.0.clone();
         if let Some(Secret(secret)) = secret.filter(|secret| !secret.0.is_empty()) {
             detail = detail.replace(secret, "<hidden>");
         }
         let detail = detail.trim().chars().take(1000).collect();
-        Self::Refused { status, detail, retry_after: seconds.map(Duration::from_secs), request }
+        Self::Refused { status, detail, wording, retry_after: seconds.map(Duration::from_secs), request }
     }
 
     pub fn status(&self) -> Option<u16> {
@@ -48,6 +49,11 @@ impl Failure {
             Self::Refused { detail, .. } => detail,
             _ => "",
         }
+    }
+
+    /// Hiding a short token can change any word of [`Self::detail`], so decisions are made by this.
+    pub fn says(&self, phrase: &str) -> bool {
+        matches!(self, Self::Refused { wording, .. } if wording.0.contains(phrase))
     }
 
     pub(super) fn is_passing(&self) -> bool {

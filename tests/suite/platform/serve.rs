@@ -255,7 +255,7 @@ fn a_token_that_occurs_in_the_server_s_words_does_not_change_their_meaning() {
         created.unwrap().error_for_status().unwrap();
     }
     let elsewhere = Project::new();
-    let mut build = elsewhere.command(&["build", "split", "--platform"]);
+    let mut build = elsewhere.command(&["build", "split", "--platform", "--full-refresh"]);
     Finished::of(build.env("GWENLAKE_BASE_URL", &url).env("GWENLAKE_API_KEY", "table")).succeeded();
     assert_eq!(ids(&project.client(), "app.odd"), [1, 3]);
 }

@@ -90,6 +90,8 @@ impl Gate {
         {
             let path = entry.path();
             if path.extension().is_some_and(|extension| extension == CLAIM_EXTENSION)
+                // One that ended and could not be removed is no longer locked.
+                && File::open(&path).is_ok_and(|file| file.try_lock_shared().is_err())
                 && let Ok(json) = fs::read(&path)
             {
                 claims.push(serde_json::from_slice(&json).map_err(Error::other).at(&path)?);
@@ -186,6 +188,7 @@ impl Lease {
             tempfile::Builder::new().suffix(&suffix).tempfile_in(&self.folder).at(self.folder.path())?;
         let file = file.into_temp_path();
         fs::write(&file, serde_json::to_vec(claim).map_err(Error::other)?).at(&file)?;
-        Ok(Claim(Box::new(file)))
+        let lock = Locked::wait_for(&file)?;
+        Ok(Claim(Box::new((file, lock))))
     }
 }

@@ -74,7 +74,13 @@ fn in_an_import_and_an_upsert() {
 }
 
 #[test]
-fn in_a_compaction_a_vacuum_and_a_rollback() {
+fn in_a_vacuum_and_a_rollback() {
     let rollback = "rollback app.events --to 1 --downstream";
-    [COMPACT, VACUUM, rollback].into_iter().for_each(|line| at_each_step(&pending_work(false), line, 7));
+    [VACUUM, rollback].into_iter().for_each(|line| at_each_step(&pending_work(false), line, 7));
+}
+
+/// One of these steps removes a claim, which the compaction then takes again.
+#[test]
+fn at_every_step_of_a_compaction() {
+    at_each_step(&pending_work(false), COMPACT, 1);
 }

@@ -13,6 +13,7 @@ mod options;
 mod parse;
 mod row;
 mod schemas;
+#[cfg(feature = "scripts")]
 mod script;
 mod signature;
 mod validate;
@@ -63,7 +64,13 @@ pub fn incremental_marker(_: TokenStream, item: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn checked_script(input: TokenStream) -> TokenStream {
-    script::expand(input.into()).into()
+    #[cfg(feature = "scripts")]
+    return script::expand(input.into()).into();
+    #[cfg(not(feature = "scripts"))]
+    {
+        let message = "`schema_transform!` is switched off; in Cargo.toml, add \"scripts\" to the `features` of `lakeform`";
+        syn::Error::new_spanned(proc_macro2::TokenStream::from(input), message).to_compile_error().into()
+    }
 }
 
 fn declare(

@@ -23,9 +23,6 @@ mod build;
 mod check;
 mod cli;
 mod client;
-mod config;
-mod difference;
-mod digest;
 mod disk;
 mod engine;
 mod error;
@@ -33,19 +30,21 @@ mod formats;
 mod handle;
 mod lake;
 mod location;
-mod parameters;
 mod platform;
 pub mod prelude;
+#[cfg_attr(not(feature = "scripts"), path = "reshape/without_scripts.rs")]
 mod reshape;
 mod row;
 mod schema;
-mod sealed;
+#[cfg(feature = "server")]
 mod server;
+mod sql;
 mod store;
-pub mod testing;
 mod text;
 mod transform;
 
+#[cfg(feature = "arrow")]
+pub use arrow;
 /// Makes a struct with named fields a [`Row`](trait@Row).
 ///
 /// `#[row(rename = "Order ID")]` on a field names its column. `#[row(crate = path)]` on the struct is
@@ -90,23 +89,26 @@ pub use lakeform_macros::transform;
 /// function. Beside it comes a module of the same name, with `name::run(&client)` and, under
 /// [`incremental`] or with a `split`, `name::verify(&client)`.
 pub use lakeform_macros::transform_df;
-pub use {arrow, chrono, polars};
+pub use {chrono, polars};
 
 pub use crate::build::{InputReport, Outcome, OutputReport, RunReport};
 pub use crate::check::{Check, CheckOutcome, CheckReport, ColumnNames};
 pub use crate::cli::run;
-pub use crate::client::Client;
 pub use crate::client::verify::VerifyOptions;
+pub use crate::client::{Client, testing};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::formats::ReadOptions;
 pub use crate::platform::PlatformOptions;
+#[allow(deprecated)]
 pub use crate::reshape::{Expression, Reformat, SchemaTransform, spark_expr};
 pub use crate::row::{Decimal, Row};
 pub use crate::store::FileEntry;
+#[cfg(feature = "arrow")]
+pub use crate::transform::RecordBatches;
 pub use crate::transform::{
     Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
-    IntoSchema, OutputFileSystem, RecordBatches, Rows, SqlTable, TableChunks, TransformConnection,
-    TransformContext, TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
+    IntoSchema, OutputFileSystem, Rows, SqlTable, TableChunks, TransformConnection, TransformContext,
+    TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 
 /// Defines `fn main` as [`run`], installs Polars' allocator, and sets the variables that bound how far Polars reads ahead.
@@ -136,6 +138,11 @@ macro_rules! schema_transform {
     };
 }
 
+mod sealed {
+    /// An argument that only this crate can name, so that no other can implement or call a trait's hidden method.
+    pub struct Sealed;
+}
+
 /// For generated code and the benchmarks only. Nothing here is promised.
 #[doc(hidden)]
 pub mod __private {
@@ -148,6 +155,7 @@ pub mod __private {
     pub use crate::client::run;
     pub use crate::client::verify::verify;
     pub use crate::engine::{parquet_options, prepare_polars};
+    #[cfg(feature = "scripts")]
     pub use crate::reshape::checked_script;
     pub use crate::row::{FieldValue, Fields, Slot, write_field};
     pub use crate::transform::{

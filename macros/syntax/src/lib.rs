@@ -4,6 +4,8 @@
 
 pub mod handle;
 pub mod schemas;
+#[cfg(feature = "scripts")]
 pub mod script;
+#[cfg(feature = "scripts")]
 pub mod spark;
 pub mod suggest;

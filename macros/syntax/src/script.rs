@@ -9,7 +9,7 @@ pub const MAX_STEPS: usize = 5000;
 const QUOTE: &str = "``";
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct ScriptLine {
     pub operation: Operation,
     /// The column that it adds, drops or renames.
     pub name: Field,
@@ -30,7 +30,7 @@ pub struct Field {
 }
 
 /// The steps, or every mistake that shows without a schema.
-pub fn parse(text: &str) -> Result<Vec<Step>, Vec<Mistake>> {
+pub fn parse(text: &str) -> Result<Vec<ScriptLine>, Vec<Mistake>> {
     if text.len() > MAX_BYTES {
         return Err(vec![Mistake::new(Place::START, "a script has at most 1 MiB")]);
     }
@@ -55,7 +55,7 @@ pub fn parse(text: &str) -> Result<Vec<Step>, Vec<Mistake>> {
     if mistakes.is_empty() { Ok(steps) } else { Err(mistakes) }
 }
 
-fn step(mut fields: Vec<Field>) -> Result<Option<Step>, Vec<Mistake>> {
+fn step(mut fields: Vec<Field>) -> Result<Option<ScriptLine>, Vec<Mistake>> {
     // A spreadsheet pads short rows and saves empty ones.
     while fields.pop_if(|last| last.text.is_empty()).is_some() {}
     let Some(word) = fields.first() else {
@@ -91,7 +91,7 @@ fn step(mut fields: Vec<Field>) -> Result<Option<Step>, Vec<Mistake>> {
             return refuse(word.at, format!("`{other}` is not an operation{advice}"));
         }
     };
-    Ok(Some(Step { operation, name: fields.swap_remove(1) }))
+    Ok(Some(ScriptLine { operation, name: fields.swap_remove(1) }))
 }
 
 struct Reader<'a> {

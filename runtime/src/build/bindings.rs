@@ -6,11 +6,11 @@ use std::sync::Arc;
 use lakeform_syntax::suggest::did_you_mean;
 
 use super::resume::{Start, is_snapshot_input, refusal};
-use super::{Build, Pins, Resources};
+use super::{Build, PinnedBindings, Resources};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
-use crate::store::{Contents, NoDelta, Nothing, Pin, Store, Tracking, folder_at};
+use crate::store::{Contents, NoDelta, Nothing, PinnedDataset, Store, Tracking, folder_at};
 use crate::transform::{
     Binding, Bound, Call, Descriptor, Draft, FileSystem, IncrementalInput, Kind, Role, RunState, SharedDraft,
     Slice, Split, TransformConnection, TransformContext, TransformInput, TransformModel,
@@ -32,7 +32,7 @@ impl Binder<'_> {
     pub(super) fn call(
         &self,
         transform: &Descriptor,
-        pins: &Pins,
+        pins: &PinnedBindings,
         start: &Start,
         run: &Arc<RunState>,
     ) -> Result<Call> {
@@ -100,8 +100,8 @@ impl Binder<'_> {
     }
 }
 
-impl Pins {
-    pub(super) fn of(&self, handle: &Handle) -> Option<&Pin> {
+impl PinnedBindings {
+    pub(super) fn of(&self, handle: &Handle) -> Option<&PinnedDataset> {
         self.sources.iter().chain(&self.outputs).find(|(pinned, _)| pinned == handle)?.1.as_ref()
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::checks::{Checks, OnBreach};
 use super::resume::Start;
-use super::{Build, Pins};
+use super::{Build, PinnedBindings};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::transform::{Bound, Descriptor, Finished, Notes, Role, RunState};
@@ -14,7 +14,7 @@ impl Build<'_> {
     pub(super) fn call_body(
         &self,
         transform: &Descriptor,
-        pins: &Pins,
+        pins: &PinnedBindings,
         start: &Start,
         state: &Arc<RunState>,
         on_breach: OnBreach,

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::digest::{Digest, Fingerprint};
+use crate::disk::{Digest, Fingerprint};
 use crate::error::{About, Result};
 
 /// With the fingerprint of an `earlier` run, an unchanged executable is not read again.

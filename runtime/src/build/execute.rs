@@ -9,7 +9,7 @@ use super::{Build, Forecast, Request, RunReport};
 use crate::engine;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
-use crate::store::{Holder, Tracking};
+use crate::store::{Claimant, Tracking};
 use crate::transform::Descriptor;
 
 /// Hears of a build as it goes.
@@ -56,7 +56,7 @@ impl Build<'_> {
         // All at once, so that two builds never end up with half each. Fresh outputs stay free.
         let may_run = forecasts.iter().filter(|(_, forecast)| !matches!(forecast, Forecast::Fresh(_)));
         let outputs: Vec<Handle> = may_run.flat_map(|(&id, _)| transforms[id].outputs()).collect();
-        let holder = Holder::Build { id: self.info.id.clone() };
+        let holder = Claimant::Build { id: self.info.id.clone() };
         let _claim = (!outputs.is_empty()).then(|| self.store.claim(&outputs, holder)).transpose()?;
 
         let mut unfinished: BTreeSet<usize> = forecasts.keys().copied().collect();

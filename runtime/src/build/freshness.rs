@@ -1,11 +1,11 @@
 //! Whether a transform has anything to do: are its inputs, outputs, parameters and code as at its
 //! last success?
 
-use super::{Build, Pins, code};
-use crate::digest::Digest;
+use super::{Build, PinnedBindings, code};
+use crate::disk::Digest;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Pin};
+use crate::store::{Checkpoint, PinnedDataset};
 use crate::transform::{Descriptor, Role, WriteMode};
 
 pub(super) enum Freshness {
@@ -16,7 +16,7 @@ pub(super) enum Freshness {
 }
 
 impl Build<'_> {
-    pub(super) fn freshness(&self, transform: &Descriptor, pins: &Pins) -> Result<Freshness> {
+    pub(super) fn freshness(&self, transform: &Descriptor, pins: &PinnedBindings) -> Result<Freshness> {
         let checkpoint = match last_success(pins) {
             Ok(checkpoint) => checkpoint,
             Err(reason) => return Ok(Freshness::Stale(reason)),
@@ -51,19 +51,19 @@ impl Build<'_> {
     }
 }
 
-pub(super) fn checkpoint_of(pin: &Option<Pin>) -> Option<&Checkpoint> {
+pub(super) fn checkpoint_of(pin: &Option<PinnedDataset>) -> Option<&Checkpoint> {
     pin.as_ref()?.checkpoint.as_deref()
 }
 
 /// An output that was dropped while its siblings stayed.
-pub(super) fn dropped_output(pins: &Pins) -> Option<&Handle> {
+pub(super) fn dropped_output(pins: &PinnedBindings) -> Option<&Handle> {
     let was_dropped = |handle| {
         pins.outputs
             .iter()
             .filter_map(|(_, pin)| checkpoint_of(pin))
             .any(|run| run.dropped_outputs.contains(handle))
     };
-    let is_blank = |pin: &Pin| {
+    let is_blank = |pin: &PinnedDataset| {
         pin.checkpoint.is_none()
             && pin.contents.as_ref().is_none_or(|contents| contents.is_empty().unwrap_or(false))
     };
@@ -74,7 +74,7 @@ pub(super) fn dropped_output(pins: &Pins) -> Option<&Handle> {
 }
 
 /// The checkpoint that all the outputs share, or why there is none.
-fn last_success(pins: &Pins) -> Result<&Checkpoint, String> {
+fn last_success(pins: &PinnedBindings) -> Result<&Checkpoint, String> {
     if let Some(handle) = dropped_output(pins) {
         return Err(format!("`{handle}` was dropped"));
     }
@@ -92,7 +92,7 @@ fn last_success(pins: &Pins) -> Result<&Checkpoint, String> {
 }
 
 /// A reason to run that holds even for a transform that appends.
-fn new_work(transform: &Descriptor, pins: &Pins, checkpoint: &Checkpoint) -> Option<String> {
+fn new_work(transform: &Descriptor, pins: &PinnedBindings, checkpoint: &Checkpoint) -> Option<String> {
     match (
         checkpoint.semantic_version,
         transform.incremental.as_ref().map(|options| options.semantic_version),
@@ -103,7 +103,7 @@ fn new_work(transform: &Descriptor, pins: &Pins, checkpoint: &Checkpoint) -> Opt
         (None, Some(_)) => return Some("it became incremental".to_owned()),
         _ => {}
     }
-    let is_read = |pin: &Pin| {
+    let is_read = |pin: &PinnedDataset| {
         let mark = checkpoint.inputs.iter().find(|mark| mark.is_bound && mark.dataset == pin.dataset);
         mark.is_some_and(|mark| pin.position.is_some_and(|position| position.data == mark.position.data))
     };

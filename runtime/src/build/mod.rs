@@ -32,7 +32,7 @@ pub(crate) use self::targets::Selection;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::location::Location;
-use crate::store::{Pin, Store};
+use crate::store::{PinnedDataset, Store};
 use crate::transform::{BuildInfo, Descriptor};
 
 /// What the project's settings say about things outside the store.
@@ -66,13 +66,13 @@ pub(crate) struct Build<'a> {
 
 /// Where a transform's datasets stood at one instant, in the order of its descriptor.
 #[derive(Clone)]
-struct Pins {
-    sources: Vec<(Handle, Option<Pin>)>,
-    outputs: Vec<(Handle, Option<Pin>)>,
+struct PinnedBindings {
+    sources: Vec<(Handle, Option<PinnedDataset>)>,
+    outputs: Vec<(Handle, Option<PinnedDataset>)>,
 }
 
 impl Build<'_> {
-    fn pin(&self, transform: &Descriptor) -> Result<Pins> {
+    fn pin(&self, transform: &Descriptor) -> Result<PinnedBindings> {
         let source_count = transform.sources().len();
         let handles = [transform.sources(), transform.outputs()].concat();
         let mut sources: Vec<_> = self
@@ -83,13 +83,13 @@ impl Build<'_> {
             .map(|(pin, handle)| (handle, pin))
             .collect();
         let outputs = sources.split_off(source_count);
-        Ok(Pins { sources, outputs })
+        Ok(PinnedBindings { sources, outputs })
     }
 }
 
-impl Pins {
+impl PinnedBindings {
     /// The sources, if they all have data.
-    fn written_sources(&self, store: &dyn Store) -> Result<Vec<&Pin>> {
+    fn written_sources(&self, store: &dyn Store) -> Result<Vec<&PinnedDataset>> {
         let written = self.sources.iter().map(|(handle, pin)| match pin {
             Some(pin) if pin.contents.is_some() => Ok(pin),
             Some(_) => {
@@ -100,7 +100,7 @@ impl Pins {
         written.collect()
     }
 
-    fn unwritten_sources(&self) -> impl Iterator<Item = &(Handle, Option<Pin>)> {
+    fn unwritten_sources(&self) -> impl Iterator<Item = &(Handle, Option<PinnedDataset>)> {
         self.sources.iter().filter(|(_, pin)| pin.as_ref().is_none_or(|pin| pin.contents.is_none()))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use super::freshness::Freshness;
-use super::{Build, Graph, Pins, Selection};
+use super::{Build, Graph, PinnedBindings, Selection};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::store::Tracking;
@@ -91,7 +91,7 @@ impl Build<'_> {
         &self,
         request: &Request,
         id: usize,
-        pins: impl FnOnce() -> Result<Pins>,
+        pins: impl FnOnce() -> Result<PinnedBindings>,
     ) -> Result<Freshness> {
         if request.refreshes(id) {
             return Ok(Freshness::Stale("full refresh".to_owned()));
@@ -110,7 +110,7 @@ impl Build<'_> {
     fn obstacle(
         &self,
         transform: &Descriptor,
-        pins: &Pins,
+        pins: &PinnedBindings,
         may_change: &BTreeSet<Handle>,
         full_refresh: bool,
     ) -> Option<Forecast> {

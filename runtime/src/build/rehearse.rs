@@ -8,7 +8,7 @@ use polars::prelude::{DataFrame, IntoLazy, Schema};
 
 use super::checks::{Checks, OnBreach};
 use super::resume::Start;
-use super::{Build, Graph, Pins, Selection};
+use super::{Build, Graph, PinnedBindings, Selection};
 use crate::engine;
 use crate::error::{About, Error, Result, bail};
 use crate::handle::Handle;
@@ -97,7 +97,7 @@ impl Build<'_> {
             engine::guarded(|| checks.of_inputs())?;
             return Ok(Some(obstacle.to_owned()));
         }
-        let pins = Pins { sources: Vec::new(), outputs: Vec::new() };
+        let pins = PinnedBindings { sources: Vec::new(), outputs: Vec::new() };
         let finished = match self.call_body(transform, &pins, &start, &state, OnBreach::Ignore) {
             Err(error) if !error.is_independent_of_rows() => {
                 return Ok(Some(format!("it fails on empty input: {error}")));

@@ -5,10 +5,10 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::freshness::{checkpoint_of, dropped_output};
-use super::{Build, Pins};
+use super::{Build, PinnedBindings};
 use crate::error::{Error, Result, bail, error};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Delta, NoDelta, Pin, ReadMark, Since, Tracking};
+use crate::store::{Checkpoint, Delta, InputPosition, NoDelta, PinnedDataset, Since, Tracking};
 use crate::transform::{Binding, Descriptor, IncrementalOptions, OnRewrite, Role};
 
 /// What a run starts from.
@@ -26,7 +26,12 @@ pub(super) struct Start {
 }
 
 impl Build<'_> {
-    pub(super) fn start(&self, transform: &Descriptor, pins: &Pins, full_refresh: bool) -> Result<Start> {
+    pub(super) fn start(
+        &self,
+        transform: &Descriptor,
+        pins: &PinnedBindings,
+        full_refresh: bool,
+    ) -> Result<Start> {
         let sources = pins.written_sources(self.store)?;
         let from = |checkpoint: Option<&Checkpoint>| -> Result<BTreeMap<Handle, Delta>> {
             sources
@@ -80,7 +85,12 @@ impl Build<'_> {
         }
     }
 
-    fn split(&self, transform: &Descriptor, pin: &Pin, checkpoint: Option<&Checkpoint>) -> Result<Delta> {
+    fn split(
+        &self,
+        transform: &Descriptor,
+        pin: &PinnedDataset,
+        checkpoint: Option<&Checkpoint>,
+    ) -> Result<Delta> {
         let inputs = transform.with_role(Role::Input).filter(|input| input.handle() == pin.handle);
         let limit: Option<NonZeroUsize> = inputs.filter_map(|input| input.transaction_limit).min();
         let Some(Checkpoint { inputs: marks, .. }) = checkpoint else {
@@ -107,7 +117,7 @@ impl Build<'_> {
         &self,
         transform: &Descriptor,
         options: &IncrementalOptions,
-        pins: &Pins,
+        pins: &PinnedBindings,
     ) -> Result<Option<Arc<Checkpoint>>> {
         let version_of = |pin| checkpoint_of(pin).and_then(|checkpoint| checkpoint.semantic_version);
         if let Some(handle) =
@@ -174,7 +184,7 @@ pub(super) fn refusal(tracking: Tracking, transform: &Descriptor, reason: &NoDel
 }
 
 fn first_with_data<'a>(
-    outputs: impl IntoIterator<Item = &'a (Handle, Option<Pin>)>,
+    outputs: impl IntoIterator<Item = &'a (Handle, Option<PinnedDataset>)>,
 ) -> Result<Option<&'a Handle>> {
     for (handle, pin) in outputs {
         if let Some(contents) = pin.as_ref().and_then(|pin| pin.contents.as_ref())
@@ -203,15 +213,15 @@ impl Start {
     }
 
     /// How far each input will have been read if the run succeeds.
-    pub fn marks(&self, pins: &Pins) -> Vec<ReadMark> {
-        let mark = |(handle, pin): &(Handle, Option<Pin>)| {
+    pub fn marks(&self, pins: &PinnedBindings) -> Vec<InputPosition> {
+        let mark = |(handle, pin): &(Handle, Option<PinnedDataset>)| {
             let (dataset, position) = (pin.as_ref()?.dataset.clone(), self.sources.get(handle)?.end?);
-            Some(ReadMark { dataset, handle: handle.clone(), position, is_bound: true })
+            Some(InputPosition { dataset, handle: handle.clone(), position, is_bound: true })
         };
-        let mut marks: Vec<ReadMark> = pins.sources.iter().filter_map(mark).collect();
+        let mut marks: Vec<InputPosition> = pins.sources.iter().filter_map(mark).collect();
         for old in self.checkpoint.iter().flat_map(|checkpoint| &checkpoint.inputs) {
             if marks.iter().all(|mark| mark.dataset != old.dataset) {
-                marks.push(ReadMark { is_bound: false, ..old.clone() });
+                marks.push(InputPosition { is_bound: false, ..old.clone() });
             }
         }
         marks

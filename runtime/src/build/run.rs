@@ -9,16 +9,16 @@ use chrono::{DateTime, Utc};
 use super::checks::OnBreach;
 use super::freshness::checkpoint_of;
 use super::resume::Start;
-use super::{Build, InputReport, Outcome, OutputReport, Pins, RunReport, code};
+use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport, code};
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Commit, Holder, RunRecord, RunStatus, Tracking};
+use crate::store::{Checkpoint, Claimant, Commit, RunRecord, RunStatus, Tracking};
 use crate::transform::{Descriptor, Finished, Kind, Notes, RunState, Slice};
 
 pub(super) struct Run<'a> {
     pub transform: &'a Descriptor,
-    pub pins: &'a Pins,
+    pub pins: &'a PinnedBindings,
     pub reason: String,
     pub full_refresh: bool,
     pub ending: Ending,
@@ -54,7 +54,7 @@ impl Build<'_> {
                 transform.located()
             );
         }
-        let _claim = self.store.claim(&outputs, Holder::Build { id: self.info.id.clone() })?;
+        let _claim = self.store.claim(&outputs, Claimant::Build { id: self.info.id.clone() })?;
         let run = Run {
             transform,
             pins: &self.pin(transform)?,
@@ -124,7 +124,7 @@ impl Build<'_> {
             dataset: source.to_string(),
             rows_read: rows_read.get(source).copied().unwrap_or(0),
         };
-        let is_clipped = |(handle, pin): &(Handle, Option<crate::store::Pin>)| {
+        let is_clipped = |(handle, pin): &(Handle, Option<crate::store::PinnedDataset>)| {
             start
                 .sources
                 .get(handle)

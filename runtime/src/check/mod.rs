@@ -1,5 +1,6 @@
 //! Rules that the rows of an input or an output must keep.
 
+pub(crate) mod difference;
 mod judge;
 
 use std::fmt::{self, Debug};

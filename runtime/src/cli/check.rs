@@ -13,11 +13,12 @@ use super::build::seed_files;
 use super::output::{Output, error_json, note};
 use crate::build::{Finding, Graph, Schemas, Selection};
 use crate::client::Client;
+use crate::client::config;
+use crate::disk;
 use crate::error::{About, Result, bail, error};
 use crate::schema::{parse_type, spell_type, widen};
 use crate::text::{self, Table};
 use crate::transform::{Role, WriteMode};
-use crate::{config, disk};
 
 pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
     let (started, graph, scope) = (Instant::now(), Graph::registered()?, &arguments.scope);

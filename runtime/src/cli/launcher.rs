@@ -10,10 +10,11 @@ use serde_json::json;
 use super::args::LauncherArguments;
 use super::output::Output;
 use crate::build::{Graph, Selection};
+use crate::client::config;
+use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::platform::{Platform, Target};
 use crate::transform::{Descriptor, Kind, Role};
-use crate::{config, disk};
 
 const SCRIPT: &str = "lakeform_launcher.py";
 const MARK: &str =
@@ -68,7 +69,7 @@ pub(super) fn run(arguments: &LauncherArguments, out: &mut Output) -> Result<()>
 
 /// Git may have given the file Windows' line ends.
 fn read_if_there(path: &Path) -> Result<Option<String>> {
-    path.exists().then(|| config::read_text(path).map(|text| text.replace("\r\n", "\n")).at(path)).transpose()
+    path.exists().then(|| disk::read_text(path).map(|text| text.replace("\r\n", "\n")).at(path)).transpose()
 }
 
 /// `wanted`, or that with underscores after it, so that Python takes it and it is new to `used`.

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::args::{RowFormat, ShowArguments, SqlArguments};
 use super::output::{Output, note};
-use crate::client::{Client, apply_script};
+use crate::client::Client;
 use crate::error::{About, Result};
+use crate::reshape::apply_script;
 use crate::schema::type_name;
 use crate::store::DatasetKind;
 use crate::text::{self, Table};

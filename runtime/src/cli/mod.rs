@@ -10,6 +10,7 @@ mod look;
 mod operate;
 mod output;
 mod progress;
+#[cfg(feature = "server")]
 mod serve;
 mod status;
 mod transfer;
@@ -19,8 +20,8 @@ use std::process::ExitCode;
 
 use self::args::{Arguments, Command, Global};
 use self::output::Output;
+use crate::client::config::{self, Config};
 use crate::client::{Backend, Client};
-use crate::config::{self, Config};
 use crate::error::{ErrorKind, Result, bail};
 use crate::handle::Branch;
 use crate::lake::Lake;
@@ -89,7 +90,10 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
             reading(open(Access::Read)?, |client| transfer::export(&arguments, client, out))
         }
         Command::Operate(operation) => return operate::run(operation, &open(Access::Read)?, out),
+        #[cfg(feature = "server")]
         Command::Serve(arguments) => serve::run(arguments, open(Access::Write)?, out),
+        #[cfg(not(feature = "server"))]
+        Command::Serve(_) => Err(crate::error::Error::without_feature("server", "serve a lake")),
         Command::SparkTask { folder } => spark_task(&folder),
         Command::Launcher(arguments) => launcher::run(&arguments, out),
     }?;

@@ -4,18 +4,16 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use polars::prelude::LazyFrame;
-
 use super::write::{Write, Written};
 use super::{Backend, Client};
-use crate::error::{About, Error, Result, bail, caught};
-use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, Source};
+use crate::error::{About, Result, bail, caught};
+use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::Location;
-use crate::reshape::SchemaTransform;
-use crate::store::{DatasetKind, Depth, Folder, LocalFolder, Pin, folder_at};
+use crate::reshape::apply_script;
+use crate::store::{DatasetKind, Depth, Folder, LocalFolder, PinnedDataset, folder_at};
 use crate::transform::{RunState, TransformOutput, WriteMode};
-use crate::{config, disk, engine};
+use crate::{disk, engine};
 
 pub(crate) struct Import {
     pub handle: Handle,
@@ -72,8 +70,8 @@ impl Client {
     pub(crate) fn read_rows(
         &self,
         output: &TransformOutput,
-        pin: Option<&Pin>,
-        sources: Vec<Source>,
+        pin: Option<&PinnedDataset>,
+        sources: Vec<SourceFile>,
         mode: WriteMode,
         load: Load,
     ) -> Result<()> {
@@ -117,12 +115,12 @@ impl Client {
     /// Leaves out the files whose content is in `head` or earlier in the list, and notes the others' digests.
     fn not_yet_imported(
         &self,
-        sources: Vec<Source>,
+        sources: Vec<SourceFile>,
         head: Option<SnapshotId>,
         options: &ReadOptions,
         again: bool,
         run: &RunState,
-    ) -> Result<Vec<Source>> {
+    ) -> Result<Vec<SourceFile>> {
         let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
         for source in sources {
             let digest = source.content_digest(options.sheet.as_deref())?;
@@ -259,19 +257,9 @@ fn files_at(location: &Location, scratch: &Path) -> Result<(Arc<dyn Folder>, Vec
 }
 
 /// The platform makes a file dataset before its first file, so there only a file makes it exist.
-fn holds_data(pin: Option<&Pin>) -> Result<bool> {
+fn holds_data(pin: Option<&PinnedDataset>) -> Result<bool> {
     match pin.and_then(|pin| Some((pin.contents.as_ref()?, pin.fixed_kind))) {
         Some((contents, Some(DatasetKind::Files))) => Ok(!contents.is_empty()?),
         found => Ok(found.is_some()),
     }
-}
-
-/// Passes rows through the column script in a file. Each line of an error names the file.
-pub(crate) fn apply_script(path: &Path, rows: LazyFrame) -> Result<LazyFrame> {
-    let applied = config::read_text(path).and_then(|text| SchemaTransform::parse(&text)?.apply(rows));
-    applied
-        .map_err(|error| {
-            Error::new(error.kind(), error.to_string().replace('\n', &format!("\n{}: ", path.display())))
-        })
-        .at(path)
 }

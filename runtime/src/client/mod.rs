@@ -1,10 +1,12 @@
 //! The way in for a program or a test: a store, with the settings that runs on it get.
 
+pub(crate) mod config;
 pub(crate) mod diff;
 mod import;
 mod schemas;
 mod seeds;
 mod status;
+pub mod testing;
 pub(crate) mod verify;
 mod write;
 
@@ -17,22 +19,22 @@ use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
-pub(crate) use self::import::{Import, Load, apply_script};
+pub(crate) use self::import::{Import, Load};
 pub(crate) use self::seeds::SeedFile;
 pub(crate) use self::status::{State, Status};
 pub(crate) use self::write::{Write, Written};
 use crate::build::{Build, Ending, Resources, RunReport};
-use crate::config::Config;
-use crate::engine::Query;
+use crate::client::config::Config;
 use crate::error::{Error, Result, bail};
 use crate::formats::ReadOptions;
 use crate::handle::SnapshotId;
 use crate::handle::{Handle, Reference};
 use crate::lake::Lake;
 use crate::location::Location;
-use crate::parameters::Parameters;
 use crate::platform::{Platform, PlatformOptions, Renames};
+use crate::sql::Query;
 use crate::store::{Contents, Store};
+use crate::transform::Parameters;
 use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
 
 /// Reads and writes datasets, and is what `name::run(&client)` runs a transform on.

@@ -8,10 +8,10 @@ use walkdir::WalkDir;
 
 use super::write::{Write, Written};
 use super::{Client, Load};
-use crate::config;
-use crate::digest::Fingerprint;
+use crate::client::config;
+use crate::disk::Fingerprint;
 use crate::error::{About, Error, Result, bail};
-use crate::formats::{Destination, FileName, Progress, ReadOptions, Reader, Source};
+use crate::formats::{Destination, FileName, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::Handle;
 use crate::transform::WriteMode;
 
@@ -27,8 +27,8 @@ impl SeedFile {
         self.path.strip_prefix(project).unwrap_or(&self.path).display().to_string()
     }
 
-    fn source(&self) -> Source {
-        Source { name: self.name(), path: self.path.clone() }
+    fn source(&self) -> SourceFile {
+        SourceFile { name: self.name(), path: self.path.clone() }
     }
 
     /// The project's seed files, and a warning for each file that looks like one and is passed over.

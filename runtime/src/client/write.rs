@@ -2,10 +2,10 @@
 
 use super::Client;
 use crate::build::OutputReport;
-use crate::digest::Fingerprint;
+use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::store::{Commit, Holder, Pin};
+use crate::store::{Claimant, Commit, PinnedDataset};
 use crate::transform::{BuildInfo, Draft, RunState, SharedDraft, TransformOutput, Writable, WriteMode};
 
 pub(crate) struct Write<'a> {
@@ -87,11 +87,11 @@ impl Client {
     pub(crate) fn write_with(
         &self,
         write: Write,
-        fill: impl FnOnce(&TransformOutput, Option<&Pin>) -> Result<()>,
+        fill: impl FnOnce(&TransformOutput, Option<&PinnedDataset>) -> Result<()>,
     ) -> Result<Written> {
         let Write { handle, mode, keys, author, seed } = write;
         let (store, handles) = (self.store(), [handle.clone()]);
-        let _claim = store.claim(&handles, Holder::Import)?;
+        let _claim = store.claim(&handles, Claimant::Import)?;
         let pin = store.pin(&handles, &[])?.pop().flatten();
         let run = RunState::new(BuildInfo::start(Default::default(), None, None), store.scratch()?);
         let draft =

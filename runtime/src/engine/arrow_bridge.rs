@@ -1,5 +1,5 @@
 //! Moves columns between Polars and the `arrow` crate through the Arrow C data interface, which
-//! shares their buffers. This is the library's only `unsafe` code.
+//! shares their buffers.
 #![allow(unsafe_code)]
 
 use std::mem::transmute;

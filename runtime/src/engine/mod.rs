@@ -1,5 +1,6 @@
 //! Runs Polars plans. Its half-internal structs are used here and nowhere else.
 
+#[cfg(feature = "arrow")]
 mod arrow_bridge;
 mod batches;
 mod bounds;
@@ -10,13 +11,13 @@ mod parts;
 mod sharing;
 mod sort;
 mod splice;
-mod sql;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::{Scope, ScopedJoinHandle};
 
 use polars::prelude::*;
 
+#[cfg(feature = "arrow")]
 pub(crate) use self::arrow_bridge::{from_record_batch, to_record_batch};
 pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
@@ -30,7 +31,6 @@ pub(crate) use self::files::{
 pub(crate) use self::parts::PartWriter;
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::splice::splice;
-pub(crate) use self::sql::{Query, select_whole};
 use crate::error::{Result, caught};
 
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.

@@ -29,13 +29,13 @@ pub(crate) fn splice(parts: &[&Path], schema: &Schema, target: &Path) -> Result<
         let Some(leaves) = wanted.map(place).collect() else {
             return Ok(false);
         };
-        sources.push(Source { path, footer, leaves });
+        sources.push(SplicedFile { path, footer, leaves });
     }
     copy(&sources, &model, target).map_err(|cause| Error::other(cause).of_kind(ErrorKind::Io))?;
     Ok(true)
 }
 
-struct Source<'a> {
+struct SplicedFile<'a> {
     path: &'a Path,
     footer: ParquetMetaData,
     /// Where it has each leaf of the result.
@@ -51,7 +51,7 @@ fn is_laid_out_like(own: &ColumnDescriptor, wanted: &ColumnDescriptor) -> bool {
         && own.logical_type_ref() == wanted.logical_type_ref()
 }
 
-fn copy(sources: &[Source], model: &ParquetMetaData, target: &Path) -> parquet::errors::Result<()> {
+fn copy(sources: &[SplicedFile], model: &ParquetMetaData, target: &Path) -> parquet::errors::Result<()> {
     let schema = model.file_metadata().schema_descr();
     let properties = WriterProperties::builder()
         .set_key_value_metadata(model.file_metadata().key_value_metadata().cloned());
@@ -60,7 +60,7 @@ fn copy(sources: &[Source], model: &ParquetMetaData, target: &Path) -> parquet::
         schema.root_schema_ptr(),
         Arc::new(properties.build()),
     )?;
-    for Source { path, footer, leaves } in sources {
+    for SplicedFile { path, footer, leaves } in sources {
         let source = File::open(path)?;
         for group in footer.row_groups() {
             let mut copy = writer.next_row_group()?;

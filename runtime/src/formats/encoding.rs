@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::source::{Bytes, Progress, Source};
+use super::source::{Bytes, Progress, SourceFile};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub(super) fn not_utf8() -> Error {
 /// Runs `attempt` with the encoding that the file declares or is given. Failing that it tries UTF-8,
 /// and then Windows-1252 if the whole file looks like it.
 pub(super) fn with_detected<T>(
-    source: &Source,
+    source: &SourceFile,
     given: Option<&'static Encoding>,
     attempt: impl Fn(&'static Encoding) -> Result<T>,
 ) -> Result<T> {
@@ -50,7 +50,7 @@ pub(super) fn with_detected<T>(
 
 /// Western text has accents here and there. Other scripts give long runs of high bytes, and a run
 /// that is valid UTF-8 means that encodings are mixed.
-fn looks_western(source: &Source) -> Result<bool> {
+fn looks_western(source: &SourceFile) -> Result<bool> {
     let (mut run, mut long_runs, mut short_runs) = (Vec::new(), 0u64, 0u64);
     for byte in source.open(&Progress::default())?.bytes().chain([Ok(b'\n')]) {
         match byte? {
@@ -69,7 +69,7 @@ fn looks_western(source: &Source) -> Result<bool> {
 }
 
 /// The file's text without its BOM. UTF-8 passes unchecked, for the parser to check in parallel.
-pub(super) fn open(source: &Source, encoding: &'static Encoding, progress: &Progress) -> Result<Bytes> {
+pub(super) fn open(source: &SourceFile, encoding: &'static Encoding, progress: &Progress) -> Result<Bytes> {
     let mut input = source.open(progress)?;
     if encoding != UTF_8 {
         let decoder = Some(encoding.new_decoder_with_bom_removal());

@@ -7,7 +7,7 @@ use std::path::Path;
 use calamine::{Data, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
 use lakeform_syntax::suggest::near_or_choices;
 
-use super::source::Source;
+use super::source::SourceFile;
 use crate::disk;
 use crate::error::{Error, Result, bail, error};
 
@@ -18,11 +18,11 @@ const MAX_CELLS: u64 = 200_000_000;
 
 /// Returns the text, and the sheet's name.
 pub(super) fn as_text(
-    source: &Source,
+    source: &SourceFile,
     wanted: Option<&str>,
     scratch: &Path,
     warn: &dyn Fn(String),
-) -> Result<(Source, String)> {
+) -> Result<(SourceFile, String)> {
     if source.size()? > MAX_FILE_BYTES {
         bail!(InvalidData, "a workbook has at most {} MiB; save the sheet as CSV", MAX_FILE_BYTES >> 20);
     }
@@ -62,7 +62,7 @@ pub(super) fn as_text(
     }
     let path = scratch.join(disk::unique_name());
     grid.write(BufWriter::new(File::create(&path)?))?;
-    Ok((Source { name: source.name.clone(), path }, name))
+    Ok((SourceFile { name: source.name.clone(), path }, name))
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {

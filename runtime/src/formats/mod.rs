@@ -5,6 +5,7 @@
 mod cells;
 mod csv;
 mod encoding;
+#[cfg_attr(not(feature = "excel"), path = "without_excel.rs")]
 mod excel;
 mod json;
 mod names;
@@ -19,7 +20,7 @@ use std::path::Path;
 
 pub use self::options::ReadOptions;
 pub(crate) use self::read::{Destination, Frames, Reader};
-pub(crate) use self::source::{Progress, Source, expand};
+pub(crate) use self::source::{Progress, SourceFile, expand};
 pub(crate) use self::write::{Formulas, rows_as_json, serialize_rows, write_csv, write_file, write_json};
 use crate::error::{Result, bail};
 

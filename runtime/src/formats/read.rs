@@ -8,7 +8,7 @@ use polars::prelude::{DataFrame, DataType, IntoLazy, LazyFrame, Schema};
 use super::cells::{self, ColumnPlan, Findings, Habits, Leaf, Target, Vocabulary};
 use super::names::{Spellings, loosely};
 use super::options::Settings;
-use super::source::{Progress, Source};
+use super::source::{Progress, SourceFile};
 use super::{Format, ReadOptions, csv, excel, json};
 use crate::error::{About, Result, bail};
 use crate::{engine, text};
@@ -49,7 +49,7 @@ struct Inspected {
 impl Reader<'_> {
     /// The rows of `sources`, in order and in bounded memory, and a line for each kind of file among them.
     /// A column of text has one type across all of them.
-    pub fn read(&self, sources: &[Source]) -> Result<(Frames, Vec<String>)> {
+    pub fn read(&self, sources: &[SourceFile]) -> Result<(Frames, Vec<String>)> {
         let settings = self.options.checked()?;
         let mut spellings = Spellings::default();
         if self.destination.keeps_rows {
@@ -112,12 +112,17 @@ impl Reader<'_> {
         }
     }
 
-    fn inspect(&self, given: &Source, settings: &Settings, spellings: &mut Spellings) -> Result<Inspected> {
+    fn inspect(
+        &self,
+        given: &SourceFile,
+        settings: &Settings,
+        spellings: &mut Spellings,
+    ) -> Result<Inspected> {
         let format = given.format()?;
         let is_text = matches!(format, Format::Csv | Format::Tsv | Format::Json | Format::JsonLines);
         let unpacked = match given.compression()? {
             Some(_) if !is_text => {
-                Source::spool(given.name.clone(), &mut given.open(&Progress::default())?, self.scratch)?
+                SourceFile::spool(given.name.clone(), &mut given.open(&Progress::default())?, self.scratch)?
             }
             _ => given.clone(),
         };
@@ -155,7 +160,7 @@ impl Reader<'_> {
 
     fn delimited(
         &self,
-        source: &Source,
+        source: &SourceFile,
         format: Format,
         settings: &Settings,
         spellings: &mut Spellings,
@@ -182,7 +187,7 @@ impl Reader<'_> {
         Ok(Inspected { opened: Opened::Delimited(file), findings, names, detected })
     }
 
-    fn json(&self, source: &Source, settings: &Settings, spellings: &mut Spellings) -> Result<Inspected> {
+    fn json(&self, source: &SourceFile, settings: &Settings, spellings: &mut Spellings) -> Result<Inspected> {
         let surveyed = json::survey(source, settings, &self.progress)?;
         let (names, rows) = (spellings.adopt(surveyed.keys()), surveyed.rows);
         if names.is_empty() && rows > 0 {
@@ -204,7 +209,7 @@ impl Reader<'_> {
 
     fn typed(
         &self,
-        source: &Source,
+        source: &SourceFile,
         kind: &str,
         plan: LazyFrame,
         settings: &Settings,

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::FileName;
-use super::source::{DELTA_LOG, PATTERN_MARKS, Source, delta_table, glob, is_hidden};
+use super::source::{DELTA_LOG, PATTERN_MARKS, SourceFile, delta_table, glob, is_hidden};
 use crate::error::{Result, bail};
 use crate::location::{Location, Object};
 use crate::text;
 
 /// The object itself, those under it as a prefix, or those that it matches as a pattern.
-pub(super) fn download(named: &Object, scratch: &Path, warn: &dyn Fn(String)) -> Result<Vec<Source>> {
+pub(super) fn download(named: &Object, scratch: &Path, warn: &dyn Fn(String)) -> Result<Vec<SourceFile>> {
     let objects = if named.head()?.is_some() { vec![named.clone()] } else { matching(named, warn)? };
     if objects.is_empty() {
         bail!(
@@ -19,7 +19,7 @@ pub(super) fn download(named: &Object, scratch: &Path, warn: &dyn Fn(String)) ->
     }
     objects
         .into_iter()
-        .map(|object| Source::spool(object.to_string(), &mut Location::S3(object).stream()?, scratch))
+        .map(|object| SourceFile::spool(object.to_string(), &mut Location::S3(object).stream()?, scratch))
         .collect()
 }
 

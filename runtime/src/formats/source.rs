@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Compression, FileName, Format};
-use crate::digest::Digest;
 use crate::disk;
+use crate::disk::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::location::Location;
 
@@ -23,7 +23,7 @@ pub(super) type Bytes = Box<dyn BufRead + Send>;
 
 /// A regular file that can be read more than once.
 #[derive(Clone)]
-pub(crate) struct Source {
+pub(crate) struct SourceFile {
     /// What its user calls it.
     pub name: String,
     pub path: PathBuf,
@@ -66,7 +66,7 @@ impl<R: Read> Read for Unpacked<R> {
     }
 }
 
-impl Source {
+impl SourceFile {
     pub fn at(path: &Path) -> Self {
         Self { name: path.display().to_string(), path: path.to_owned() }
     }
@@ -159,16 +159,16 @@ impl Source {
 }
 
 /// The files that a path stands for: itself, a folder's, a glob's or, for `-`, standard input.
-pub(crate) fn expand(path: &Path, scratch: &Path, warn: &dyn Fn(String)) -> Result<Vec<Source>> {
+pub(crate) fn expand(path: &Path, scratch: &Path, warn: &dyn Fn(String)) -> Result<Vec<SourceFile>> {
     if path == Path::new("-") {
-        return Ok(vec![Source::spool("standard input".into(), &mut io::stdin().lock(), scratch)?]);
+        return Ok(vec![SourceFile::spool("standard input".into(), &mut io::stdin().lock(), scratch)?]);
     }
     if let Location::S3(object) = Location::parse(path)? {
         return super::remote::download(&object, scratch, warn);
     }
     let is_pattern = |part: &Component| part.as_os_str().to_string_lossy().contains(PATTERN_MARKS);
     let found = match path.metadata() {
-        Ok(file) if file.is_file() => return Ok(vec![Source::at(path)]),
+        Ok(file) if file.is_file() => return Ok(vec![SourceFile::at(path)]),
         Ok(folder) if folder.is_dir() => {
             let (known, others): (Vec<_>, Vec<_>) =
                 visible_files(path, usize::MAX)?.into_iter().partition(|file| FileName::parse(file).is_ok());
@@ -182,7 +182,7 @@ pub(crate) fn expand(path: &Path, scratch: &Path, warn: &dyn Fn(String)) -> Resu
             known
         }
         Ok(_pipe) => {
-            return Ok(vec![Source::spool(
+            return Ok(vec![SourceFile::spool(
                 path.display().to_string(),
                 &mut File::open(path).at(path)?,
                 scratch,
@@ -202,7 +202,7 @@ pub(crate) fn expand(path: &Path, scratch: &Path, warn: &dyn Fn(String)) -> Resu
             path.display()
         );
     }
-    Ok(found.iter().map(|file| Source::at(file.strip_prefix(".").unwrap_or(file))).collect())
+    Ok(found.iter().map(|file| SourceFile::at(file.strip_prefix(".").unwrap_or(file))).collect())
 }
 
 pub(super) fn glob(pattern: &str) -> Result<globset::GlobSet> {

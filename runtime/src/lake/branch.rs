@@ -9,7 +9,7 @@ use super::catalog::branches;
 use super::{Effect, Lake, require_branch};
 use crate::error::{Result, bail};
 use crate::handle::{Branch, Handle};
-use crate::store::Holder;
+use crate::store::Claimant;
 
 #[derive(Serialize)]
 pub(crate) struct BranchSummary {
@@ -85,7 +85,7 @@ impl Lake {
         let datasets = |db: &Connection| require_branch(db, branch).and_then(|()| Ok(written(db, branch)?.0));
         loop {
             let handles = self.open.catalog.read(datasets)?;
-            let claim = |on| self.open.lease.claim(on, &handles, Holder::Import);
+            let claim = |on| self.open.lease.claim(on, &handles, Claimant::Import);
             let _claims = claimed_on.iter().map(claim).collect::<Result<Vec<_>>>()?;
             let ended = self
                 .open

@@ -12,11 +12,11 @@ use super::prepare::{self, Prepared};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::handle::{Handle, SnapshotId};
-use crate::store::{Base, Commit, Committed, DatasetId, Operation, Pin, Store, Update};
+use crate::store::{Base, Commit, Committed, DatasetId, Operation, PinnedDataset, Store, Update};
 
 struct Output {
     handle: Handle,
-    expected: Option<Pin>,
+    expected: Option<PinnedDataset>,
     dataset: DatasetId,
     prepared: Option<Prepared>,
 }

@@ -16,7 +16,7 @@ use super::{Effect, Lake, Scrutiny, Snapshot, commit};
 use crate::error::{About, ErrorKind, Result, bail};
 use crate::handle::{Handle, Reference};
 use crate::schema::TableSchema;
-use crate::store::{Base, DatasetKind, Holder, Operation, Store, scan_parts, write_parts};
+use crate::store::{Base, Claimant, DatasetKind, Operation, Store, scan_parts, write_parts};
 
 /// A file is small below both of these, and a merged one is at most four times either.
 const SMALL_BYTES: u64 = 32 << 20;
@@ -87,7 +87,7 @@ impl Lake {
                 return Ok(Compaction::of(handle, &head, &runs.concat(), runs.len()));
             }
             // Rather than do the work and then wait for a long build, say so now.
-            drop(self.claim(std::slice::from_ref(handle), Holder::Import)?);
+            drop(self.claim(std::slice::from_ref(handle), Claimant::Import)?);
             let scratch = self.scratch()?;
             let (mut removed, mut added) = (Vec::new(), Vec::new());
             for run in runs {
@@ -184,7 +184,7 @@ impl Lake {
             return Ok(Some(Compaction::of(handle, merged, &[], 0)));
         }
         let _claim = loop {
-            match self.claim(std::slice::from_ref(handle), Holder::Import) {
+            match self.claim(std::slice::from_ref(handle), Claimant::Import) {
                 Err(busy) if busy.kind() == ErrorKind::Busy => std::thread::sleep(Duration::from_millis(20)),
                 claimed => break claimed?,
             }

@@ -8,9 +8,9 @@ use polars::prelude::{LazyFrame, Schema};
 use super::Lake;
 use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, StoredFile};
-use super::holds::{Hold, Span};
+use super::holds::{SnapshotHold, Span};
 use super::lease::Gate;
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{Error, Result, bail};
 use crate::handle::{FilePath, SnapshotId};
 use crate::schema::TableSchema;
@@ -39,7 +39,7 @@ pub(super) struct SnapshotContents {
     lake: Lake,
     snapshot: Snapshot,
     selection: Selection,
-    hold: Arc<Hold>,
+    hold: Arc<SnapshotHold>,
     downloads: Arc<Downloads>,
     /// Listed on first use: a run that only appends never needs the old files.
     files: OnceLock<Result<Vec<StoredFile>>>,

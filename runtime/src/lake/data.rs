@@ -7,8 +7,8 @@ use walkdir::WalkDir;
 
 use super::catalog::files::FileRecord;
 use super::prepare::NewFile;
-use crate::digest::Digest;
 use crate::disk;
+use crate::disk::Digest;
 use crate::error::{About, Error, Result, caught, error};
 use crate::location::{Found, Location, Object};
 use crate::store::{DatasetId, KeptFile};

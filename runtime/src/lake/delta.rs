@@ -11,9 +11,14 @@ use super::contents::{Selection, SnapshotContents};
 use super::lease::Gate;
 use crate::error::{Result, bail};
 use crate::handle::SnapshotId;
-use crate::store::{Contents, Delta, NoDelta, Nothing, Operation, Pin, Since};
+use crate::store::{Contents, Delta, NoDelta, Nothing, Operation, PinnedDataset, Since};
 
-pub(super) fn split(lake: &Lake, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
+pub(super) fn split(
+    lake: &Lake,
+    pin: &PinnedDataset,
+    since: Since,
+    limit: Option<NonZeroUsize>,
+) -> Result<Delta> {
     let Some(head) = pin.position else {
         bail!(NotFound, "`{}` has no data yet", pin.handle);
     };
@@ -38,15 +43,15 @@ fn from_start(
     if let Some(limit) = limit {
         // The last rewrite holds all that came before it, and counts as one commit.
         let mut commits = Vec::new();
-        let mut next = snapshots::step(db, end.id)?;
-        while let Some(step) = next.take().filter(|step| !step.is_expired) {
-            if step.data == step.id {
-                commits.push(step.id);
+        let mut next = snapshots::link(db, end.id)?;
+        while let Some(link) = next.take().filter(|link| !link.is_expired) {
+            if link.data == link.id {
+                commits.push(link.id);
             }
             if let (Operation::Append | Operation::Compact | Operation::Rollback, Some(earlier)) =
-                (step.operation, step.follows)
+                (link.operation, link.follows)
             {
-                next = snapshots::step(db, earlier)?;
+                next = snapshots::link(db, earlier)?;
             }
         }
         if commits.len() > limit.get() {
@@ -95,16 +100,16 @@ pub(super) fn appends_between(
     let mut next = Some(end);
     // A child's id is above its parent's, so a walk that passes below the start has missed it.
     while let Some(id) = next.filter(|id| *id >= start.data) {
-        let Some(step) = snapshots::step(db, id)? else {
+        let Some(link) = snapshots::link(db, id)? else {
             return Ok(Err(expired(id)));
         };
         // The start itself may be a compaction or a rollback that is not on this path.
-        if step.data == start.data {
+        if link.data == start.data {
             appends.reverse();
             return Ok(Ok(appends));
         }
-        let what = match step.operation {
-            Operation::Append if step.is_expired => return Ok(Err(expired(id))),
+        let what = match link.operation {
+            Operation::Append if link.is_expired => return Ok(Err(expired(id))),
             Operation::Append => {
                 appends.push(id);
                 None
@@ -117,7 +122,7 @@ pub(super) fn appends_between(
         if let Some(what) = what {
             return Ok(Err(NoDelta::Rewritten(format!("{what} in snapshot {id}"))));
         }
-        next = step.follows;
+        next = link.follows;
     }
     Ok(Err(NoDelta::Rewritten(format!(
         "no longer descends from snapshot {}, after a rollback or on another branch",

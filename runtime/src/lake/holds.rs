@@ -19,7 +19,7 @@ const SLOT_BYTES: usize = 16;
 /// The snapshots with these ids, of the dataset that the last is of.
 pub(super) type Span = RangeInclusive<SnapshotId>;
 
-pub(super) struct Holds(Mutex<Slots>);
+pub(super) struct SnapshotHolds(Mutex<Slots>);
 
 struct Slots {
     file: File,
@@ -28,25 +28,25 @@ struct Slots {
 }
 
 /// Ends when dropped.
-pub(super) struct Hold {
-    holds: Arc<Holds>,
+pub(super) struct SnapshotHold {
+    holds: Arc<SnapshotHolds>,
     slot: usize,
 }
 
-impl Holds {
+impl SnapshotHolds {
     pub fn create(lease: &Path) -> Result<Arc<Self>> {
         let file = File::create(lease.join(FILE_NAME)).at(lease)?;
         Ok(Arc::new(Self(Mutex::new(Slots { file, spans: Vec::new(), free: Vec::new() }))))
     }
 
-    pub fn take(self: &Arc<Self>, _: &Gate, span: Span) -> Result<Hold> {
+    pub fn take(self: &Arc<Self>, _: &Gate, span: Span) -> Result<SnapshotHold> {
         let mut slots = self.slots();
         let slot = slots.free.pop().unwrap_or_else(|| {
             slots.spans.push(None);
             slots.spans.len() - 1
         });
         slots.set(slot, Some(span)).about("the lake cannot note that it is being read")?;
-        Ok(Hold { holds: self.clone(), slot })
+        Ok(SnapshotHold { holds: self.clone(), slot })
     }
 
     /// What this process is reading.
@@ -84,7 +84,7 @@ impl Slots {
     }
 }
 
-impl Drop for Hold {
+impl Drop for SnapshotHold {
     fn drop(&mut self) {
         let mut slots = self.holds.slots();
         // A slot that cannot be cleared only keeps files for longer.

@@ -12,11 +12,11 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::holds::Holds;
+use super::holds::SnapshotHolds;
 use crate::disk;
 use crate::error::{About, Error, Result, bail};
 use crate::handle::{Branch, Handle};
-use crate::store::{Claim, Holder};
+use crate::store::{Claim, Claimant};
 
 const FOLDER_PREFIX: &str = "lease-";
 const LOCK_FILE: &str = "lock";
@@ -108,7 +108,7 @@ pub(super) fn token_of(lease: &Path) -> Option<&str> {
 
 #[derive(Serialize, Deserialize)]
 struct ClaimRecord {
-    holder: Holder,
+    holder: Claimant,
     process: u32,
     since: DateTime<Utc>,
     branch: Branch,
@@ -117,7 +117,7 @@ struct ClaimRecord {
 
 pub(super) struct Lease {
     root: PathBuf,
-    pub holds: Arc<Holds>,
+    pub holds: Arc<SnapshotHolds>,
     _lock: Locked,
     folder: TempDir,
 }
@@ -133,7 +133,7 @@ impl Lease {
         let lock = Locked::wait_for(&folder.path().join(LOCK_FILE))?;
         Ok(Self {
             root: disk::parent(&gate.live).to_owned(),
-            holds: Holds::create(folder.path())?,
+            holds: SnapshotHolds::create(folder.path())?,
             _lock: lock,
             folder,
         })
@@ -151,15 +151,15 @@ impl Lease {
         tempfile::Builder::new().prefix("run-").tempdir_in(&self.folder).at(self.folder.path())
     }
 
-    pub fn claim(&self, branch: &Branch, outputs: &[Handle], holder: Holder) -> Result<Claim> {
+    pub fn claim(&self, branch: &Branch, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
         loop {
             let gate = Gate::enter(&self.root)?;
             let mut must_wait = false;
             for other in gate.claims()?.iter().filter(|other| other.branch == *branch) {
                 match (other.outputs.iter().find(|held| outputs.contains(held)), &other.holder) {
                     (None, _) => {}
-                    (Some(_), Holder::Import) => must_wait = true,
-                    (Some(held), Holder::Build { id }) => bail!(
+                    (Some(_), Claimant::Import) => must_wait = true,
+                    (Some(held), Claimant::Build { id }) => bail!(
                         Busy,
                         "`{held}` is being built by process {} ({id}, since {}); wait for it to end, or stop it",
                         other.process,

@@ -37,7 +37,7 @@ use self::lease::{Gate, Lease};
 use self::prepare::NewFile;
 pub(crate) use self::rollback::{Reach, Rollback};
 pub(crate) use self::vacuum::{HeldBy, Vacuumed};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, FilePath, Handle, Reference, SnapshotId};
 use crate::location::Object;
@@ -194,7 +194,7 @@ impl Lake {
     }
 
     /// A table's head, which no vacuum takes while the hold lasts.
-    fn hold_head(&self, handle: &Handle) -> Result<(Snapshot, holds::Hold)> {
+    fn hold_head(&self, handle: &Handle) -> Result<(Snapshot, holds::SnapshotHold)> {
         let reference = Reference::to(handle);
         let held = self.reading(|db, gate| {
             let hold =

@@ -11,7 +11,7 @@ use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, StoredFile};
 use super::data::Scrutiny;
 use super::{Lake, contents};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::engine::{self, RowsDigest};
 use crate::error::Result;
 use crate::location::Location;

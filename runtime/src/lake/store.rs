@@ -15,8 +15,8 @@ use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
 use crate::store::{
-    Claim, Commit, Committed, Contents, DatasetSummary, Delta, Holder, NoDelta, Pin, RunRecord, Since,
-    Staging, Store, Tracking,
+    Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, NoDelta, PinnedDataset, RunRecord,
+    Since, Staging, Store, Tracking,
 };
 
 impl Store for Lake {
@@ -65,17 +65,17 @@ impl Store for Lake {
         opened.ok_or_else(|| self.not_found(reference))
     }
 
-    fn claim(&self, outputs: &[Handle], holder: Holder) -> Result<Claim> {
+    fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
         self.open.lease.claim(&self.branch, outputs, holder)
     }
 
-    fn pin(&self, handles: &[Handle], _: &[Handle]) -> Result<Vec<Option<Pin>>> {
+    fn pin(&self, handles: &[Handle], _: &[Handle]) -> Result<Vec<Option<PinnedDataset>>> {
         self.reading(|db, gate| {
             let pin = |handle: &Handle| {
                 let Some(head) = catalog::heads::find(db, &self.branch, handle)? else {
                     return Ok(None);
                 };
-                Ok(Some(Pin {
+                Ok(Some(PinnedDataset {
                     handle: handle.clone(),
                     position: head.snapshot.as_ref().map(Snapshot::position),
                     contents: head
@@ -96,7 +96,7 @@ impl Store for Lake {
         })
     }
 
-    fn delta(&self, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
+    fn delta(&self, pin: &PinnedDataset, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
         delta::split(self, pin, since, limit)
     }
 

@@ -4,14 +4,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::{Found, Object};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result};
 
 impl Object {
     pub fn require_support(&self) -> Result<()> {
-        bail!(
-            Unsupported,
-            "this program was built without S3, so it cannot use {self}; in Cargo.toml, give `lakeform` `features = [\"s3\"]`"
-        )
+        Err(Error::without_feature("s3", format_args!("use {self}")))
     }
 
     pub fn head(&self) -> Result<Option<Found>> {

@@ -7,9 +7,9 @@ use super::directory::{Dataset, Shape};
 use super::environment::SnapshotRange;
 use super::read::RemoteTable;
 use crate::error::{Result, bail};
-use crate::store::{Contents, Delta, NoDelta, Nothing, Pin, Since};
+use crate::store::{Contents, Delta, NoDelta, Nothing, PinnedDataset, Since};
 
-pub(super) fn split(platform: &Platform, pin: &Pin, since: Since) -> Result<Delta> {
+pub(super) fn split(platform: &Platform, pin: &PinnedDataset, since: Since) -> Result<Delta> {
     let Some(now) = pin.contents.clone() else {
         bail!(NotFound, "`{}` has no data yet", pin.handle);
     };

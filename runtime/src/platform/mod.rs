@@ -27,8 +27,8 @@ use self::read::{RemoteConnection, RemoteFolder, RemoteTable, Spool};
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, Handle, Reference};
 use crate::store::{
-    Checkpoint, Claim, Commit, Committed, Contents, DatasetId, DatasetKind, DatasetSummary, Delta, Folder,
-    FolderContents, Holder, Pin, RunRecord, Since, Store, Tracking,
+    Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetId, DatasetKind, DatasetSummary, Delta,
+    Folder, FolderContents, PinnedDataset, RunRecord, Since, Store, Tracking,
 };
 
 #[derive(Clone)]
@@ -94,7 +94,7 @@ impl Platform {
         let resolved = if self.branch.is_trunk() && self.shared.directory.renames.is_none() {
             statement.to_owned()
         } else {
-            read::with_handles(statement, |reference| {
+            crate::sql::with_handles(statement, |reference| {
                 let dataset = self
                     .shared
                     .directory
@@ -174,7 +174,7 @@ impl Platform {
         }
     }
 
-    fn pin_one(&self, spool: &Spool, handle: &Handle, is_model: bool) -> Result<Option<Pin>> {
+    fn pin_one(&self, spool: &Spool, handle: &Handle, is_model: bool) -> Result<Option<PinnedDataset>> {
         let model = if is_model { self.model(handle)? } else { None };
         let (id, kind, contents) = match (model, self.shared.directory.dataset(handle)?) {
             (Some(model), _) => (model.id.clone(), DatasetKind::Model, Some(Arc::new(model) as _)),
@@ -187,7 +187,7 @@ impl Platform {
         };
         let stamp = self.build().and_then(|build| build.stamps.get(&id));
         let checkpoint = stamp.map(|stamp| Arc::new(Checkpoint::of_version(stamp.semantic_version)));
-        Ok(Some(Pin {
+        Ok(Some(PinnedDataset {
             handle: handle.clone(),
             dataset: DatasetId(id),
             position: None,
@@ -255,7 +255,7 @@ impl Store for Platform {
     }
 
     /// The platform keeps its own builds apart. This only finds what would fail the upload.
-    fn claim(&self, outputs: &[Handle], _: Holder) -> Result<Claim> {
+    fn claim(&self, outputs: &[Handle], _: Claimant) -> Result<Claim> {
         let directory = &self.shared.directory;
         directory.forget();
         let mut missing = Vec::new();
@@ -280,13 +280,13 @@ impl Store for Platform {
         Ok(Claim(Box::new(())))
     }
 
-    fn pin(&self, handles: &[Handle], models: &[Handle]) -> Result<Vec<Option<Pin>>> {
+    fn pin(&self, handles: &[Handle], models: &[Handle]) -> Result<Vec<Option<PinnedDataset>>> {
         let spool = self.spool()?;
         handles.iter().map(|handle| self.pin_one(&spool, handle, models.contains(handle))).collect()
     }
 
     /// The engine moves its checkpoint over the whole range, so there can be no limit.
-    fn delta(&self, pin: &Pin, since: Since, _: Option<NonZeroUsize>) -> Result<Delta> {
+    fn delta(&self, pin: &PinnedDataset, since: Since, _: Option<NonZeroUsize>) -> Result<Delta> {
         delta::split(self, pin, since)
     }
 

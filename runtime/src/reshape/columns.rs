@@ -10,7 +10,7 @@ use lakeform_syntax::spark::{Mistake, Place};
 use polars::prelude::{DataType, Expr, LazyFrame, PlSmallStr, Schema};
 
 use super::spark::{Binding, Scope};
-use super::{Expression, Source, listed};
+use super::{Expression, ExpressionForm, listed};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result, bail};
 
@@ -88,10 +88,10 @@ impl Columns {
         number: usize,
     ) -> Result<(Expr, DataType), Vec<String>> {
         match value {
-            Source::Polars(expr) => self.lower_polars(expr).map_err(|error| {
+            ExpressionForm::Polars(expr) => self.lower_polars(expr).map_err(|error| {
                 error.into_iter().map(|error| format!("step {number} (`{name}`): {error}")).collect()
             }),
-            Source::Spark { parsed, origin, .. } => {
+            ExpressionForm::Spark { parsed, origin, .. } => {
                 let describe = |mistake: Mistake| match origin {
                     Some(origin) => Mistake { at: mistake.at.within(*origin), ..mistake }.to_string(),
                     None => format!("step {number} (`{name}`), {mistake}"),

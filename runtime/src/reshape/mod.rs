@@ -3,28 +3,30 @@
 mod columns;
 mod spark;
 
+use std::path::Path;
+
 use lakeform_syntax::script::{self, Operation};
 use lakeform_syntax::spark::{Mistake, Node, Place};
 use polars::prelude::{Expr, IntoLazy, LazyFrame, Schema};
 
 use self::columns::Columns;
 pub(crate) use self::spark::with_clock;
-use crate::engine;
-use crate::error::{Error, Result, bail, error};
+use crate::error::{About, Error, Result, bail, error};
+use crate::{disk, engine};
 
 /// A column's new value: a Polars `Expr`, or Spark SQL text. Both convert into this.
 #[derive(Clone, Debug)]
-pub struct Expression(Source);
+pub struct Expression(ExpressionForm);
 
 #[derive(Clone, Debug)]
-enum Source {
+enum ExpressionForm {
     Polars(Expr),
     Spark { text: String, parsed: Result<Node, Vec<Mistake>>, origin: Option<Place> },
 }
 
 impl From<Expr> for Expression {
     fn from(expr: Expr) -> Self {
-        Self(Source::Polars(expr))
+        Self(ExpressionForm::Polars(expr))
     }
 }
 
@@ -32,7 +34,7 @@ impl From<String> for Expression {
     fn from(text: String) -> Self {
         let parsed = engine::on_own_thread("lakeform-plan", || Ok(lakeform_syntax::spark::parse(&text)));
         let parsed = parsed.unwrap_or_else(|error| Err(vec![Mistake::new(Place::START, error)]));
-        Self(Source::Spark { text, parsed, origin: None })
+        Self(ExpressionForm::Spark { text, parsed, origin: None })
     }
 }
 
@@ -43,7 +45,7 @@ impl From<&str> for Expression {
 }
 
 #[derive(Clone, Debug)]
-struct Step {
+struct ColumnStep {
     name: String,
     action: Action,
     /// Where a script has it.
@@ -72,7 +74,7 @@ enum Action {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SchemaTransform {
-    steps: Vec<Step>,
+    steps: Vec<ColumnStep>,
     /// Only if the compiler's check and this one disagree.
     failure: Option<Error>,
 }
@@ -88,9 +90,13 @@ impl SchemaTransform {
         let steps = engine::on_own_thread("lakeform-plan", || {
             script::parse(script).map_err(|mistakes| listed(crate::ErrorKind::InvalidArgument, mistakes))
         })?;
-        let step = |script::Step { operation, name }| {
+        let step = |script::ScriptLine { operation, name }| {
             let spark = |field: script::Field, node| {
-                Expression(Source::Spark { text: field.text, parsed: Ok(node), origin: Some(field.at) })
+                Expression(ExpressionForm::Spark {
+                    text: field.text,
+                    parsed: Ok(node),
+                    origin: Some(field.at),
+                })
             };
             let action = match operation {
                 Operation::AddOrReplace(field, node) => Action::AddOrReplace(spark(field, node)),
@@ -98,17 +104,21 @@ impl SchemaTransform {
                 Operation::Drop => Action::Drop,
                 Operation::RenameTo(new) => Action::RenameTo(new.text),
             };
-            Step { name: name.text, action, at: Some(name.at) }
+            ColumnStep { name: name.text, action, at: Some(name.at) }
         };
         Ok(Self { steps: steps.into_iter().map(step).collect(), failure: None })
     }
 
     /// The steps as text that [`parse`](Self::parse) reads back. A Polars `Expr` has no such text.
     pub fn to_script(&self) -> Result<String> {
-        let line = |Step { name, action, .. }: &Step| {
+        let line = |ColumnStep { name, action, .. }: &ColumnStep| {
             let (operation, last) = match action {
-                Action::AddOrReplace(Expression(Source::Spark { text, .. })) => ("addrep", Some(text)),
-                Action::AddIfMissing(Expression(Source::Spark { text, .. })) => ("missing", Some(text)),
+                Action::AddOrReplace(Expression(ExpressionForm::Spark { text, .. })) => {
+                    ("addrep", Some(text))
+                }
+                Action::AddIfMissing(Expression(ExpressionForm::Spark { text, .. })) => {
+                    ("missing", Some(text))
+                }
                 Action::RenameTo(new) => ("rename", Some(new)),
                 Action::Drop => ("drop", None),
                 _ => bail!(
@@ -125,7 +135,7 @@ impl SchemaTransform {
     }
 
     fn then(mut self, name: impl Into<String>, action: Action) -> Self {
-        self.steps.push(Step { name: name.into(), action, at: None });
+        self.steps.push(ColumnStep { name: name.into(), action, at: None });
         self
     }
 
@@ -153,7 +163,7 @@ impl SchemaTransform {
     pub fn apply(&self, frame: impl IntoLazy) -> Result<LazyFrame> {
         self.failure.clone().map_or(Ok(()), Err)?;
         Columns::plan(frame.lazy(), self.steps.len(), |columns| {
-            for (number, Step { name, action, at }) in (1..).zip(&self.steps) {
+            for (number, ColumnStep { name, action, at }) in (1..).zip(&self.steps) {
                 match action {
                     Action::AddIfMissing(_) if columns.has(name) => {}
                     Action::AddOrReplace(value) | Action::AddIfMissing(value) => {
@@ -208,6 +218,16 @@ pub fn spark_expr(text: &str, schema: &Schema) -> Result<Expr> {
         let typed = scope.resolve(&node).map_err(|mistakes| listed(crate::ErrorKind::Schema, mistakes))?;
         Ok(typed.into_expr(format!("`{text}`")).alias(text))
     })
+}
+
+/// Passes rows through the column script in a file. Each line of an error names the file.
+pub(crate) fn apply_script(path: &Path, rows: LazyFrame) -> Result<LazyFrame> {
+    let applied = disk::read_text(path).and_then(|text| SchemaTransform::parse(&text)?.apply(rows));
+    applied
+        .map_err(|error| {
+            Error::new(error.kind(), error.to_string().replace('\n', &format!("\n{}: ", path.display())))
+        })
+        .at(path)
 }
 
 fn listed(kind: crate::ErrorKind, mistakes: Vec<impl ToString>) -> Error {

@@ -16,7 +16,8 @@ use crate::disk;
 use crate::handle::{FilePath, Handle};
 use crate::lake::Entry;
 use crate::store::{
-    Base, Change, Commit, DatasetKind, FilesChange, Holder, LocalFile, ModelCard, Pin, Store, Update,
+    Base, Change, Claimant, Commit, DatasetKind, FilesChange, LocalFile, ModelCard, PinnedDataset, Store,
+    Update,
 };
 
 /// Where a client keeps the artifacts, from its working directory.
@@ -35,7 +36,7 @@ impl Server {
             .ok_or_else(|| Refusal::unknown_id(id))
     }
 
-    fn pinned_card(&self, entry: &Entry) -> Reply<(Option<Pin>, ModelCard)> {
+    fn pinned_card(&self, entry: &Entry) -> Reply<(Option<PinnedDataset>, ModelCard)> {
         let pin = self.lake.pin(std::slice::from_ref(&entry.handle), &[])?.pop().flatten();
         let recorded = pin.as_ref().and_then(|pin| pin.contents.as_ref()?.model_card());
         let parameters =
@@ -60,7 +61,7 @@ impl Server {
         files: BTreeMap<FilePath, LocalFile>,
         edit: impl FnOnce(&mut ModelCard),
     ) -> Reply<Value> {
-        let _claim = self.lake.claim(std::slice::from_ref(&entry.handle), Holder::Import)?;
+        let _claim = self.lake.claim(std::slice::from_ref(&entry.handle), Claimant::Import)?;
         let (expected, mut card) = self.pinned_card(entry)?;
         edit(&mut card);
         let change = Some(Change::Files(FilesChange {

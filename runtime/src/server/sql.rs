@@ -17,12 +17,13 @@ use serde::Deserialize;
 use super::reply::{self, Refusal, Reply, blocking};
 use super::{Server, Shared};
 use crate::client::Client;
-use crate::engine::{self, Query};
+use crate::engine;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::formats;
 use crate::handle::{Handle, Reference};
 use crate::platform::TAKES_PARQUET;
 use crate::schema::{TableSchema, conform};
+use crate::sql::Query;
 use crate::store::{Contents, DatasetKind, Described, Parts, Store, join_parts};
 
 /// The cap on a statement that has no `LIMIT` of its own.
@@ -121,7 +122,7 @@ fn copy_whole(
     path: &Path,
 ) -> Result<bool> {
     let names: Vec<_> = engine::schema_of(rows)?.iter_names_cloned().collect();
-    if ![&names[..0], &names].iter().any(|columns| statement == engine::select_whole(name, columns)) {
+    if ![&names[..0], &names].iter().any(|columns| statement == crate::sql::select_whole(name, columns)) {
         return Ok(false);
     }
     let Described::Table { schema, parts: Parts(parts) } = table.describe()? else {

@@ -14,7 +14,7 @@ use super::reply::{Refusal, Reply, blocking};
 use super::{Server, Shared};
 use crate::client::{Client, Load, Write};
 use crate::error::{About, Error};
-use crate::formats::{FileName, Source};
+use crate::formats::{FileName, SourceFile};
 use crate::handle::{Branch, FilePath};
 use crate::lake::Entry;
 use crate::store::{DatasetKind, Store};
@@ -157,7 +157,7 @@ fn load_rows(client: &Client, entry: Entry, options: &Options, received: Receive
     let write = Write { keys, ..Write::new(entry.handle, mode, "serve") };
     // The platform's API adds whatever it is sent, and its clients count on that.
     let load = Load { again: true, ..Load::default() };
-    let source = Source { name: received.name, path: received.file };
+    let source = SourceFile { name: received.name, path: received.file };
     client.write_with(write, |output, pin| client.read_rows(output, pin, vec![source], mode, load))?;
     Ok(())
 }
@@ -165,7 +165,7 @@ fn load_rows(client: &Client, entry: Entry, options: &Options, received: Receive
 fn delete_rows(client: &Client, entry: &Entry, filter: Option<String>) -> Reply<()> {
     let filter = filter.ok_or_else(|| Refusal::bad_request("mode=DELETE needs `delete_filter`"))?;
     // As a query first, which holds it to a query's limits.
-    crate::engine::Query::parse(&format!("SELECT * FROM t WHERE {filter}"))?;
+    crate::sql::Query::parse(&format!("SELECT * FROM t WHERE {filter}"))?;
     let predicate = polars::sql::sql_expr(&filter).map_err(Error::from)?;
     client.write_with(
         Write::new(entry.handle.clone(), WriteMode::Append, "serve"),

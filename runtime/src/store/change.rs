@@ -6,8 +6,8 @@ use std::sync::Arc;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, LocalFile, ModelCard, Part, Pin, RunRecord};
-use crate::digest::{Digest, Fingerprint};
+use super::{Checkpoint, LocalFile, ModelCard, Part, PinnedDataset, RunRecord};
+use crate::disk::{Digest, Fingerprint};
 use crate::engine;
 use crate::handle::{FilePath, Handle};
 use crate::schema::TableSchema;
@@ -37,7 +37,7 @@ impl Commit {
 pub(crate) struct Update {
     pub handle: Handle,
     /// The output must still be so.
-    pub expected: Option<Pin>,
+    pub expected: Option<PinnedDataset>,
     /// `None` moves only the checkpoint.
     pub change: Option<Change>,
     /// When the run last wrote to it. A store with no transactions writes in this order.

@@ -7,7 +7,7 @@ use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Described, FileList, Folder, ModelCard, ModelPlace};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{Error, Result, error};
 use crate::handle::SnapshotId;
 use crate::schema::TableSchema;

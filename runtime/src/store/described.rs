@@ -12,7 +12,7 @@ use super::{
     Contents, DatasetKind, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard, Nothing, Part,
     scan_parts,
 };
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::Result;
 use crate::handle::FilePath;
 use crate::location::Location;

@@ -25,7 +25,9 @@ pub(crate) use self::files::{
     entries_under, folder_at, no_such_file,
 };
 pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_parts};
-pub(crate) use self::record::{Checkpoint, ModelCard, ModelPlace, Position, ReadMark, RunRecord, RunStatus};
+pub(crate) use self::record::{
+    Checkpoint, InputPosition, ModelCard, ModelPlace, Position, RunRecord, RunStatus,
+};
 use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
@@ -46,14 +48,14 @@ pub(crate) trait Store: Send + Sync {
 
     /// Reserves `outputs` until the claim is dropped or its process dies. It waits for an import,
     /// and fails with `ErrorKind::Busy` if a build holds one of them.
-    fn claim(&self, outputs: &[Handle], holder: Holder) -> Result<Claim>;
+    fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim>;
 
     /// Where each dataset stands, at one instant if the store can. `None` is a name that nothing
     /// has used. `models` are those among `handles` that are bound as models.
-    fn pin(&self, handles: &[Handle], models: &[Handle]) -> Result<Vec<Option<Pin>>>;
+    fn pin(&self, handles: &[Handle], models: &[Handle]) -> Result<Vec<Option<PinnedDataset>>>;
 
     /// Splits a pinned input into old and new, taking at most `limit` new commits.
-    fn delta(&self, pin: &Pin, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta>;
+    fn delta(&self, pin: &PinnedDataset, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta>;
 
     /// `None` if the store has no connections, so that the project's settings name them.
     fn connection(&self, _: &Handle) -> Result<Option<Arc<dyn Folder>>> {
@@ -120,7 +122,7 @@ pub(crate) struct DatasetId(pub String);
 
 /// A dataset held still for the length of a run.
 #[derive(Clone)]
-pub(crate) struct Pin {
+pub(crate) struct PinnedDataset {
     pub handle: Handle,
     pub dataset: DatasetId,
     /// `None` for an output whose transform has run and written nothing yet.
@@ -166,7 +168,7 @@ pub(crate) enum NoDelta {
 /// Who holds a claim, for the message that a second build gets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Holder {
+pub(crate) enum Claimant {
     Build { id: String },
     Import,
 }

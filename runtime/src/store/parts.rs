@@ -7,7 +7,7 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, LazyFrame, Schema};
 
 use super::KeptFile;
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::engine::{self, PartWriter};
 use crate::error::Result;
 use crate::location::Location;

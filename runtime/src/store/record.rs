@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::DatasetId;
 use crate::check::CheckReport;
-use crate::digest::{Digest, Fingerprint};
+use crate::disk::{Digest, Fingerprint};
 use crate::handle::{Handle, SnapshotId};
 
 /// A point in a dataset's history.
@@ -30,7 +30,7 @@ pub(crate) struct Checkpoint {
     pub parameters: Digest,
     /// Whether running again on the same inputs would do harm, if the run showed what its bindings do not.
     pub is_cumulative: Option<bool>,
-    pub inputs: Vec<ReadMark>,
+    pub inputs: Vec<InputPosition>,
     /// The outputs that it left and that have since been dropped.
     pub dropped_outputs: Vec<Handle>,
 }
@@ -53,7 +53,7 @@ impl Checkpoint {
 
 /// How far one input has been read.
 #[derive(Clone, Debug)]
-pub(crate) struct ReadMark {
+pub(crate) struct InputPosition {
     pub dataset: DatasetId,
     /// Its name at the time, to notice another dataset taking that name.
     pub handle: Handle,

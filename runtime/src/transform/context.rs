@@ -9,9 +9,9 @@ use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
 use serde::de::DeserializeOwned;
 
 use super::{RunState, TransformInput};
-use crate::engine::Query;
 use crate::error::{Result, bail};
 use crate::sealed::Sealed;
+use crate::sql::Query;
 
 /// What a parameter named `ctx` receives.
 #[derive(Clone)]

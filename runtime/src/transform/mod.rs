@@ -9,6 +9,7 @@ mod filesystem;
 mod incremental;
 mod model;
 mod output;
+mod parameters;
 mod returned;
 mod state;
 mod view;
@@ -31,6 +32,9 @@ pub use self::filesystem::{
 pub use self::incremental::{Added, IncrementalInput, IncrementalOutput};
 pub use self::model::TransformModel;
 pub use self::output::{TransformOutput, WriteMode};
+pub(crate) use self::parameters::Parameters;
 pub use self::returned::{Completion, Frames, Metrics, Payload, SeveralOutputs, Writable, frames};
 pub(crate) use self::state::{BuildInfo, Notes, RunState, Slice};
-pub use self::view::{Batches, Chunks, IntoSchema, RecordBatches, Rows, TransformInput};
+#[cfg(feature = "arrow")]
+pub use self::view::RecordBatches;
+pub use self::view::{Batches, Chunks, IntoSchema, Rows, TransformInput};

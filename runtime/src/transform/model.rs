@@ -7,14 +7,14 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::Parameters;
 use super::{Finished, RunState};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
-use crate::parameters::Parameters;
 use crate::store::{
     Base, Change, DatasetKind, Depth, FilesChange, Folder, LocalFile, LocalFolder, ModelCard, ModelPlace,
-    Pin, Update,
+    PinnedDataset, Update,
 };
 
 /// A model to load, or in `#[train]` the one to save.
@@ -48,7 +48,11 @@ impl TransformModel {
 
     /// A copy of the pinned artifacts, so that a library which writes beside them cannot harm the lake.
     /// Imported files have no card, and take `configured` as their parameters.
-    pub(crate) fn to_load(pin: &Pin, configured: Map<String, Value>, run: &Arc<RunState>) -> Result<Self> {
+    pub(crate) fn to_load(
+        pin: &PinnedDataset,
+        configured: Map<String, Value>,
+        run: &Arc<RunState>,
+    ) -> Result<Self> {
         let Some(contents) = pin.contents.as_ref().filter(|contents| contents.kind() != DatasetKind::Table)
         else {
             bail!(InvalidArgument, "`{}` is a table, not a model; bind it with `Input`", pin.handle);
@@ -76,7 +80,7 @@ impl TransformModel {
     }
 
     /// What training left, as the model's next version.
-    pub(crate) fn finish(&self, expected: Option<Pin>) -> Result<Finished> {
+    pub(crate) fn finish(&self, expected: Option<PinnedDataset>) -> Result<Finished> {
         let folder = LocalFolder(self.path.clone());
         let mut files = std::collections::BTreeMap::new();
         for entry in folder.list(None, Depth::AllFiles)? {

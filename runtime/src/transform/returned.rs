@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 
-use arrow::array::RecordBatch;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
 use serde_json::{Map, Value};
 
@@ -63,7 +62,6 @@ writable! {
     [] LazyFrame => |plan| Ok(Payload::Plan(Box::new(plan)));
     [] DataFrame => |frame| frame.lazy().into_payload();
     [] &DataFrame => |frame| frame.clone().into_payload();
-    [] RecordBatch => |batch| crate::engine::from_record_batch(&batch).into_payload();
     [R: Row] Vec<R> => |rows| R::to_frame(&rows).into_payload();
     [R: Row, const N: usize] [R; N] => |rows| R::to_frame(&rows).into_payload();
     [R: Row] Rows<R> => |rows| Ok(Payload::Chunks(Box::new(rows.into_chunks())));

@@ -10,10 +10,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::Parameters;
 use crate::check::CheckReport;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
-use crate::parameters::Parameters;
 
 /// What is the same for every run of one build.
 #[derive(Clone, Serialize, Deserialize)]
@@ -75,7 +75,7 @@ pub(crate) struct Notes {
     pub checks: Vec<CheckReport>,
     /// Of an import: what its files turned out to be, and the digests of their content.
     pub detected: Vec<String>,
-    pub imported: Vec<crate::digest::Digest>,
+    pub imported: Vec<crate::disk::Digest>,
     /// Where other processes have written for this run.
     pub staging: Option<crate::store::Staging>,
     pub metrics: serde_json::Map<String, serde_json::Value>,

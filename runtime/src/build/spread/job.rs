@@ -10,7 +10,7 @@ use polars::prelude::{IdxSize, LazyFrame};
 use serde::{Deserialize, Serialize};
 
 use crate::build::Resources;
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Handle;
 use crate::schema::TableSchema;
@@ -29,7 +29,7 @@ pub(crate) struct Job {
     pub starts_over: bool,
     pub input: SplitInput,
     /// The inputs and models that every task reads whole.
-    pub sources: BTreeMap<Handle, Source>,
+    pub sources: BTreeMap<Handle, DescribedInput>,
     /// What the outputs held before the run.
     pub outputs: BTreeMap<Handle, Described>,
     pub tasks: u64,
@@ -45,14 +45,14 @@ pub(crate) struct SplitInput {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Source {
+pub(crate) struct DescribedInput {
     added: Result<Described, NoDelta>,
     previous: Result<Described, NoDelta>,
     current: Described,
     end: Option<Position>,
 }
 
-impl Source {
+impl DescribedInput {
     pub fn of(delta: &Delta) -> Result<Self> {
         let [added, previous] = [&delta.added, &delta.previous].map(|view| match view {
             Ok(contents) => contents.describe().map(Ok),

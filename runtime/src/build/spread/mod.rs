@@ -10,11 +10,11 @@ mod task;
 use std::collections::BTreeMap;
 
 pub(crate) use self::in_place::InPlace;
-use self::job::{Job, Plan, Report, RowRange, Source, SplitInput, Task};
+use self::job::{DescribedInput, Job, Plan, Report, RowRange, SplitInput, Task};
 pub(crate) use self::spark::{Spark, SparkSettings};
 pub(crate) use self::task::run_task;
 use super::resume::{Start, is_snapshot_input};
-use super::{Build, Pins, code};
+use super::{Build, PinnedBindings, code};
 use crate::error::{About, Result, bail, error};
 use crate::store::{Delta, Described, NoDelta, Parts};
 use crate::transform::{Binding, Call, Descriptor, Role, Split};
@@ -35,7 +35,7 @@ impl Build<'_> {
         spreader: &dyn Spreader,
         transform: &Descriptor,
         (binding, split): (&Binding, Split),
-        pins: &Pins,
+        pins: &PinnedBindings,
         start: &Start,
         call: &Call,
     ) -> Result<()> {
@@ -61,7 +61,7 @@ impl Build<'_> {
                 start
                     .sources
                     .get(&whole.handle())
-                    .map(Source::of)
+                    .map(DescribedInput::of)
                     .transpose()?
                     .map(|source| (whole.handle(), source)),
             );

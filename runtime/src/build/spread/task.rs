@@ -12,11 +12,11 @@ use super::shuffle;
 use crate::build::bindings::Binder;
 use crate::build::body::{as_body, is_to_be_kept};
 use crate::build::resume::Start;
-use crate::build::{Pins, code};
+use crate::build::{PinnedBindings, code};
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::location::Location;
-use crate::store::{Checkpoint, Contents, DatasetId, Delta, Part, Pin, Staging, Table, Unreadable};
+use crate::store::{Checkpoint, Contents, DatasetId, Delta, Part, PinnedDataset, Staging, Table, Unreadable};
 use crate::transform::{Descriptor, Registration, RunState, Split};
 use crate::{disk, engine};
 
@@ -128,7 +128,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
         let dataset = DatasetId(handle.to_string());
         (
             handle.clone(),
-            Some(Pin {
+            Some(PinnedDataset {
                 handle: handle.clone(),
                 dataset,
                 position,
@@ -145,7 +145,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
         share: Some(share),
         rebuilt_because: None,
     };
-    let pins = Pins {
+    let pins = PinnedBindings {
         sources: start
             .sources
             .iter()

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use polars::prelude::*;
 
-use crate::difference::{self, Order};
-use crate::digest::Digest;
+use crate::check::difference::{self, Order};
+use crate::disk::Digest;
 use crate::engine::{self, RowsDigest};
 use crate::error::Result;
 use crate::schema::{conform, widen};

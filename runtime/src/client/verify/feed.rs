@@ -15,7 +15,7 @@ use crate::store::{
 };
 use crate::{disk, engine};
 
-pub(super) struct Source {
+pub(super) struct ReplayedInput {
     pub handle: Handle,
     contents: Arc<dyn Contents>,
     /// `None` for a table.
@@ -24,7 +24,7 @@ pub(super) struct Source {
     pub length: u64,
 }
 
-impl Source {
+impl ReplayedInput {
     pub fn new(handle: Handle, contents: Arc<dyn Contents>) -> Result<Self> {
         if contents.kind() == DatasetKind::Table {
             return Ok(Self { handle, length: contents.count()?, contents, files: None });

@@ -8,7 +8,7 @@ mod schedule;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use self::feed::Source;
+use self::feed::ReplayedInput;
 use self::schedule::{Dice, Schedule};
 use super::{Backend, Client};
 use crate::build::{Build, Ending, InPlace, Ran};
@@ -78,11 +78,11 @@ impl Client {
         let build = scratch.start_build();
         let (ran, expected) = run_in_full(&build, transform, &sources)?;
         // An input that is only read whole, beside one that is followed, is a lookup table.
-        let grows = |source: &&Source| {
+        let grows = |source: &&ReplayedInput| {
             transform.with_role(Role::Input).any(|input| input.handle() == source.handle)
                 && (ran.followed.is_empty() || ran.followed.contains(&source.handle))
         };
-        let (growing, fixed): (Vec<&Source>, Vec<&Source>) = sources.iter().partition(grows);
+        let (growing, fixed): (Vec<&ReplayedInput>, Vec<&ReplayedInput>) = sources.iter().partition(grows);
 
         let require_expected = |build: &Build, cause: &str, story: String| {
             let found = outputs_of(build, transform)?;
@@ -160,19 +160,19 @@ impl Client {
         Ok(runs)
     }
 
-    fn sources(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<Vec<Source>> {
+    fn sources(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<Vec<ReplayedInput>> {
         let handles = transform.sources();
         let pins = self.store().pin(&handles, &transform.models())?;
-        let source = |(handle, pin): (Handle, Option<crate::store::Pin>)| {
+        let source = |(handle, pin): (Handle, Option<crate::store::PinnedDataset>)| {
             let contents = stand_ins.get(&handle).cloned().or(pin.and_then(|pin| pin.contents));
             let contents = contents.ok_or_else(|| self.store().missing(&handle))?;
-            Source::new(handle, contents)
+            ReplayedInput::new(handle, contents)
         };
         handles.into_iter().zip(pins).map(source).collect::<Result<_>>().about(transform.located())
     }
 }
 
-fn run_in_full(build: &Build, transform: &Descriptor, sources: &[Source]) -> Result<(Ran, StandIns)> {
+fn run_in_full(build: &Build, transform: &Descriptor, sources: &[ReplayedInput]) -> Result<(Ran, StandIns)> {
     sources.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
     Ok((run_to_the_end(build, transform)?, outputs_of(build, transform)?))
 }

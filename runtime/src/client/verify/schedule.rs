@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Source;
+use super::ReplayedInput;
 use crate::error::Result;
 use crate::text::{self, Table};
 
@@ -30,11 +30,11 @@ impl Dice {
 }
 
 pub(super) struct Schedule {
-    pub steps: Vec<Step>,
+    pub steps: Vec<ReplayStep>,
 }
 
 /// What each input gains, and then a run.
-pub(super) struct Step {
+pub(super) struct ReplayStep {
     pub slices: Vec<Range<u64>>,
     pub fails: bool,
 }
@@ -48,8 +48,8 @@ enum Pace {
 }
 
 impl Schedule {
-    pub fn rounds(sources: &[&Source], dice: &mut Dice) -> Result<[Self; 2]> {
-        let telling = |source: &&Source| match source.length {
+    pub fn rounds(sources: &[&ReplayedInput], dice: &mut Dice) -> Result<[Self; 2]> {
+        let telling = |source: &&ReplayedInput| match source.length {
             ..=SMALL => Ok((1..source.length).collect()),
             _ => source.rare_repeats(),
         };
@@ -60,14 +60,14 @@ impl Schedule {
         ])
     }
 
-    fn new(sources: &[&Source], mut cuts: Vec<Vec<u64>>, pace: Pace, dice: &mut Dice) -> Self {
+    fn new(sources: &[&ReplayedInput], mut cuts: Vec<Vec<u64>>, pace: Pace, dice: &mut Dice) -> Self {
         for (source, cuts) in sources.iter().zip(&mut cuts) {
             cuts.extend((0..RANDOM_CUTS).map(|_| dice.below(source.length)).chain([source.length]));
             cuts.retain(|&cut| cut > 0);
             cuts.sort_unstable_by(|a, b| b.cmp(a));
             cuts.dedup();
         }
-        let (mut steps, mut ends) = (Vec::<Step>::new(), vec![0; sources.len()]);
+        let (mut steps, mut ends) = (Vec::<ReplayStep>::new(), vec![0; sources.len()]);
         while steps.is_empty() || cuts.iter().any(|cuts| !cuts.is_empty()) {
             let waiting: Vec<usize> = (0..cuts.len()).filter(|&at| !cuts[at].is_empty()).collect();
             let chosen = waiting.get(dice.below(waiting.len() as u64) as usize);
@@ -82,13 +82,13 @@ impl Schedule {
                 start..ends[at]
             };
             let slices = (0..sources.len()).map(slice).collect();
-            steps.push(Step { slices, fails: false });
+            steps.push(ReplayStep { slices, fails: false });
         }
         // One run fails and is tried again, and another has nothing new.
         for fails in [true, false] {
             let at = dice.below(steps.len() as u64) as usize;
             let nothing = steps[at].slices.iter().map(|slice| slice.end..slice.end).collect();
-            let retry = Step { slices: nothing, fails: steps[at].fails && !fails };
+            let retry = ReplayStep { slices: nothing, fails: steps[at].fails && !fails };
             steps[at].fails |= fails;
             steps.insert(at + 1, retry);
         }
@@ -96,11 +96,11 @@ impl Schedule {
     }
 
     /// The first `steps` steps, with rows numbered from 1.
-    pub fn table(&self, sources: &[&Source], steps: usize) -> Table {
+    pub fn table(&self, sources: &[&ReplayedInput], steps: usize) -> Table {
         let names = sources.iter().map(|source| source.handle.to_string());
         let mut table = Table::new(["RUN".to_owned()].into_iter().chain(names)).align_right([0]);
         for (at, step) in self.steps.iter().take(steps).enumerate() {
-            let slice = |(source, slice): (&&Source, &Range<u64>)| match slice.is_empty() {
+            let slice = |(source, slice): (&&ReplayedInput, &Range<u64>)| match slice.is_empty() {
                 true => "nothing".to_owned(),
                 false => format!(
                     "{} {} to {}",

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::thread::JoinHandle;
 
-use crate::digest::Digest;
+use crate::disk::Digest;
 
 const WRITE_BACK_BYTES: usize = 4 << 20;
 

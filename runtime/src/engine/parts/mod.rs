@@ -23,7 +23,7 @@ use polars_parquet::write::{
 use self::file::HashedFile;
 use self::groups::{Group, Groups};
 use super::{guarded, parquet_options};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{About, Result, bail, caught, error, through_polars};
 
 /// Small enough that an upsert rewrites little, large enough that a table has few files.

@@ -17,7 +17,7 @@ use self::records::Syntax;
 use self::rows::Rows;
 use super::cells::{ColumnBuilder, ColumnPlan, Evidence, Habits, Vocabulary, is_figure};
 use super::options::Settings;
-use super::source::{Progress, Source};
+use super::source::{Progress, SourceFile};
 use super::{Format, encoding, excerpt, names, parallel};
 use crate::error::{Result, bail};
 use crate::{engine, text};
@@ -36,7 +36,7 @@ pub(super) struct Surveyed {
 
 #[derive(Clone)]
 pub(super) struct Delimited {
-    source: Source,
+    source: SourceFile,
     encoding: &'static Encoding,
     layout: Arc<Layout>,
     first_line: u64,
@@ -47,7 +47,7 @@ pub(super) struct Delimited {
 
 /// For [`Format::Excel`], `source` is the text made from a sheet.
 pub(super) fn survey(
-    source: &Source,
+    source: &SourceFile,
     format: Format,
     settings: &Settings,
     progress: &Progress,

@@ -14,7 +14,7 @@ use self::shape::{Looking, Node, Shape};
 use self::value::Value;
 use super::cells::{ColumnPlan, Leaf, Target, Vocabulary};
 use super::options::Settings;
-use super::source::{Progress, Source};
+use super::source::{Progress, SourceFile};
 use super::{encoding, parallel};
 use crate::engine;
 use crate::error::{About, Result};
@@ -23,13 +23,13 @@ const BATCH_BYTES: usize = 2 << 20;
 
 /// A file that has been read once.
 pub(super) struct Surveyed {
-    source: Source,
+    source: SourceFile,
     pub encoding: &'static Encoding,
     columns: PlIndexMap<String, (Shape, u64)>,
     pub rows: u64,
 }
 
-pub(super) fn survey(source: &Source, settings: &Settings, progress: &Progress) -> Result<Surveyed> {
+pub(super) fn survey(source: &SourceFile, settings: &Settings, progress: &Progress) -> Result<Surveyed> {
     encoding::with_detected(source, settings.encoding, |encoding| {
         let (mut objects, vocabulary) =
             (Objects::new(encoding::open(source, encoding, progress)?), Vocabulary::of(settings));
@@ -63,7 +63,7 @@ impl Surveyed {
 }
 
 pub(super) struct Nested {
-    source: Source,
+    source: SourceFile,
     encoding: &'static Encoding,
     nodes: PlIndexMap<String, Node>,
     names: Vec<String>,

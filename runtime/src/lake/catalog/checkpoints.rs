@@ -6,14 +6,14 @@ use super::values::Json;
 use super::{execute, row, rows};
 use crate::error::{Result, error};
 use crate::handle::SnapshotId;
-use crate::store::{Checkpoint, DatasetId, Position, ReadMark};
+use crate::store::{Checkpoint, DatasetId, InputPosition, Position};
 
 pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
     let sql = "SELECT mark.dataset, handle, snapshot, data, is_bound
                FROM checkpoint_inputs AS mark JOIN snapshots ON snapshots.id = snapshot WHERE checkpoint = ?";
     let mut inputs = rows(db, sql, [id], |row| {
         let position = Position { snapshot: row.get(2)?, data: row.get(3)? };
-        Ok(ReadMark { dataset: row.get(0)?, handle: row.get(1)?, position, is_bound: row.get(4)? })
+        Ok(InputPosition { dataset: row.get(0)?, handle: row.get(1)?, position, is_bound: row.get(4)? })
     })?;
     let sql = "SELECT handle FROM checkpoint_outputs JOIN datasets ON id = dataset WHERE checkpoint = ? AND dropped_at IS NOT NULL";
     let mut dropped_outputs = rows(db, sql, [id], |row| row.get(0))?;

@@ -8,7 +8,7 @@ use rusqlite::{Connection, params};
 use super::snapshots::{Snapshot, schema_id};
 use super::values::Json;
 use super::{execute, rows};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{Result, bail};
 use crate::handle::{FilePath, SnapshotId};
 use crate::schema::TableSchema;

@@ -6,7 +6,7 @@ use super::moves::{self, Destination};
 use super::snapshots::{self, Snapshot};
 use super::values::{Instant, Json};
 use super::{branches, execute, now, row, rows};
-use crate::digest::Fingerprint;
+use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
 use crate::store::{DatasetId, DatasetKind, DatasetSummary};

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::{execute, rows, snapshots};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::Result;
 use crate::handle::SnapshotId;
 use crate::store::Operation;
@@ -23,9 +23,9 @@ pub fn find(db: &Connection, head: SnapshotId, digest: &Digest) -> Result<Option
         if known.contains(&id) {
             return Ok(Some(id));
         }
-        next = snapshots::step(db, id)?
-            .filter(|step| step.operation != Operation::Replace)
-            .and_then(|step| step.follows);
+        next = snapshots::link(db, id)?
+            .filter(|link| link.operation != Operation::Replace)
+            .and_then(|link| link.follows);
     }
     Ok(None)
 }

@@ -114,7 +114,7 @@ pub fn ancestry(db: &Connection, head: SnapshotId, limit: usize) -> Result<Vec<S
 }
 
 /// Just enough of a snapshot to walk a long history quickly.
-pub struct Step {
+pub struct HistoryLink {
     pub id: SnapshotId,
     /// What its data builds on: its parent or, for a rollback, what it restores.
     pub follows: Option<SnapshotId>,
@@ -123,11 +123,11 @@ pub struct Step {
     pub is_expired: bool,
 }
 
-pub fn step(db: &Connection, id: SnapshotId) -> Result<Option<Step>> {
+pub fn link(db: &Connection, id: SnapshotId) -> Result<Option<HistoryLink>> {
     let sql = "SELECT iif(operation = 'rollback', restores, parent), data, operation, expired_at IS NOT NULL
                FROM snapshots WHERE id = ?";
     row(db, sql, [id], |row| {
-        Ok(Step {
+        Ok(HistoryLink {
             id,
             follows: row.get(0)?,
             data: row.get(1)?,

@@ -39,14 +39,14 @@ pub fn names(db: &Connection) -> Result<HashMap<DatasetId, Handle>> {
 }
 
 /// Where the next run of an incremental transform will go on from, in one input.
-pub struct Mark {
+pub struct ResumePoint {
     pub output: Handle,
     pub branch: Branch,
     pub input: DatasetId,
     pub snapshot: SnapshotId,
 }
 
-pub fn marks(db: &Connection) -> Result<Vec<Mark>> {
+pub fn resume_points(db: &Connection) -> Result<Vec<ResumePoint>> {
     let sql = "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot
                FROM heads JOIN datasets ON datasets.id = heads.dataset
                JOIN checkpoints ON checkpoints.id = heads.checkpoint AND semantic_version IS NOT NULL
@@ -54,7 +54,7 @@ pub fn marks(db: &Connection) -> Result<Vec<Mark>> {
                GROUP BY heads.checkpoint, branch, mark.dataset ORDER BY 1, 2";
     rows(db, sql, [], |row| {
         let (output, branch, input, snapshot) = row.try_into()?;
-        Ok(Mark { output, branch, input, snapshot })
+        Ok(ResumePoint { output, branch, input, snapshot })
     })
 }
 

@@ -6,7 +6,7 @@ use rusqlite::{Result, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::handle::{Branch, FilePath, Handle, SnapshotId};
 use crate::store::{DatasetId, DatasetKind, Operation};
 

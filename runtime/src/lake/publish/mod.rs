@@ -48,10 +48,7 @@ impl Lake {
 
     #[cfg(not(feature = "iceberg"))]
     pub fn publish(&self, _: &Handle) -> Result<PathBuf> {
-        bail!(
-            Unsupported,
-            "this program was built without Iceberg; in Cargo.toml, give `lakeform` `features = [\"iceberg\"]`"
-        )
+        Err(crate::error::Error::without_feature("iceberg", "publish Iceberg metadata"))
     }
 
     /// Returns the metadata file, which is the one it had if nothing has changed.

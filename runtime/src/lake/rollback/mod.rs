@@ -14,7 +14,7 @@ use super::catalog::{files, heads};
 use super::{Effect, Lake, Snapshot};
 use crate::error::{Result, bail};
 use crate::handle::{Handle, SnapshotId};
-use crate::store::{Holder, Operation, Store};
+use crate::store::{Claimant, Operation, Store};
 
 /// How far a rollback spreads.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl Lake {
         self.history(handle, 0)?;
         // Claiming may wait for an import, after which the same command would undo something else.
         let planned = self.open.catalog.read(|db| plan(db, reach))?;
-        let _claim = self.claim(&names(&planned), Holder::Import)?;
+        let _claim = self.claim(&names(&planned), Claimant::Import)?;
         self.open.catalog.change(effect, |db| {
             let trails = plan(db, reach)?;
             let states = |trails: &[Trail]| trails.iter().map(|trail| trail.history.first().map(|at| (at.data, at.checkpoint))).collect::<Vec<_>>();

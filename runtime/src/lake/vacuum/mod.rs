@@ -14,7 +14,7 @@ use self::needs::Keeper;
 use super::catalog::publications::{self, Publication};
 use super::catalog::upkeep;
 use super::data::writer_of;
-use super::holds::{Holds, Span};
+use super::holds::{SnapshotHolds, Span};
 use super::lease::{Gate, token_of};
 use super::{Effect, Lake};
 use crate::error::Result;
@@ -63,7 +63,7 @@ impl Lake {
         let cutoff = Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let orphans = self.orphans(cutoff)?;
         let gate = Gate::enter(&self.open.root)?;
-        let holds = Holds::of_all_processes(&gate)?;
+        let holds = SnapshotHolds::of_all_processes(&gate)?;
         let Forgotten { mut report, mut files, publications } =
             self.open.catalog.change(effect, |db| forget(db, &holds, cutoff))?;
         drop(gate);

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 
 use crate::error::Result;
 use crate::handle::{Handle, SnapshotId};
-use crate::lake::catalog::upkeep::{self, Mark, Unexpired};
+use crate::lake::catalog::upkeep::{self, ResumePoint, Unexpired};
 use crate::lake::catalog::{publications, snapshots};
 use crate::lake::delta::appends_between;
 use crate::lake::holds::Span;
@@ -25,7 +25,7 @@ impl Snapshots {
 }
 
 pub(super) enum Keeper {
-    Checkpoint(Mark),
+    Checkpoint(ResumePoint),
     Publication(Handle),
     Process,
 }
@@ -71,7 +71,7 @@ pub(super) fn find(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Re
             keep(Keeper::Process, within.map(|snapshot| snapshot.id).collect());
         }
     }
-    for mark in upkeep::marks(db)? {
+    for mark in upkeep::resume_points(db)? {
         let (start, mut ids) = (snapshots::load(db, mark.snapshot)?, Vec::new());
         for end in ends.get(&mark.input).into_iter().flatten() {
             ids.push(start.id);

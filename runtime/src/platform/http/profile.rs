@@ -33,7 +33,7 @@ impl Profile {
     /// The profile of this name, which must exist; or without a name, `default` if it does.
     pub fn load(name: Option<&str>) -> Result<Option<Self>> {
         let mut profiles = match Self::path().filter(|path| path.exists()) {
-            Some(path) => crate::config::read_text(&path).and_then(|text| parse(&text)).at(&path)?,
+            Some(path) => crate::disk::read_text(&path).and_then(|text| parse(&text)).at(&path)?,
             None => BTreeMap::new(),
         };
         match (profiles.remove(name.unwrap_or("default")), name) {

@@ -7,6 +7,6 @@ mod table;
 
 pub(super) use self::connection::RemoteConnection;
 pub(super) use self::folder::RemoteFolder;
+pub(super) use self::query::Spool;
 pub(crate) use self::query::TAKES_PARQUET;
-pub(super) use self::query::{Spool, with_handles};
 pub(super) use self::table::RemoteTable;

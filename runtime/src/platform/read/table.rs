@@ -49,8 +49,9 @@ impl RemoteTable {
         let is_plain = |name: &String| !name.is_empty() && !name.contains(['\0', '\\']);
         let is_narrowed = columns.len() < self.schema.len() && columns.iter().all(is_plain);
         let before = self.count()?;
-        let rows =
-            self.spool.query(&engine::select_whole(&self.name, if is_narrowed { columns } else { &[] }))?;
+        let rows = self
+            .spool
+            .query(&crate::sql::select_whole(&self.name, if is_narrowed { columns } else { &[] }))?;
         // The server may have a ceiling that it does not announce.
         let received = engine::count(rows.clone())?;
         if received < before && received < self.count_now()? {

@@ -3,7 +3,7 @@
 use reqwest::Method;
 
 use super::{Upload, destination, upload, write_error, wrong_shape};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
 use crate::platform::Platform;

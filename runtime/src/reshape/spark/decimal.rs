@@ -1,6 +1,6 @@
 //! Exact numbers. An integer and a decimal are both an `i128`, the decimal times ten to its scale.
 
-use arrow::datatypes::i256;
+use arrow_buffer::i256;
 use polars::prelude::*;
 
 use super::kinds::Values;

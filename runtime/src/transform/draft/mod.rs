@@ -18,12 +18,12 @@ use super::{RunState, WriteMode};
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::row::Contract;
-use crate::store::{Base, Change, Contents, DatasetKind, FilesChange, Pin, TableChange, Update};
+use crate::store::{Base, Change, Contents, DatasetKind, FilesChange, PinnedDataset, TableChange, Update};
 
 pub(crate) struct Draft {
     handle: Handle,
     run: Arc<RunState>,
-    pin: Option<Pin>,
+    pin: Option<PinnedDataset>,
     /// The old content is invisible, and goes even if nothing is written.
     starts_over: bool,
     mode: WriteMode,
@@ -52,7 +52,7 @@ pub(crate) struct Finished {
 impl Draft {
     pub fn new(
         handle: Handle,
-        pin: Option<Pin>,
+        pin: Option<PinnedDataset>,
         mode: WriteMode,
         keys: Vec<String>,
         run: &Arc<RunState>,

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use super::FileSystem;
 use crate::engine::{self, Stream};
 use crate::error::{About, Result};
-use crate::formats::{Destination, Frames, Progress, ReadOptions, Reader, Source};
+use crate::formats::{Destination, Frames, Progress, ReadOptions, Reader, SourceFile};
 
 impl FileSystem {
     /// A CSV, JSON, Excel, Parquet or Arrow file as one frame, read by the rules of `import`.
@@ -19,7 +19,7 @@ impl FileSystem {
     pub fn read_table_chunks(&self, path: impl AsRef<str>, options: &ReadOptions) -> Result<TableChunks> {
         self.with(|folder| {
             let source =
-                Source { name: path.as_ref().to_owned(), path: folder.local(&path.as_ref().parse()?)? };
+                SourceFile { name: path.as_ref().to_owned(), path: folder.local(&path.as_ref().parse()?)? };
             let scratch = tempfile::Builder::new().prefix("lakeform-").tempdir()?;
             let run = &self.run;
             let reader = Reader {

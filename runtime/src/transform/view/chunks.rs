@@ -2,23 +2,20 @@
 
 use std::iter::FusedIterator;
 
-use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::datatypes::SchemaRef;
-use arrow::error::ArrowError;
 use polars::prelude::DataFrame;
 
 use super::TransformInput;
-use crate::engine::{self, Rechunked, Sorted, Stream};
+use crate::engine::{Rechunked, Sorted, Stream};
 use crate::error::Result;
 
-type Source = Box<dyn Iterator<Item = Result<DataFrame>> + Send>;
+type ChunkStream = Box<dyn Iterator<Item = Result<DataFrame>> + Send>;
 
 /// The iterator of [`TransformInput::iter_dataframes`]. An empty view gives no chunk.
 #[must_use]
 pub struct Chunks {
-    view: TransformInput,
+    pub(super) view: TransformInput,
     /// Started by the first call to `next`.
-    source: Option<Source>,
+    source: Option<ChunkStream>,
 }
 
 impl Chunks {
@@ -26,7 +23,7 @@ impl Chunks {
         Self { view, source: None }
     }
 
-    fn start(view: &TransformInput) -> Result<Source> {
+    fn start(view: &TransformInput) -> Result<ChunkStream> {
         let rows = view.chunk_rows.get();
         let stream = Stream::start(view.unordered(&view.contents.clone()?)?)?;
         if view.order_by.is_empty() {
@@ -80,28 +77,5 @@ impl IntoIterator for Batches {
 
     fn into_iter(self) -> Chunks {
         self.iter()
-    }
-}
-
-/// The reader of [`TransformInput::record_batches`].
-#[must_use]
-pub struct RecordBatches {
-    pub(super) schema: SchemaRef,
-    pub(super) chunks: Chunks,
-}
-
-impl Iterator for RecordBatches {
-    type Item = Result<RecordBatch, ArrowError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let batch =
-            self.chunks.next()?.and_then(|chunk| self.chunks.view.report(engine::to_record_batch(&chunk)));
-        Some(batch.map_err(|error| ArrowError::ExternalError(Box::new(error))))
-    }
-}
-
-impl RecordBatchReader for RecordBatches {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
     }
 }

@@ -1,6 +1,8 @@
 //! A view: some rows or files of a dataset, read when and how the body asks.
 
 mod chunks;
+#[cfg(feature = "arrow")]
+mod record_batches;
 mod rows;
 mod shape;
 
@@ -10,11 +12,13 @@ use std::sync::Arc;
 
 use polars::prelude::*;
 
-pub use self::chunks::{Batches, Chunks, RecordBatches};
+pub use self::chunks::{Batches, Chunks};
+#[cfg(feature = "arrow")]
+pub use self::record_batches::RecordBatches;
 pub use self::rows::Rows;
 pub use self::shape::IntoSchema;
 use super::{Binding, FileSystem, RunState, Slice};
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
@@ -143,14 +147,10 @@ impl TransformInput {
         Batches(self.chunk_size(rows))
     }
 
-    /// The rows as an [`arrow::array::RecordBatchReader`], [`chunk_size`](Self::chunk_size) at a time.
-    pub fn record_batches(&self) -> Result<RecordBatches> {
-        let empty = DataFrame::empty_with_schema(&*engine::schema_of(&self.lazy()?)?);
-        Ok(RecordBatches {
-            schema: self.read(|_| engine::to_record_batch(&empty))?.schema(),
-            chunks: self.iter_dataframes(),
-        })
-    }
+    #[cfg(not(feature = "arrow"))]
+    #[doc(hidden)]
+    #[deprecated = "it is switched off; in Cargo.toml, add \"arrow\" to the `features` of `lakeform`"]
+    pub fn record_batches(&self) {}
 
     /// The number of rows, without reading them.
     pub fn count(&self) -> Result<u64> {

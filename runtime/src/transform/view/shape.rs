@@ -42,13 +42,6 @@ impl IntoSchema for DataFrame {
     }
 }
 
-impl IntoSchema for arrow::datatypes::Schema {
-    fn into_schema(self, _: Sealed) -> Result<Schema> {
-        crate::engine::from_record_batch(&arrow::array::RecordBatch::new_empty(Arc::new(self)))?
-            .into_schema(Sealed)
-    }
-}
-
 impl<const N: usize> IntoSchema for [(&str, DataType); N] {
     fn into_schema(self, _: Sealed) -> Result<Schema> {
         Ok(self.into_iter().map(|(name, dtype)| Field::new(name.into(), dtype)).collect())

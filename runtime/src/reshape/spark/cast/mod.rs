@@ -3,7 +3,7 @@
 pub mod from_text;
 pub mod to_text;
 
-use arrow::datatypes::i256;
+use arrow_buffer::i256;
 use polars::prelude::*;
 
 use super::calendar::{DAY, SECOND};

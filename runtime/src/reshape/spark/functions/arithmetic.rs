@@ -1,6 +1,6 @@
 //! `+ - * / % div`, where an overflow or a division by zero is an error.
 
-use arrow::datatypes::i256;
+use arrow_buffer::i256;
 use polars::prelude::DataType;
 
 use super::{dates, exactly};

@@ -1,6 +1,6 @@
 //! Dates and numbers to and from text, by a pattern.
 
-use arrow::datatypes::i256;
+use arrow_buffer::i256;
 use polars::prelude::DataType;
 
 use super::date_patterns::Pattern;

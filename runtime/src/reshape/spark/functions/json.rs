@@ -202,29 +202,32 @@ impl Reader<'_> {
     }
 }
 
-enum Step {
+enum PathSegment {
     Key(String),
     Index(usize),
     Every,
 }
 
 /// `None` for a path that Spark does not take either, which gives null.
-fn path(text: &str) -> Result<Option<Vec<Step>>> {
+fn path(text: &str) -> Result<Option<Vec<PathSegment>>> {
     let read = || {
         let (mut rest, mut steps) = (text.strip_prefix('$')?, Vec::new());
         while !rest.is_empty() {
             let (step, after) = if let Some((key, after)) =
                 rest.strip_prefix("['").and_then(|inner| inner.split_once("']"))
             {
-                (Step::Key(key.to_owned()), after)
+                (PathSegment::Key(key.to_owned()), after)
             } else if let Some((index, after)) =
                 rest.strip_prefix('[').and_then(|inner| inner.split_once(']'))
             {
-                (if index == "*" { Step::Every } else { Step::Index(index.parse().ok()?) }, after)
+                (
+                    if index == "*" { PathSegment::Every } else { PathSegment::Index(index.parse().ok()?) },
+                    after,
+                )
             } else {
                 let key = rest.strip_prefix('.')?;
                 let (key, after) = key.split_at(key.find(['.', '[']).unwrap_or(key.len()));
-                (Step::Key(Some(key).filter(|key| !key.is_empty())?.to_owned()), after)
+                (PathSegment::Key(Some(key).filter(|key| !key.is_empty())?.to_owned()), after)
             };
             steps.push(step);
             rest = after;
@@ -232,17 +235,17 @@ fn path(text: &str) -> Result<Option<Vec<Step>>> {
         Some(steps)
     };
     let steps = read();
-    let every = steps.iter().flatten().filter(|step| matches!(step, Step::Every)).count();
+    let every = steps.iter().flatten().filter(|step| matches!(step, PathSegment::Every)).count();
     if text.matches('*').count() > every.min(1) || text.contains("][*]") {
         fail!("in the path `{text}`, only a single `[*]` is supported, and not right after an index");
     }
     Ok(steps)
 }
 
-fn follow<'a>(value: &'a Json, steps: &[Step], found: &mut Vec<&'a Json>) {
+fn follow<'a>(value: &'a Json, steps: &[PathSegment], found: &mut Vec<&'a Json>) {
     match (value, steps) {
         (_, []) => found.push(value),
-        (Json::Object(members), [Step::Key(wanted), rest @ ..]) => {
+        (Json::Object(members), [PathSegment::Key(wanted), rest @ ..]) => {
             for (_, member) in
                 members.iter().filter(|(key, member)| key == wanted && !matches!(member, Json::Null))
             {
@@ -253,12 +256,12 @@ fn follow<'a>(value: &'a Json, steps: &[Step], found: &mut Vec<&'a Json>) {
                 }
             }
         }
-        (Json::Array(items), [Step::Index(at), rest @ ..]) => {
+        (Json::Array(items), [PathSegment::Index(at), rest @ ..]) => {
             if let Some(item) = items.get(*at) {
                 follow(item, rest, found);
             }
         }
-        (Json::Array(items), [Step::Every, rest @ ..]) => {
+        (Json::Array(items), [PathSegment::Every, rest @ ..]) => {
             items.iter().for_each(|item| follow(item, rest, found))
         }
         _ => {}

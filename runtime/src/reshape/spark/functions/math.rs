@@ -1,6 +1,6 @@
 //! Rounding, powers and logarithms.
 
-use arrow::datatypes::i256;
+use arrow_buffer::i256;
 use polars::prelude::DataType;
 
 use super::unsupported;

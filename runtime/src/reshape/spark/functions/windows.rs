@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::datatypes::i256;
+use arrow_buffer::i256;
 use lakeform_syntax::spark::{Bound, Frame, Window};
 use polars::prelude::*;
 

@@ -7,6 +7,7 @@ use lakeform_syntax::suggest::did_you_mean;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::disk;
 use crate::error::{About, Result, bail, error};
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
@@ -15,7 +16,6 @@ use crate::location::{Location, Object};
 const FILE_NAME: &str = "lakeform.toml";
 const STORAGE_VARIABLE: &str = "LAKEFORM_STORAGE";
 const DEFAULT_LAKE: &str = ".lakeform";
-const MAX_BYTES: u64 = 1 << 20;
 
 /// Paths are resolved against the file's own folder.
 #[derive(Default)]
@@ -60,14 +60,14 @@ impl Config {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let text = &read_text(path)?;
+        let text = &disk::read_text(path)?;
         let file: File = toml::from_str(text).map_err(|cause| {
             // The library's own rendering quotes the line, which may hold a secret.
             let start = cause.span().map_or(0, |span| span.start);
             let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
             error!(InvalidArgument, "line {line}: {}", explain(cause.message()))
         })?;
-        let folder = crate::disk::parent(path);
+        let folder = disk::parent(path);
         let connection = |(handle, path): (Handle, PathBuf)| match Location::parse(&path)
             .about(format_args!("`{handle}`"))?
         {
@@ -102,16 +102,6 @@ fn storage(url: &Path) -> Result<Object> {
             "write it as s3://bucket/prefix, with letters, digits, `.`, `_` and `-` between the slashes"
         ),
     }
-}
-
-/// A settings file, without the mark that Windows editors put first.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    if path.metadata()?.len() > MAX_BYTES {
-        bail!(InvalidArgument, "it is larger than the limit of 1 MiB");
-    }
-    let text = String::from_utf8(std::fs::read(path)?)
-        .map_err(|_| error!(InvalidArgument, "it is not UTF-8; save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Adds the next step to serde's message, whose names stand in backticks.

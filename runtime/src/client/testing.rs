@@ -6,7 +6,7 @@
 
 use polars::prelude::DataFrame;
 
-use crate::difference::{self, Order};
+use crate::check::difference::{self, Order};
 use crate::engine;
 use crate::error::{About, Result};
 use crate::transform::Writable;

@@ -1,56 +1,11 @@
-//! Numbers and small tables, as people read them.
+//! Rows of text in aligned columns.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use polars::prelude::{AnyValue, DataFrame};
 use unicode_width::UnicodeWidthStr;
 
-/// `1234567` as `1,234,567`.
-pub(crate) fn number(value: u64) -> String {
-    grouped(&value.to_string())
-}
-
-pub(crate) fn grouped(digits: &str) -> String {
-    let mut text = String::new();
-    for (at, digit) in digits.chars().enumerate() {
-        if at > 0 && (digits.len() - at).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
-}
-
-/// `1 row`, `2 rows`.
-pub(crate) fn count(value: u64, noun: &str) -> String {
-    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
-}
-
-pub(crate) fn bytes(value: u64) -> String {
-    indicatif::HumanBytes(value).to_string()
-}
-
-pub(crate) fn duration(elapsed: Duration) -> String {
-    match elapsed.as_secs() {
-        0 => format!("{} ms", elapsed.as_millis()),
-        1..60 => format!("{:.1} s", elapsed.as_secs_f64()),
-        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
-    }
-}
-
-/// Escapes control characters, so that data cannot drive the terminal or break a line.
-pub(crate) fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
-}
+use super::printable;
 
 /// Columns of text, padded to line up.
 #[derive(Default)]

@@ -1,9 +1,12 @@
-//! Local files that appear whole or not at all.
+//! Local files: writing one whole or not at all, and telling whether one has changed.
+
+mod digest;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::error::{About, Result};
+pub(crate) use self::digest::{Digest, Fingerprint};
+use crate::error::{About, Result, bail, error};
 
 /// A name that no other file of any process has.
 pub(crate) fn unique_name() -> String {
@@ -52,4 +55,15 @@ pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
         removed => removed.at(path),
     }
+}
+
+/// A settings file, without the mark that Windows editors put first.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    const MAX_BYTES: u64 = 1 << 20;
+    if path.metadata()?.len() > MAX_BYTES {
+        bail!(InvalidArgument, "it is larger than the limit of 1 MiB");
+    }
+    let text = String::from_utf8(std::fs::read(path)?)
+        .map_err(|_| error!(InvalidArgument, "it is not UTF-8; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

@@ -8,7 +8,7 @@ use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::digest::Digest;
+use crate::disk::Digest;
 use crate::error::{Result, bail, error};
 
 const VARIABLE: &str = "TRANSFORM_PARAMETERS";

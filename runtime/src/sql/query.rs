@@ -10,6 +10,7 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::ParserError;
 use sqlparser::parser::{Parser, ParserOptions};
 
+use crate::engine;
 use crate::error::{Error, Result, bail, error};
 
 const MAX_BYTES: usize = 256 << 10;
@@ -19,6 +20,7 @@ pub(crate) struct Query {
     text: String,
     tables: Vec<String>,
     /// Whether the outermost query has a `LIMIT` of its own.
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     pub has_limit: bool,
 }
 
@@ -28,7 +30,7 @@ impl Query {
             bail!(InvalidArgument, "a query has at most {} KiB; put long lists in a table", MAX_BYTES >> 10);
         }
         // A long chain of operators is a deep tree, and even dropping it recurses.
-        let (tables, has_limit) = super::on_own_thread("lakeform-sql", || {
+        let (tables, has_limit) = engine::on_own_thread("lakeform-sql", || {
             // The same dialect and options as Polars, so that both see the same tables.
             let parser =
                 Parser::new(&GenericDialect).with_options(ParserOptions::new().with_trailing_commas(true));
@@ -68,13 +70,14 @@ impl Query {
     /// Plans the query, asking `table` once for each table that it reads.
     pub fn plan(&self, mut table: impl FnMut(&str) -> Result<LazyFrame>) -> Result<LazyFrame> {
         let tables: Vec<LazyFrame> = self.tables.iter().map(|name| table(name)).collect::<Result<_>>()?;
-        super::on_own_thread("lakeform-sql", || {
+        engine::on_own_thread("lakeform-sql", || {
             let mut context = SQLContext::new();
             for (name, table) in self.tables.iter().zip(tables) {
                 // Polars' SQL would take such a name for a pattern, and drop or repeat columns.
                 let is_pattern =
                     |column: &str| column == "*" || (column.starts_with('^') && column.ends_with('$'));
-                if let Some(column) = super::schema_of(&table)?.iter_names().find(|column| is_pattern(column))
+                if let Some(column) =
+                    engine::schema_of(&table)?.iter_names().find(|column| is_pattern(column))
                 {
                     bail!(
                         Unsupported,
@@ -86,15 +89,6 @@ impl Query {
             Ok(context.execute(&self.text)?)
         })
     }
-}
-
-/// The statement that reads all the rows of `table`, which holds no quote. No `columns` means all.
-pub(crate) fn select_whole(table: &str, columns: &[impl AsRef<str>]) -> String {
-    let quoted: Vec<_> =
-        columns.iter().map(|name| format!("\"{}\"", name.as_ref().replace('"', "\"\""))).collect();
-    let selection = if quoted.is_empty() { "*".to_owned() } else { quoted.join(", ") };
-    // A `LIMIT` lifts the server's cap. This is the most rows that Polars can hold.
-    format!("SELECT {selection} FROM '{table}' LIMIT {}", u32::MAX)
 }
 
 #[derive(Default)]

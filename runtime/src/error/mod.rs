@@ -81,6 +81,16 @@ impl Error {
         Self { kind, message: message.to_string(), cause: None }
     }
 
+    /// `ability` is worded to follow "cannot".
+    #[allow(dead_code, reason = "a program with every feature has no use for it")]
+    pub(crate) fn without_feature(feature: &str, ability: impl Display) -> Self {
+        let remedy = format!("in Cargo.toml, add \"{feature}\" to the `features` of `lakeform`");
+        Self::new(
+            ErrorKind::Unsupported,
+            format_args!("this program was built so that it cannot {ability}; {remedy}"),
+        )
+    }
+
     pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
         Self { kind, ..self }
     }
@@ -176,6 +186,7 @@ impl From<std::io::Error> for Error {
     }
 }
 
+#[cfg(feature = "arrow")]
 impl From<arrow::error::ArrowError> for Error {
     fn from(error: arrow::error::ArrowError) -> Self {
         if let arrow::error::ArrowError::ExternalError(inner) = &error

@@ -1,0 +1,22 @@
+//! SQL text: a user's query as a plan, and the statements that go to a server.
+
+#[cfg(feature = "sql")]
+mod handles;
+#[cfg(feature = "sql")]
+mod query;
+#[cfg(not(feature = "sql"))]
+mod without_sql;
+
+#[cfg(not(feature = "sql"))]
+pub(crate) use self::without_sql::{Query, with_handles};
+#[cfg(feature = "sql")]
+pub(crate) use self::{handles::with_handles, query::Query};
+
+/// The statement that reads all the rows of `table`, which holds no quote. No `columns` means all.
+pub(crate) fn select_whole(table: &str, columns: &[impl AsRef<str>]) -> String {
+    let quoted: Vec<_> =
+        columns.iter().map(|name| format!("\"{}\"", name.as_ref().replace('"', "\"\""))).collect();
+    let selection = if quoted.is_empty() { "*".to_owned() } else { quoted.join(", ") };
+    // A `LIMIT` lifts the server's cap. This is the most rows that Polars can hold.
+    format!("SELECT {selection} FROM '{table}' LIMIT {}", u32::MAX)
+}

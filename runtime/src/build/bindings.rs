@@ -42,7 +42,7 @@ impl Binder<'_> {
             if let (Some(Split::By(keys)), Some(delta)) = (binding.split, start.sources.get(&handle)) {
                 let keys: Vec<String> = keys.iter().map(|&key| key.to_owned()).collect();
                 require_columns(&delta.current.schema()?.unwrap_or_default(), &keys, "split")
-                    .about(format_args!("`{handle}`"))?;
+                    .in_dataset(&handle)?;
             }
             Ok(match binding.role {
                 Role::Input => Bound::Input(Box::new(input(self, transform, binding, start, run)?)),

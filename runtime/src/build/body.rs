@@ -63,12 +63,9 @@ pub(super) fn is_to_be_kept(state: &RunState) -> Result<bool> {
 
 fn with_hint(error: Error, notes: &Notes) -> Error {
     match &notes.read_without_columns {
-        Some(output) if error.kind() == ErrorKind::Schema => Error::new(
-            error.kind(),
-            format_args!(
-                "{error}\n`{output}` has no columns yet; give its view some with `.schema([(\"name\", DataType::..)])`"
-            ),
-        ),
+        Some(output) if error.kind() == ErrorKind::Schema => error.with_note(format_args!(
+            "`{output}` has no columns yet; give its view some with `.schema([(\"name\", DataType::..)])`"
+        )),
         _ => error,
     }
 }

@@ -122,8 +122,7 @@ impl Subject for Place<'_> {
         };
         let delta = self.checks.delta(input)?;
         let schema = delta.current.schema()?.unwrap_or_default();
-        crate::schema::require_columns(&schema, columns, "checks")
-            .about(format_args!("`{}`", input.dataset))?;
+        crate::schema::require_columns(&schema, columns, "checks").in_dataset(input.dataset)?;
         Ok((delta.current.scan(columns)?, self.checks.start.checkpoint.is_some() && delta.added.is_ok()))
     }
 }

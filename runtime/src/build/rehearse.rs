@@ -44,7 +44,7 @@ impl Build<'_> {
             let finding = match self.rehearse_one(transform, skipped.contains(&id), schemas) {
                 Ok(None) => Finding::Sound,
                 Ok(Some(reason)) => Finding::Unchecked(reason),
-                Err(error) => Finding::Mistake(error.within(transform.located())),
+                Err(error) => Finding::Mistake(error.concerning(transform.subject())),
             };
             (transform, finding)
         };
@@ -78,7 +78,7 @@ impl Build<'_> {
             };
             for (option, names) in [("columns", input.columns), ("order_by", input.order_by)] {
                 let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
-                require_columns(&schema, &names, option).about(format_args!("`{handle}`"))?;
+                require_columns(&schema, &names, option).in_dataset(&handle)?;
             }
             let empty = Table { plan: DataFrame::empty_with_schema(&schema).lazy(), schema, rows: Some(0) };
             sources.insert(handle, Delta::everything(Arc::new(empty), None));

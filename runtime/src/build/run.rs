@@ -81,7 +81,7 @@ impl Build<'_> {
             };
             // The run's own error matters more than a log that cannot be written.
             let _ = self.store.log(&record);
-            error.within(run.transform.located())
+            error.concerning(run.transform.subject())
         })
     }
 

@@ -134,8 +134,7 @@ fn read_file(path: &Path) -> Result<Option<Schemas>> {
         Ok(Field::new(name.as_str().into(), parse_type(&dtype).about(format_args!("column `{name}`"))?))
     };
     let dataset = |(handle, columns): (String, Vec<_>)| {
-        let schema: Schema =
-            columns.into_iter().map(field).collect::<Result<_>>().about(format_args!("`{handle}`"))?;
+        let schema: Schema = columns.into_iter().map(field).collect::<Result<_>>().in_dataset(&handle)?;
         Ok((handle.parse()?, Some(schema).filter(|schema| !schema.is_empty())))
     };
     let datasets = schemas::read(path).map_err(|cause| error!(InvalidData, "{cause}"));

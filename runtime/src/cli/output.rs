@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::Exit;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Subject};
 
 pub(super) struct Output {
     is_json: bool,
@@ -73,7 +73,17 @@ impl Write for Output {
 }
 
 pub(super) fn error_json(error: &Error) -> Value {
-    json!({ "kind": format!("{:?}", error.kind()), "message": error.to_string() })
+    let mut json = json!({ "kind": format!("{:?}", error.kind()), "message": error.to_string() });
+    // Of two datasets or files, the innermost is the one at fault.
+    for subject in error.subjects().iter().rev() {
+        match subject {
+            Subject::Transform { full_name, .. } => json["transform"] = json!(full_name),
+            Subject::Dataset(handle) => json["dataset"] = json!(handle),
+            Subject::File(path) => json["file"] = json!(path.to_string_lossy()),
+            Subject::Detail(_) => {}
+        }
+    }
+    json
 }
 
 /// Progress, a warning or an error, on standard error. It may quote data, so it is made printable.

@@ -68,12 +68,11 @@ impl Config {
             error!(InvalidArgument, "line {line}: {}", explain(cause.message()))
         })?;
         let folder = disk::parent(path);
-        let connection = |(handle, path): (Handle, PathBuf)| match Location::parse(&path)
-            .about(format_args!("`{handle}`"))?
-        {
-            Location::Local(path) => Ok((handle, Location::Local(folder.join(path)))),
-            remote => Ok((handle, remote)),
-        };
+        let connection =
+            |(handle, path): (Handle, PathBuf)| match Location::parse(&path).in_dataset(&handle)? {
+                Location::Local(path) => Ok((handle, Location::Local(folder.join(path)))),
+                remote => Ok((handle, remote)),
+            };
         Ok(Self {
             lake: file.lake.map(|lake| folder.join(lake)),
             storage: file.storage.as_deref().map(storage).transpose().about("`storage`")?,

@@ -25,8 +25,7 @@ impl Client {
         let mut schemas = Schemas::new();
         for pin in self.store().pin(&handles, &models)?.into_iter().flatten() {
             if let Some(contents) = pin.contents {
-                schemas
-                    .insert(pin.handle.clone(), columns(&*contents).about(format_args!("`{}`", pin.handle))?);
+                schemas.insert(pin.handle.clone(), columns(&*contents).in_dataset(&pin.handle)?);
             }
         }
         for seed in seeds {

@@ -1,11 +1,15 @@
 //! The one error type.
 
-use std::any::Any;
+mod context;
+mod foreign;
+
 use std::fmt::{self, Display};
-use std::path::Path;
 use std::sync::Arc;
 
-use polars::prelude::PolarsError;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::context::{About, Subject};
+pub(crate) use self::foreign::{caught, caught_in_query, through_polars};
 
 /// A `Result` whose error is Lakeform's unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -56,8 +60,21 @@ pub enum ErrorKind {
 #[derive(Clone)]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
+    /// Innermost first.
+    context: Vec<Subject>,
+    message: Box<str>,
+    symptom: Option<Symptom>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// What an error from Polars points to, where its kind does not say.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Symptom {
+    MissingColumn,
+    /// The query needed a row that was not there.
+    TooFewRows,
+    /// This is how a damaged or missing file shows, among other faults.
+    FailedRead,
 }
 
 impl Error {
@@ -69,7 +86,8 @@ impl Error {
     /// Wraps any other error, as in `.map_err(Error::other)?`.
     pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         let error = error.into();
-        Self { kind: ErrorKind::Other, message: error.to_string(), cause: Some(error.into()) }
+        let described = Self::msg(&error);
+        Self { cause: Some(error.into()), ..described }
     }
 
     /// The kind of failure.
@@ -78,7 +96,7 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), cause: None }
+        Self { kind, context: Vec::new(), message: message.to_string().into(), symptom: None, cause: None }
     }
 
     /// `ability` is worded to follow "cannot".
@@ -99,46 +117,32 @@ impl Error {
         self.cause.as_ref().is_some_and(|cause| cause.is::<T>())
     }
 
-    /// Says what the error is about, keeping its kind.
-    pub(crate) fn within(mut self, subject: impl Display) -> Self {
-        self.message = format!("{subject}: {}", self.message);
-        self
+    pub(crate) fn symptom(&self) -> Option<Symptom> {
+        self.symptom
+    }
+
+    pub(crate) fn showing(self, symptom: Option<Symptom>) -> Self {
+        Self { symptom, ..self }
+    }
+
+    /// Adds a line below the message.
+    pub(crate) fn with_note(self, note: impl Display) -> Self {
+        Self { message: format!("{}\n{note}", self.message).into(), ..self }
     }
 
     /// Whether the code is at fault whatever the rows are, as for a misspelt column.
     pub(crate) fn is_independent_of_rows(&self) -> bool {
-        let polars = self.cause.as_ref().and_then(|cause| cause.downcast_ref::<PolarsError>());
         match self.kind {
-            ErrorKind::Schema => true,
-            ErrorKind::Query => !matches!(polars, Some(PolarsError::OutOfBounds(_) | PolarsError::NoData(_))),
-            ErrorKind::InvalidArgument => true,
-            // Polars' error, after `unwrap` or `anyhow` made it text.
-            _ => ["ColumnNotFound", "unable to find column"].iter().any(|mark| self.message.contains(mark)),
+            ErrorKind::Schema | ErrorKind::InvalidArgument => true,
+            ErrorKind::Query => self.symptom != Some(Symptom::TooFewRows),
+            _ => self.symptom == Some(Symptom::MissingColumn),
         }
-    }
-
-    /// Takes whatever a transform's body returned as its error.
-    pub(crate) fn from_body(error: impl Display + 'static) -> Self {
-        let any: &dyn Any = &error;
-        if let Some(ours) = any.downcast_ref::<Self>() {
-            ours.clone()
-        } else if let Some(polars) = any.downcast_ref::<PolarsError>() {
-            polars.clone().into()
-        } else {
-            // The alternate form makes `anyhow` print its whole chain.
-            Self::msg(format_args!("{error:#}"))
-        }
-    }
-
-    pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {
-        let text = payload.downcast_ref::<&str>().copied();
-        let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
-        Self::new(ErrorKind::Panic, format_args!("panicked: {}", text.unwrap_or("no message")))
     }
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.context.iter().rev().try_for_each(|subject| write!(f, "{subject}: "))?;
         f.write_str(&self.message)
     }
 }
@@ -146,7 +150,7 @@ impl Display for Error {
 /// Readable, because `unwrap` and a `main` that returns an error print this form.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({:?})", self.message, self.kind)
+        write!(f, "{self} ({:?})", self.kind)
     }
 }
 
@@ -154,75 +158,6 @@ impl std::error::Error for Error {
     /// The wrapped error's own text is already in the message, so the chain goes on from its source.
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         self.cause.as_ref()?.source()
-    }
-}
-
-impl From<PolarsError> for Error {
-    fn from(error: PolarsError) -> Self {
-        let mut root = &error;
-        while let PolarsError::Context { error, .. } | PolarsError::ExprContext { error, .. } = root {
-            root = error;
-        }
-        let kind = match root {
-            PolarsError::IO { error, .. } => {
-                if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
-                    return ours.clone();
-                }
-                ErrorKind::Io
-            }
-            PolarsError::ColumnNotFound(_) | PolarsError::SchemaMismatch(_) => ErrorKind::Schema,
-            _ => ErrorKind::Query,
-        };
-        // Polars appends the plan, which lists the lake's files and buries the message.
-        let text = error.to_string();
-        let message = text.split("Resolved plan until failure").next().unwrap_or_default();
-        Self { cause: Some(Arc::new(root.clone())), ..Self::new(kind, message.trim_end()) }
-    }
-}
-
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        error.downcast::<Self>().unwrap_or_else(|error| Self { kind: ErrorKind::Io, ..Self::other(error) })
-    }
-}
-
-#[cfg(feature = "arrow")]
-impl From<arrow::error::ArrowError> for Error {
-    fn from(error: arrow::error::ArrowError) -> Self {
-        if let arrow::error::ArrowError::ExternalError(inner) = &error
-            && let Some(ours) = inner.downcast_ref::<Self>()
-        {
-            return ours.clone();
-        }
-        Self { kind: ErrorKind::Query, ..Self::other(error) }
-    }
-}
-
-/// What a thread or `catch_unwind` gave, with a panic as an error.
-pub(crate) fn caught<T>(outcome: std::thread::Result<Result<T>>) -> Result<T> {
-    outcome.map_err(|panic| Error::from_panic(&*panic))?
-}
-
-/// Carries our error through Polars' callbacks, and back out whole.
-pub(crate) fn through_polars(error: Error) -> PolarsError {
-    std::io::Error::other(error).into()
-}
-
-/// Says what a failed call was about.
-pub(crate) trait About<T> {
-    fn about(self, subject: impl Display) -> Result<T>;
-
-    fn at(self, path: &Path) -> Result<T>
-    where
-        Self: Sized,
-    {
-        self.about(path.display())
-    }
-}
-
-impl<T, E: Into<Error>> About<T> for Result<T, E> {
-    fn about(self, subject: impl Display) -> Result<T> {
-        self.map_err(|error| error.into().within(subject))
     }
 }
 

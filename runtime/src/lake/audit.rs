@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::catalog::files::{self, FileRecord, StoredFile};
 use super::catalog::{snapshots, upkeep};
 use super::{Lake, Scrutiny};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result, Symptom};
 use crate::handle::Handle;
 use crate::location::Location;
 use crate::store::KeptFile;
@@ -53,20 +53,14 @@ impl Lake {
 
     /// Polars does not say which file it could not decode, so those being read are checked.
     pub(super) fn damage_behind(&self, error: &Error) -> Option<Error> {
-        const SIGNS: [&str; 8] =
-            ["parquet", "thrift", "zstd", "corrupt", "frame descriptor", "decompress", "utf-8", "utf8"];
-        let message = error.to_string().to_lowercase();
-        let is_decoding = SIGNS.iter().any(|sign| message.contains(sign));
-        let may_be_a_read =
-            matches!(error.kind(), ErrorKind::Query | ErrorKind::Io | ErrorKind::Panic | ErrorKind::Other);
-        if !may_be_a_read || !(is_decoding || message.contains("not found")) {
+        if error.symptom() != Some(Symptom::FailedRead) {
             return None;
         }
         let mut read: Vec<_> = self.open.lease.holds.own().iter().map(|span| *span.end()).collect();
         read.sort();
         read.dedup();
         // Downloading every input is too much to pay for a better message.
-        let scrutiny = if is_decoding && matches!(self.open.data.root, Location::Local(_)) {
+        let scrutiny = if matches!(self.open.data.root, Location::Local(_)) {
             Scrutiny::Content
         } else {
             Scrutiny::Size
@@ -79,7 +73,8 @@ impl Lake {
                 .filter(|file| file.record.schema.is_some())
                 .find_map(|file| self.inspect(file, scrutiny).ok()?)
         })?;
-        Some(KeptFile::damaged(&found.path, &found.problem).within(format_args!("`{}`", found.dataset)))
+        let damaged = KeptFile::damaged(&found.path, &found.problem).in_dataset(&found.dataset);
+        Some(damaged.with_note(format_args!("The read failed with: {error}")))
     }
 
     fn inspect(&self, file: &StoredFile, scrutiny: Scrutiny) -> Result<Option<DamagedFile>> {

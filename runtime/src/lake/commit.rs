@@ -26,12 +26,12 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
     let scratch = lake.scratch()?;
     let mut outputs = Vec::new();
     for update in updates {
-        let subject = format!("`{}`", update.handle);
-        outputs.push(ready(lake, update, scratch.path()).about(subject)?);
+        let handle = update.handle.clone();
+        outputs.push(ready(lake, update, scratch.path()).in_dataset(handle)?);
     }
     for output in &mut outputs {
         if let Some(prepared) = &mut output.prepared {
-            lake.take_in(&output.dataset, &mut prepared.added).about(format_args!("`{}`", output.handle))?;
+            lake.take_in(&output.dataset, &mut prepared.added).in_dataset(&output.handle)?;
         }
     }
 

@@ -91,7 +91,7 @@ impl Lake {
             let scratch = self.scratch()?;
             let (mut removed, mut added) = (Vec::new(), Vec::new());
             for run in runs {
-                let merged = self.merge(&run, schema, scratch.path()).about(format_args!("`{handle}`"))?;
+                let merged = self.merge(&run, schema, scratch.path()).in_dataset(handle)?;
                 if !merged.is_empty() {
                     removed.extend(run);
                     added.extend(merged);

@@ -170,7 +170,7 @@ impl Platform {
             {
                 Ok(None)
             }
-            Err(failure) => Err(failure).about(format_args!("`{}`", dataset.handle)),
+            Err(failure) => Err(failure).in_dataset(&dataset.handle),
         }
     }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use super::{Call, WriteMode};
 use crate::check::Check;
-use crate::error::Result;
+use crate::error::{Result, Subject};
 use crate::handle::Handle;
 use crate::row::{Contract, Row, Slot};
 
@@ -108,6 +108,10 @@ impl Descriptor {
     /// The name with its place in the source, for messages.
     pub(crate) fn located(&self) -> String {
         format!("`{}` ({}:{})", self.short_name(), self.file, self.line)
+    }
+
+    pub(crate) fn subject(&self) -> Subject {
+        Subject::Transform { full_name: self.full_name(), located: self.located() }
     }
 
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &'static Binding> + use<> {

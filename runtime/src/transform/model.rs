@@ -69,10 +69,7 @@ impl TransformModel {
             }
             (model.path, model.version) = (folder, version);
         } else {
-            contents
-                .folder()
-                .and_then(|files| files.copy_to(&model.path))
-                .about(format_args!("`{}`", pin.handle))?;
+            contents.folder().and_then(|files| files.copy_to(&model.path)).in_dataset(&pin.handle)?;
             model.version = pin.position.map(|position| position.data.to_string());
         }
         model.card = contents.model_card().unwrap_or(model.card);
@@ -118,12 +115,12 @@ impl TransformModel {
     /// One of the model's parameters. A missing one is `None` for an `Option`, and otherwise an error.
     pub fn parameter<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let remedy = format!("set it under `[models.\"{}\"]` in lakeform.toml", self.handle);
-        self.settings().get(name, &remedy).about(format_args!("`{}`", self.handle))
+        self.settings().get(name, &remedy).in_dataset(&self.handle)
     }
 
     /// All the model's parameters, as a struct or a map.
     pub fn parameters<T: DeserializeOwned>(&self) -> Result<T> {
-        self.settings().get_all().about(format_args!("`{}`", self.handle))
+        self.settings().get_all().in_dataset(&self.handle)
     }
 
     fn settings(&self) -> Parameters {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::build::Resources;
 use crate::disk::Digest;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, Symptom};
 use crate::handle::Handle;
 use crate::schema::TableSchema;
 use crate::store::{Delta, Described, NoDelta, Parts, Position, Staging};
@@ -126,11 +126,12 @@ pub(crate) struct Report {
 pub(crate) struct Failure {
     kind: String,
     message: String,
+    symptom: Option<Symptom>,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { kind: format!("{:?}", error.kind()), message: error.to_string() }
+        Self { kind: format!("{:?}", error.kind()), message: error.to_string(), symptom: error.symptom() }
     }
 }
 
@@ -155,5 +156,6 @@ impl From<Failure> for Error {
             kinds.into_iter().find(|kind| format!("{kind:?}") == failure.kind).unwrap_or(Other),
             failure.message,
         )
+        .showing(failure.symptom)
     }
 }

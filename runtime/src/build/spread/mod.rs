@@ -46,7 +46,7 @@ impl Build<'_> {
             start.sources.get(&handle).ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
         let is_read_whole =
             transform.incremental.as_ref().is_some_and(|options| is_snapshot_input(options, binding));
-        let (input, parts) = divide(delta, is_read_whole).about(format_args!("`{handle}`"))?;
+        let (input, parts) = divide(delta, is_read_whole).in_dataset(&handle)?;
         let rows = parts.rows();
         let tasks =
             spreader.task_count(rows, parts.0.iter().map(|part| part.bytes).sum()).clamp(1, rows.max(1));

@@ -114,9 +114,8 @@ impl Client {
                 let build =
                     Build { info: build.info.clone(), spreader: Some(&spreader), ..lake.start_build() };
                 let story = format!("The replay had up to {tasks} tasks. Correct `split`, or remove it");
-                run_in_full(&build, transform, &sources).map_err(|cause| {
-                    crate::Error::new(cause.kind(), format_args!("{cause}\nA whole run succeeds. {story}"))
-                })?;
+                run_in_full(&build, transform, &sources)
+                    .map_err(|cause| cause.with_note(format_args!("A whole run succeeds. {story}")))?;
                 require_expected(&build, "how its input is split", story)?;
                 runs += 1;
             }

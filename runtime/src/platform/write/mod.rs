@@ -26,7 +26,7 @@ pub(super) fn commit(platform: &Platform, updates: Vec<Update>) -> Result<Vec<Co
     let mut uploads = Vec::new();
     for (position, update) in updates.into_iter().enumerate() {
         let (handle, last_write) = (update.handle.clone(), update.last_write);
-        if let Some(upload) = prepare(platform, update, scratch.path()).about(format_args!("`{handle}`"))? {
+        if let Some(upload) = prepare(platform, update, scratch.path()).in_dataset(&handle)? {
             uploads.push((last_write, position, handle, upload));
         }
     }
@@ -35,11 +35,11 @@ pub(super) fn commit(platform: &Platform, updates: Vec<Update>) -> Result<Vec<Co
     let mut done: Vec<Handle> = Vec::new();
     for (_, position, handle, upload) in uploads {
         committed[position] = upload().map_err(|error| match done.as_slice() {
-            [] => error.within(format_args!("`{handle}`")),
-            _ => Error::new(
-                error.kind(),
-                format_args!("`{handle}`: {error}\nAlready written, and not undone: {}. Another run would append to those again.", quoted(&done)),
-            ),
+            [] => error.in_dataset(&handle),
+            _ => error.in_dataset(&handle).with_note(format_args!(
+                "Already written, and not undone: {}. Another run would append to those again.",
+                quoted(&done)
+            )),
         })?;
         platform.note_written(&handle);
         done.push(handle);

@@ -85,7 +85,7 @@ impl SharedDraft {
 
     /// Names the output in an error, and makes it fail the run.
     pub fn report<T>(&self, result: Result<T>) -> Result<T> {
-        self.run().fatal(result.about(format_args!("`{}`", self.handle())))
+        self.run().fatal(result.in_dataset(self.handle()))
     }
 
     /// Writes each frame to its draft in one query, so that they share their scans.
@@ -169,7 +169,7 @@ impl SharedDraft {
                 "it is still being written; drop each file and join each thread before the transform returns"
             )),
         };
-        finished.about(format_args!("`{}`", self.handle()))
+        finished.in_dataset(self.handle())
     }
 }
 

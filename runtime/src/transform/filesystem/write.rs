@@ -50,9 +50,7 @@ impl OutputFileSystem {
 
     /// Removes a file. It is an error if there is none.
     pub fn delete(&self, path: impl AsRef<str>) -> Result<()> {
-        self.draft
-            .with(|draft| draft.delete_file(path.as_ref().parse()?))
-            .about(format_args!("`{}`", self.draft.handle()))
+        self.draft.with(|draft| draft.delete_file(path.as_ref().parse()?)).in_dataset(self.draft.handle())
     }
 
     /// Removes every file, including those that this run wrote.

@@ -201,7 +201,7 @@ impl TransformInput {
 
     /// Names the dataset in a stream's error, and makes it fail the run.
     fn report<T>(&self, result: Result<T>) -> Result<T> {
-        let result = result.about(format_args!("`{}`", self.dataset));
+        let result = result.in_dataset(&self.dataset);
         match &self.run {
             Some(run) => run.fatal(result),
             None => result,
@@ -209,7 +209,7 @@ impl TransformInput {
     }
 
     fn read<T>(&self, read: impl FnOnce(&Arc<dyn Contents>) -> Result<T>) -> Result<T> {
-        self.contents.clone().and_then(|contents| read(&contents)).about(format_args!("`{}`", self.dataset))
+        self.contents.clone().and_then(|contents| read(&contents)).in_dataset(&self.dataset)
     }
 
     /// The rows in their stored order, with the columns to select and those to order by.

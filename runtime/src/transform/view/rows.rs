@@ -103,7 +103,7 @@ impl TransformInput {
     fn narrowed_to<R: Row>(&self) -> Result<Self> {
         let contract = Contract::of::<R>();
         if let Some(stored) = self.read(|contents| contents.schema())? {
-            contract.require_readable(&stored).about(format_args!("`{}`", self.dataset))?;
+            contract.require_readable(&stored).in_dataset(&self.dataset)?;
         }
         let mut empty_schema = self.empty_schema.clone().unwrap_or_default();
         empty_schema.merge(contract.schema());

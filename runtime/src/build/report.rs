@@ -88,7 +88,7 @@ pub struct OutputReport {
 
 impl OutputReport {
     pub(crate) fn new(dataset: &Handle, written: (u64, u64), committed: &Committed) -> Self {
-        let changed = !matches!(committed.operation, None | Some(Operation::Compact));
+        let changed = !committed.operation.is_none_or(Operation::keeps_rows);
         let (rows_written, files_written) = committed.appended.unwrap_or(written);
         Self {
             dataset: dataset.to_string(),

@@ -41,7 +41,7 @@ impl Lake {
 
     pub fn create_branch(&self, branch: &Branch) -> Result<()> {
         self.require_trunk("branch create")?;
-        self.open.catalog.write(|db| match require_branch(db, branch) {
+        self.write(|db| match require_branch(db, branch) {
             Ok(()) => {
                 bail!(Conflict, "there already is a branch `{branch}`; use it with `--branch {branch}`")
             }
@@ -87,10 +87,7 @@ impl Lake {
             let handles = self.open.catalog.read(datasets)?;
             let claim = |on| self.open.lease.claim(on, &handles, Claimant::Import);
             let _claims = claimed_on.iter().map(claim).collect::<Result<Vec<_>>>()?;
-            let ended = self
-                .open
-                .catalog
-                .change(effect, |db| (datasets(db)? == handles).then(|| end(db)).transpose())?;
+            let ended = self.change(effect, |db| (datasets(db)? == handles).then(|| end(db)).transpose())?;
             if ended.is_some() {
                 return Ok(handles);
             }

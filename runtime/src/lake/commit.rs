@@ -5,6 +5,7 @@
 use rusqlite::Connection;
 
 use super::Lake;
+use super::catalog::ids::LineId;
 use super::catalog::moves::Destination;
 use super::catalog::snapshots::{NewSnapshot, Size};
 use super::catalog::{Snapshot, checkpoints, datasets, files, heads, imports, runs, snapshots};
@@ -36,7 +37,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
     }
 
     let branch = &lake.branch;
-    lake.open.catalog.write(|db| {
+    lake.write(|db| {
         let checkpoint =
             checkpoint.as_ref().map(|checkpoint| checkpoints::insert(db, checkpoint)).transpose()?;
         let mut committed = Vec::new();
@@ -49,7 +50,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
             };
             let operation = output.prepared.as_ref().map(|prepared| prepared.operation);
             // Another writer ends the last run's claim to have made these rows, unless it left them alone.
-            let is_unchanged = matches!(operation, None | Some(Operation::Compact));
+            let is_unchanged = operation.is_none_or(Operation::keeps_rows);
             let kept = head.as_ref().and_then(|head| head.checkpoint).filter(|_| is_unchanged);
             let undo = head.as_ref().map(|head| head.last_move);
             heads::advance(
@@ -156,26 +157,26 @@ pub(super) fn record(
         Some(kept) if snapshots::ends_its_line(db, kept)? => Some(kept.line),
         _ => None,
     };
-    let is_compaction = new.operation == Operation::Compact;
+    let keeps_rows = new.operation.keeps_rows();
     let snapshot = NewSnapshot {
         dataset,
         parent: parent.map(|parent| parent.id),
         restores: None,
         line,
-        data: parent.filter(|_| is_compaction).map(|parent| parent.data),
+        data: parent.filter(|_| keeps_rows).map(|parent| parent.data),
         operation: new.operation,
         kind: new.kind,
         schema: new.schema.as_deref(),
         model_card: new.model_card.as_ref(),
         size,
-        added_rows: if is_compaction { 0 } else { new.added_rows },
+        added_rows: if keeps_rows { 0 } else { new.added_rows },
         author,
     };
     let id = snapshots::insert(db, &snapshot)?;
     if let (Some(kept), None) = (kept, line) {
         files::fork(db, kept, id)?;
     }
-    let line = line.unwrap_or(id);
+    let line = line.unwrap_or(LineId::starting_at(id));
     for file in removed {
         files::remove(db, line, id, file)?;
     }

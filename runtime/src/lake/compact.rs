@@ -189,13 +189,13 @@ impl Lake {
                 claimed => break claimed?,
             }
         };
-        self.open.catalog.write(|db| {
+        self.write(|db| {
             let (Some(head), Some(current)) =
                 (heads::find(db, &self.branch, handle)?, self.locate(db, &Reference::to(handle))?)
             else {
                 return Ok(None);
             };
-            let held: HashSet<i64> = files::of_snapshot(db, &current)?.iter().map(|file| file.id).collect();
+            let held: HashSet<_> = files::of_snapshot(db, &current)?.iter().map(|file| file.id).collect();
             if current.schema != merged.schema || removed.iter().any(|file| !held.contains(&file.id)) {
                 return Ok(None);
             }

@@ -48,9 +48,9 @@ fn from_start(
             if link.data == link.id {
                 commits.push(link.id);
             }
-            if let (Operation::Append | Operation::Compact | Operation::Rollback, Some(earlier)) =
-                (link.operation, link.follows)
-            {
+            let builds_on_earlier = link.operation.keeps_rows()
+                || matches!(link.operation, Operation::Append | Operation::Rollback);
+            if let Some(earlier) = link.follows.filter(|_| builds_on_earlier) {
                 next = snapshots::link(db, earlier)?;
             }
         }
@@ -114,7 +114,8 @@ pub(super) fn appends_between(
                 appends.push(id);
                 None
             }
-            Operation::Compact | Operation::Create | Operation::Rollback => None,
+            Operation::Compact | Operation::Rekey | Operation::Reorder | Operation::Repair => None,
+            Operation::Create | Operation::Rollback => None,
             Operation::Replace => Some("was replaced"),
             Operation::Upsert => Some("had rows or files overwritten by an upsert"),
             Operation::Delete => Some("had rows or files deleted"),

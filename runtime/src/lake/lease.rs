@@ -12,6 +12,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::catalog::FormatVersion;
 use super::holds::SnapshotHolds;
 use crate::disk;
 use crate::error::{About, Error, Result, bail};
@@ -20,6 +21,7 @@ use crate::store::{Claim, Claimant};
 
 const FOLDER_PREFIX: &str = "lease-";
 const LOCK_FILE: &str = "lock";
+const FORMAT_FILE: &str = "format";
 const CLAIM_EXTENSION: &str = "claim";
 
 pub(super) struct Locked(File);
@@ -106,6 +108,12 @@ pub(super) fn token_of(lease: &Path) -> Option<&str> {
     lease.file_name()?.to_str()?.strip_prefix(FOLDER_PREFIX)
 }
 
+/// The newest format that a lease's process can use. The first release leaves no word of it.
+pub(super) fn newest_format_of(lease: &Path) -> FormatVersion {
+    let stated = fs::read_to_string(lease.join(FORMAT_FILE)).ok().and_then(|text| text.parse().ok());
+    stated.map_or(FormatVersion::FIRST, FormatVersion)
+}
+
 #[derive(Serialize, Deserialize)]
 struct ClaimRecord {
     holder: Claimant,
@@ -131,6 +139,7 @@ impl Lease {
             .tempdir_in(&gate.live)
             .at(&gate.live)?;
         let lock = Locked::wait_for(&folder.path().join(LOCK_FILE))?;
+        fs::write(folder.path().join(FORMAT_FILE), FormatVersion::PRESENT.0.to_string()).at(folder.path())?;
         Ok(Self {
             root: disk::parent(&gate.live).to_owned(),
             holds: SnapshotHolds::create(folder.path())?,

@@ -16,6 +16,7 @@ mod publish;
 mod rollback;
 mod storage;
 mod store;
+mod upgrade;
 mod vacuum;
 
 use std::fs;
@@ -92,8 +93,8 @@ impl Lake {
             fs::create_dir(&datasets)?;
             crate::disk::sync_folder(&root)?;
         }
-        let data = DataFiles { root: storage::settle(&catalog, &gate, &root, storage)? };
         let lease = Lease::take(&gate)?;
+        let data = DataFiles { root: storage::settle(&catalog, &gate, &lease, &root, storage)? };
         let open = OpenLake { data, root, catalog, lease, _temporary: temporary };
         Ok(Self { open: Arc::new(open), branch: Branch::trunk() })
     }
@@ -130,7 +131,11 @@ impl Lake {
 
     /// Reserves a name for a kind of dataset. False if the name is taken.
     pub fn declare(&self, handle: &Handle, kind: DatasetKind, keys: &[String]) -> Result<bool> {
-        self.open.catalog.write(|db| catalog::datasets::declare(db, handle, kind, keys))
+        // Looking first leaves an older format as it is when there is nothing to write.
+        if self.entries()?.iter().any(|entry| entry.handle == *handle) {
+            return Ok(false);
+        }
+        self.write(|db| catalog::datasets::declare(db, handle, kind, keys))
     }
 
     /// The branches that have written a dataset, without the trunk.
@@ -181,6 +186,25 @@ impl Lake {
     fn not_found(&self, reference: &Reference) -> Error {
         self.with_branch(reference.branch.clone().unwrap_or_else(|| self.branch.clone()))
             .missing(&reference.handle)
+    }
+
+    fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.change(Effect::Real, work)
+    }
+
+    /// Every write to the catalog goes through this.
+    fn change<T>(&self, effect: Effect, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.upgrade_for(effect)?;
+        self.open.catalog.change(effect, work)
+    }
+
+    /// It may enter the gate, so whoever writes from inside calls it beforehand.
+    fn upgrade_for(&self, effect: Effect) -> Result<()> {
+        let OpenLake { root, catalog, lease, .. } = &*self.open;
+        if effect == Effect::DryRun || catalog.older_format()?.is_none() {
+            return Ok(());
+        }
+        upgrade::to_present_format(catalog, &Gate::enter(root)?, root, lease)
     }
 
     /// Reads the catalog while no snapshot can expire, so that those found can be held.

@@ -11,7 +11,7 @@ impl Lake {
     pub fn rename(&self, from: &Handle, to: &Handle, effect: Effect) -> Result<()> {
         self.require_trunk("rename")?;
         let _claim = self.claim(&[from.clone(), to.clone()], Claimant::Import)?;
-        let renamed = self.open.catalog.change(effect, |db| {
+        let renamed = self.change(effect, |db| {
             let (false, Some(dataset)) = (datasets::vacate(db, from)?, datasets::named(db, from)?) else {
                 return Ok(None);
             };
@@ -27,7 +27,7 @@ impl Lake {
     pub fn drop_dataset(&self, handle: &Handle, effect: Effect) -> Result<Vec<Branch>> {
         self.require_trunk("drop")?;
         let _claim = self.claim(std::slice::from_ref(handle), Claimant::Import)?;
-        let dropped = self.open.catalog.change(effect, |db| {
+        let dropped = self.change(effect, |db| {
             let (false, Some(dataset)) = (datasets::vacate(db, handle)?, datasets::named(db, handle)?) else {
                 return Ok(None);
             };
@@ -40,7 +40,7 @@ impl Lake {
     pub fn recover(&self, handle: &Handle, effect: Effect) -> Result<()> {
         self.require_trunk("drop")?;
         let _claim = self.claim(std::slice::from_ref(handle), Claimant::Import)?;
-        self.open.catalog.change(effect, |db| {
+        self.change(effect, |db| {
             let Some(dataset) = datasets::last_dropped(db, handle)? else {
                 bail!(NotFound, "no dataset `{handle}` has been dropped, or a vacuum has since removed it");
             };

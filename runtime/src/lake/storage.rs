@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use super::catalog::{Catalog, storage};
-use super::lease::Gate;
+use super::catalog::{Catalog, Effect, storage};
+use super::lease::{Gate, Lease};
+use super::upgrade;
 use crate::error::{Result, bail};
 use crate::location::{Location, Object};
 
 pub(super) fn settle(
     catalog: &Catalog,
     gate: &Gate,
+    lease: &Lease,
     root: &Path,
     wanted: Option<&Object>,
 ) -> Result<Location> {
@@ -19,11 +21,14 @@ pub(super) fn settle(
     };
     // Another process would go on writing to the old place.
     if let Some(wanted) = differs(&recorded)
-        && gate.living()?.is_empty()
+        && gate.living()?.len() == 1
+        && catalog.read(storage::can_change)?
     {
         wanted.require_support()?;
-        recorded =
-            catalog.write(|db| storage::choose(db, &wanted.to_string()).and_then(|()| storage::find(db)))?;
+        upgrade::to_present_format(catalog, gate, root, lease)?;
+        recorded = catalog.change(Effect::Real, |db| {
+            storage::choose(db, &wanted.to_string()).and_then(|()| storage::find(db))
+        })?;
     }
     if let Some(wanted) = differs(&recorded) {
         let place = recorded.map_or_else(|| "in its own folder".to_owned(), |(url, _)| format!("at {url}"));

@@ -9,7 +9,7 @@ use lakeform_syntax::suggest::did_you_mean;
 use tempfile::TempDir;
 
 use super::data::DATASETS_FOLDER;
-use super::{Lake, Snapshot, catalog, commit, delta};
+use super::{Effect, Lake, Snapshot, catalog, commit, delta};
 use crate::disk;
 use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
@@ -66,6 +66,10 @@ impl Store for Lake {
     }
 
     fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
+        // So that a build which could not commit is refused before its work.
+        if matches!(holder, Claimant::Build { .. }) {
+            self.upgrade_for(Effect::Real)?;
+        }
         self.open.lease.claim(&self.branch, outputs, holder)
     }
 
@@ -135,6 +139,6 @@ impl Store for Lake {
     }
 
     fn log(&self, run: &RunRecord) -> Result<()> {
-        self.open.catalog.write(|db| catalog::runs::insert(db, &self.branch, run))
+        self.write(|db| catalog::runs::insert(db, &self.branch, run))
     }
 }

@@ -131,13 +131,24 @@ pub(crate) enum Operation {
     Upsert,
     /// Takes out some rows or files, by predicate or by name, and may add others.
     Delete,
-    /// The same rows, in other files.
+    /// The same rows, with small files merged.
     Compact,
+    /// The same rows, under other keys.
+    Rekey,
+    /// The same rows, in an order that was chosen on purpose.
+    Reorder,
+    /// The same rows, in place of damaged files.
+    Repair,
     /// What an earlier snapshot held, or nothing.
     Rollback,
 }
 
 impl Operation {
+    /// Whether readers see the bag of rows that they saw before, so that none becomes stale or loses its place.
+    pub fn keeps_rows(self) -> bool {
+        matches!(self, Self::Compact | Self::Rekey | Self::Reorder | Self::Repair)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Create => "create",
@@ -146,6 +157,9 @@ impl Operation {
             Self::Upsert => "upsert",
             Self::Delete => "delete",
             Self::Compact => "compact",
+            Self::Rekey => "rekey",
+            Self::Reorder => "reorder",
+            Self::Repair => "repair",
             Self::Rollback => "rollback",
         }
     }

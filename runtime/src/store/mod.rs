@@ -26,7 +26,7 @@ pub(crate) use self::files::{
 };
 pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_parts};
 pub(crate) use self::record::{
-    Checkpoint, InputPosition, ModelCard, ModelPlace, Position, RunRecord, RunStatus,
+    Checkpoint, CheckpointId, InputPosition, ModelCard, ModelPlace, Position, RunRecord, RunStatus,
 };
 use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};

@@ -19,11 +19,15 @@ pub(crate) struct Position {
     pub data: SnapshotId,
 }
 
+/// Equal for the outputs that one run left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CheckpointId(pub i64);
+
 /// What a successful run read, and with which code. It is stored with the outputs it produced.
 #[derive(Clone, Debug)]
 pub(crate) struct Checkpoint {
-    /// Given by the store. Outputs that one run left share it.
-    pub id: Option<i64>,
+    /// Given by the store.
+    pub id: Option<CheckpointId>,
     /// `None` if the transform was not incremental.
     pub semantic_version: Option<u32>,
     pub code: Fingerprint,
@@ -40,7 +44,7 @@ impl Checkpoint {
     pub fn of_version(version: u32) -> Self {
         let (code, parameters, inputs) = Default::default();
         Self {
-            id: Some(version.into()),
+            id: Some(CheckpointId(version.into())),
             semantic_version: Some(version),
             code,
             parameters,

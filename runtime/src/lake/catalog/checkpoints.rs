@@ -6,9 +6,9 @@ use super::values::Json;
 use super::{execute, row, rows};
 use crate::error::{Result, error};
 use crate::handle::SnapshotId;
-use crate::store::{Checkpoint, DatasetId, InputPosition, Position};
+use crate::store::{Checkpoint, CheckpointId, DatasetId, InputPosition, Position};
 
-pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
+pub fn load(db: &Connection, id: CheckpointId) -> Result<Checkpoint> {
     let sql = "SELECT mark.dataset, handle, snapshot, data, is_bound
                FROM checkpoint_inputs AS mark JOIN snapshots ON snapshots.id = snapshot WHERE checkpoint = ?";
     let mut inputs = rows(db, sql, [id], |row| {
@@ -30,15 +30,16 @@ pub fn load(db: &Connection, id: i64) -> Result<Checkpoint> {
         })
     })?;
     checkpoint
-        .ok_or_else(|| error!(Damaged, "the catalog has lost checkpoint {id}; restore it from a backup"))
+        .ok_or_else(|| error!(Damaged, "the catalog has lost checkpoint {}; restore it from a backup", id.0))
 }
 
-pub fn insert(db: &Connection, checkpoint: &Checkpoint) -> Result<i64> {
+pub fn insert(db: &Connection, checkpoint: &Checkpoint) -> Result<CheckpointId> {
     let Checkpoint { id: _, semantic_version, code, parameters, is_cumulative, inputs, dropped_outputs: _ } =
         checkpoint;
     let sql =
         "INSERT INTO checkpoints (semantic_version, code, parameters, is_cumulative) VALUES (?, ?, ?, ?)";
-    let id = execute(db, sql, params![semantic_version, Json(code), parameters, is_cumulative])?;
+    let id = execute(db, sql, params![semantic_version, Json(code), parameters, is_cumulative])
+        .map(CheckpointId)?;
     for mark in inputs {
         let values = params![id, mark.dataset, mark.handle, mark.position.snapshot, mark.is_bound];
         execute(db, "INSERT INTO checkpoint_inputs VALUES (?, ?, ?, ?, ?)", values)?;
@@ -48,7 +49,7 @@ pub fn insert(db: &Connection, checkpoint: &Checkpoint) -> Result<i64> {
 
 pub fn add_output(
     db: &Connection,
-    checkpoint: i64,
+    checkpoint: CheckpointId,
     dataset: &DatasetId,
     snapshot: Option<SnapshotId>,
 ) -> Result<()> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, params};
 
+use super::ids::{FileId, FilePosition, LineId, SchemaId};
 use super::snapshots::{Snapshot, schema_id};
 use super::values::Json;
 use super::{execute, rows};
@@ -29,9 +30,8 @@ pub struct FileRecord {
 
 #[derive(Clone)]
 pub struct StoredFile {
-    pub id: i64,
-    /// Its place in the order of the rows.
-    pub position: i64,
+    pub id: FileId,
+    pub position: FilePosition,
     pub record: FileRecord,
 }
 
@@ -43,7 +43,7 @@ pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFil
         "SELECT {COLUMNS}, position FROM members JOIN files ON files.id = file
          WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2 ORDER BY position, file"
     );
-    let files = read(db, &sql, [snapshot.line, snapshot.id], &mut HashMap::new())?;
+    let files = read(db, &sql, (snapshot.line, snapshot.id), &mut HashMap::new())?;
     if files.len() as u64 != snapshot.size.files {
         bail!(
             Damaged,
@@ -76,10 +76,10 @@ fn read(
     db: &Connection,
     sql: &str,
     parameters: impl rusqlite::Params,
-    schemas: &mut HashMap<i64, Arc<TableSchema>>,
+    schemas: &mut HashMap<SchemaId, Arc<TableSchema>>,
 ) -> Result<Vec<StoredFile>> {
     rows(db, sql, parameters, |row| {
-        let schema = match row.get::<_, Option<i64>>(3)? {
+        let schema = match row.get::<_, Option<SchemaId>>(3)? {
             Some(id) if !schemas.contains_key(&id) => {
                 let Json(schema) =
                     db.query_row("SELECT definition FROM schemas WHERE id = ?", [id], |row| row.get(0))?;
@@ -99,14 +99,14 @@ fn read(
     })
 }
 
-/// Starts the line `new` with the files of `from`.
+/// Starts a line at `new` with the files of `from`.
 pub fn fork(db: &Connection, from: &Snapshot, new: SnapshotId) -> Result<()> {
     let sql = "INSERT INTO members SELECT ?3, ?4, file, ?3, position FROM members
                WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2";
     execute(db, sql, params![from.line, from.id, new, NEVER]).map(drop)
 }
 
-pub fn remove(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &StoredFile) -> Result<()> {
+pub fn remove(db: &Connection, line: LineId, snapshot: SnapshotId, file: &StoredFile) -> Result<()> {
     let sql = "UPDATE members SET removed_in = ? WHERE line = ? AND removed_in = ? AND file = ?";
     execute(db, sql, params![snapshot, line, NEVER, file.id]).map(drop)
 }
@@ -114,10 +114,10 @@ pub fn remove(db: &Connection, line: SnapshotId, snapshot: SnapshotId, file: &St
 /// With no `position` it comes last.
 pub fn add(
     db: &Connection,
-    line: SnapshotId,
+    line: LineId,
     snapshot: SnapshotId,
     file: &FileRecord,
-    position: Option<i64>,
+    position: Option<FilePosition>,
 ) -> Result<()> {
     let schema = schema_id(db, file.schema.as_deref())?;
     let sql =
@@ -130,7 +130,7 @@ pub fn add(
     execute(
         db,
         "INSERT INTO members VALUES (?, ?, ?, ?, ?)",
-        params![line, NEVER, id, snapshot, position.unwrap_or(id)],
+        params![line, NEVER, id, snapshot, position.unwrap_or(FilePosition(id))],
     )
     .map(drop)
 }

@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, params};
 
+use super::ids::MoveId;
 use super::moves::{self, Destination};
 use super::snapshots::{self, Snapshot};
 use super::values::{Instant, Json};
@@ -9,7 +10,7 @@ use super::{branches, execute, now, row, rows};
 use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
-use crate::store::{DatasetId, DatasetKind, DatasetSummary};
+use crate::store::{CheckpointId, DatasetId, DatasetKind, DatasetSummary};
 
 /// Each dataset with its head on the branch `?1`, or else on the trunk.
 const VISIBLE: &str = "datasets JOIN heads ON heads.dataset = datasets.id AND dropped_at IS NULL
@@ -18,8 +19,8 @@ const VISIBLE: &str = "datasets JOIN heads ON heads.dataset = datasets.id AND dr
 pub struct Head {
     pub dataset: DatasetId,
     pub snapshot: Option<Snapshot>,
-    pub checkpoint: Option<i64>,
-    pub last_move: i64,
+    pub checkpoint: Option<CheckpointId>,
+    pub last_move: MoveId,
 }
 
 /// What was last loaded from `data/`.

@@ -5,7 +5,9 @@ pub(super) mod checkpoints;
 pub(super) mod datasets;
 pub(super) mod files;
 pub(super) mod heads;
+pub(super) mod ids;
 pub(super) mod imports;
+mod migrations;
 pub(super) mod moves;
 pub(super) mod publications;
 pub(super) mod runs;
@@ -15,17 +17,18 @@ pub(super) mod upkeep;
 mod values;
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 pub(crate) use self::datasets::Entry;
 pub(crate) use self::heads::Seed;
+pub(super) use self::migrations::FormatVersion;
+use self::migrations::MigratedCopy;
 pub(crate) use self::snapshots::Snapshot;
 use crate::error::{Error, Result, bail, error};
 
-const FORMAT_VERSION: i32 = 1;
 /// "LKFM", so that another program's database is not taken for a catalog.
 const APPLICATION_ID: i32 = 0x4C4B_464D;
 
@@ -36,7 +39,13 @@ pub(crate) enum Effect {
     DryRun,
 }
 
-pub(super) struct Catalog(Mutex<Connection>);
+pub(super) struct Catalog(Mutex<Connections>);
+
+struct Connections {
+    file: Connection,
+    /// For as long as the file is in an older format.
+    migrated: Option<MigratedCopy>,
+}
 
 impl Catalog {
     pub fn open(path: &Path, may_create: bool) -> Result<Self> {
@@ -56,12 +65,7 @@ impl Catalog {
         let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0)).sql();
         let is_new = match (number("application_id")?, number("user_version")?) {
             (0, 0) if number("schema_version")? == 0 => true,
-            (APPLICATION_ID, FORMAT_VERSION) => false,
-            (APPLICATION_ID, newer) if newer > FORMAT_VERSION => bail!(
-                Unsupported,
-                "it has format version {newer}, and this program reads up to {FORMAT_VERSION}; \
-                 rebuild the program with a newer `lakeform`"
-            ),
+            (APPLICATION_ID, _) => FormatVersion::of(&db).map(|_| false)?,
             _ => bail!(Damaged, "{} is not a Lakeform catalog; choose another folder", path.display()),
         };
         // `fullfsync` is what makes a sync reach the disk on macOS.
@@ -73,25 +77,48 @@ impl Catalog {
             }
             db.execute_batch(&format!(
                 "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {}
-                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;",
-                include_str!("tables.sql")
+                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}; COMMIT;",
+                include_str!("tables.sql"),
+                FormatVersion::PRESENT.0
             ))
             .sql()?;
         }
-        Ok(Self(Mutex::new(db)))
+        let migrated = MigratedCopy::of(&db, &mut None)?;
+        Ok(Self(Mutex::new(Connections { file: db, migrated })))
+    }
+
+    /// The file's format, if it is not the present one.
+    pub fn older_format(&self) -> Result<Option<FormatVersion>> {
+        let connections = self.connections();
+        let found =
+            connections.migrated.as_ref().map(|_| FormatVersion::of(&connections.file)).transpose()?;
+        Ok(found.filter(|found| *found != FormatVersion::PRESENT))
+    }
+
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        migrations::copy_to_file(&self.connections().file, path)
+    }
+
+    /// The caller has made sure that no older program has the file open.
+    pub fn migrate(&self) -> Result<()> {
+        let mut connections = self.connections();
+        migrations::migrate(&mut connections.file)?;
+        connections.migrated = None;
+        Ok(())
+    }
+
+    fn connections(&self) -> MutexGuard<'_, Connections> {
+        // A panic rolled its transaction back, so the connection is still good.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Reads one consistent state.
     pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transaction(TransactionBehavior::Deferred, Effect::Real, work)
+        self.transaction(TransactionBehavior::Deferred, Effect::DryRun, work)
     }
 
-    /// Keeps other writers out, so `work` must be short.
-    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.change(Effect::Real, work)
-    }
-
-    /// A dry run does the same work and takes it back, so it cannot promise what a real one would not do.
+    /// Keeps other writers out, so `work` must be short. A dry run does the same work and takes it back,
+    /// so it cannot promise what a real one would not do.
     pub fn change<T>(&self, effect: Effect, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.transaction(TransactionBehavior::Immediate, effect, work)
     }
@@ -102,8 +129,17 @@ impl Catalog {
         effect: Effect,
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
-        // A panic rolled its transaction back, so the connection is still good.
-        let mut db = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let Connections { file, migrated } = &mut *self.connections();
+        if migrated.is_some() {
+            *migrated = MigratedCopy::of(file, migrated)?;
+        }
+        let db = match (migrated, effect) {
+            (None, _) => file,
+            (Some(copy), Effect::DryRun) => &mut copy.db,
+            (Some(_), Effect::Real) => {
+                bail!(Unsupported, "the catalog cannot be written in its older format")
+            }
+        };
         let transaction = db.transaction_with_behavior(behavior).sql()?;
         let value = work(&transaction)?;
         match effect {

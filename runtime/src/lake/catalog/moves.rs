@@ -2,34 +2,36 @@
 
 use rusqlite::{Connection, params};
 
+use super::ids::MoveId;
 use super::{execute, rows};
 use crate::error::Result;
 use crate::handle::SnapshotId;
+use crate::store::CheckpointId;
 
 #[derive(Clone, Copy)]
 pub struct Move {
-    pub id: i64,
-    pub undo: Option<i64>,
+    pub id: MoveId,
+    pub undo: Option<MoveId>,
     pub snapshot: Option<SnapshotId>,
     /// The snapshot's `data`.
     pub data: Option<SnapshotId>,
-    pub checkpoint: Option<i64>,
+    pub checkpoint: Option<CheckpointId>,
 }
 
 /// Where a head goes.
 pub struct Destination {
     pub snapshot: Option<SnapshotId>,
-    pub checkpoint: Option<i64>,
-    pub undo: Option<i64>,
+    pub checkpoint: Option<CheckpointId>,
+    pub undo: Option<MoveId>,
 }
 
-pub(super) fn insert(db: &Connection, previous: Option<i64>, to: &Destination) -> Result<i64> {
+pub(super) fn insert(db: &Connection, previous: Option<MoveId>, to: &Destination) -> Result<MoveId> {
     let sql = "INSERT INTO moves (previous, undo, snapshot, checkpoint) VALUES (?, ?, ?, ?)";
-    execute(db, sql, params![previous, to.undo, to.snapshot, to.checkpoint])
+    execute(db, sql, params![previous, to.undo, to.snapshot, to.checkpoint]).map(MoveId)
 }
 
 /// A move and all before it, newest first.
-pub fn history(db: &Connection, last: i64) -> Result<Vec<Move>> {
+pub fn history(db: &Connection, last: MoveId) -> Result<Vec<Move>> {
     let sql = "WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT previous FROM moves JOIN chain USING (id))
                SELECT moves.id, undo, snapshot, data, checkpoint FROM chain JOIN moves USING (id)
                LEFT JOIN snapshots ON snapshots.id = snapshot ORDER BY moves.id DESC";

@@ -7,6 +7,7 @@ use rusqlite::{Connection, params};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::ids::{LineId, SchemaId};
 use super::values::{Instant, Json};
 use super::{execute, now, row};
 use crate::error::{Result, error};
@@ -20,7 +21,7 @@ pub(crate) struct Snapshot {
     pub dataset: DatasetId,
     pub parent: Option<SnapshotId>,
     pub restores: Option<SnapshotId>,
-    pub line: SnapshotId,
+    pub line: LineId,
     pub data: SnapshotId,
     pub operation: Operation,
     pub kind: DatasetKind,
@@ -54,8 +55,10 @@ impl Serialize for Snapshot {
             is_expired,
             ..
         } = self;
+        // Programs know every snapshot that keeps the rows as a `compact`.
+        let family = if operation.keeps_rows() { Operation::Compact } else { *operation };
         let entry = json!({
-            "snapshot": id, "created_at": created_at, "operation": operation, "rows_written": added_rows,
+            "snapshot": id, "created_at": created_at, "operation": family, "exact_operation": operation, "rows_written": added_rows,
             "rows": size.rows, "files": size.files, "bytes": size.bytes, "author": author, "model": model_card,
             "restores": restores, "is_expired": is_expired,
         });
@@ -142,7 +145,7 @@ pub fn ends_its_line(db: &Connection, snapshot: &Snapshot) -> Result<bool> {
     let later = row(
         db,
         "SELECT 1 FROM snapshots WHERE line = ? AND id > ? LIMIT 1",
-        [snapshot.line, snapshot.id],
+        (snapshot.line, snapshot.id),
         |_| Ok(()),
     )?;
     Ok(later.is_none())
@@ -153,7 +156,7 @@ pub struct NewSnapshot<'a> {
     pub parent: Option<SnapshotId>,
     pub restores: Option<SnapshotId>,
     /// `None` starts a line.
-    pub line: Option<SnapshotId>,
+    pub line: Option<LineId>,
     /// `None` if this snapshot changes the data.
     pub data: Option<SnapshotId>,
     pub operation: Operation,
@@ -176,7 +179,7 @@ pub fn insert(db: &Connection, new: &NewSnapshot) -> Result<SnapshotId> {
         id,
         new.dataset,
         new.parent,
-        new.line.unwrap_or(id),
+        new.line.unwrap_or(LineId::starting_at(id)),
         new.data.unwrap_or(id),
         new.operation,
         new.kind,
@@ -195,12 +198,13 @@ pub fn insert(db: &Connection, new: &NewSnapshot) -> Result<SnapshotId> {
 }
 
 /// Each distinct schema is kept once.
-pub(super) fn schema_id(db: &Connection, schema: Option<&TableSchema>) -> Result<Option<i64>> {
+pub(super) fn schema_id(db: &Connection, schema: Option<&TableSchema>) -> Result<Option<SchemaId>> {
     let Some(schema) = schema else {
         return Ok(None);
     };
     match row(db, "SELECT id FROM schemas WHERE definition = ?", [Json(schema)], |row| row.get(0))? {
         Some(id) => Ok(Some(id)),
-        None => execute(db, "INSERT INTO schemas (definition) VALUES (?)", [Json(schema)]).map(Some),
+        None => execute(db, "INSERT INTO schemas (definition) VALUES (?)", [Json(schema)])
+            .map(|id| Some(SchemaId(id))),
     }
 }

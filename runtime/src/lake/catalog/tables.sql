@@ -1,4 +1,4 @@
--- Format version 1. docs/lake.md explains it.
+-- Format version 2. docs/lake.md explains it. A change here needs its step in migrations/.
 
 -- It has a row only if the data files are not in the lake's folder: they are under `<url>/<id>/`.
 CREATE TABLE storage (
@@ -31,6 +31,7 @@ CREATE TABLE snapshots (
     line INTEGER NOT NULL,
     -- The last snapshot that changed the data.
     data INTEGER NOT NULL,
+    -- `compact`, `rekey`, `reorder` and `repair` keep the rows, and so their parent's `data`.
     operation TEXT NOT NULL,
     kind TEXT NOT NULL,
     schema INTEGER REFERENCES schemas,

@@ -6,6 +6,7 @@ use std::ops::Range;
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
 
+use super::ids::{FileId, LineId};
 use super::values::Instant;
 use super::{execute, now, row, rows};
 use crate::error::Result;
@@ -16,7 +17,7 @@ use crate::store::DatasetId;
 pub struct Unexpired {
     pub id: SnapshotId,
     pub dataset: DatasetId,
-    pub line: SnapshotId,
+    pub line: LineId,
     pub is_head: bool,
     /// When it was last a head.
     pub retired_at: DateTime<Utc>,
@@ -75,9 +76,9 @@ pub fn expire(db: &Connection, snapshot: SnapshotId) -> Result<()> {
 
 /// A file's stay in a line.
 pub struct Membership {
-    pub file: i64,
+    pub file: FileId,
     pub bytes: u64,
-    pub line: SnapshotId,
+    pub line: LineId,
     pub snapshots: Range<SnapshotId>,
 }
 
@@ -110,7 +111,7 @@ pub fn paths(db: &Connection) -> Result<Vec<String>> {
 }
 
 /// A file's dataset, and whether a head has the file. `None` once a vacuum has taken it.
-pub fn owner(db: &Connection, file: i64) -> Result<Option<(Handle, bool)>> {
+pub fn owner(db: &Connection, file: FileId) -> Result<Option<(Handle, bool)>> {
     let sql = "SELECT handle, EXISTS (
                    SELECT 1 FROM heads JOIN snapshots AS head ON head.id = heads.snapshot
                    JOIN members ON file = files.id AND members.line = head.line AND added_in <= head.id AND head.id < removed_in

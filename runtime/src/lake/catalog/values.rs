@@ -6,9 +6,10 @@ use rusqlite::{Result, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::ids::{FileId, FilePosition, LineId, MoveId, SchemaId};
 use crate::disk::Digest;
 use crate::handle::{Branch, FilePath, Handle, SnapshotId};
-use crate::store::{DatasetId, DatasetKind, Operation};
+use crate::store::{CheckpointId, DatasetId, DatasetKind, Operation};
 
 /// A value kept as JSON text.
 pub(super) struct Json<T>(pub T);
@@ -69,14 +70,20 @@ kept_as_text! {
     Operation => |operation| operation.name(),
 }
 
-impl ToSql for SnapshotId {
-    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
-        self.0.to_sql()
-    }
+macro_rules! kept_as_integer {
+    ($($name:ty),*) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
+                self.0.to_sql()
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_i64().map(Self)
+            }
+        }
+    )*};
 }
 
-impl FromSql for SnapshotId {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value.as_i64().map(Self)
-    }
-}
+kept_as_integer!(CheckpointId, FileId, FilePosition, LineId, MoveId, SchemaId, SnapshotId);

@@ -43,7 +43,7 @@ impl Lake {
         if !self.published()?.contains(name) {
             bail!(NotFound, "`{name}` is not published");
         }
-        self.open.catalog.change(effect, |db| publications::retire_before(db, name, i64::MAX))
+        self.change(effect, |db| publications::retire_before(db, name, i64::MAX))
     }
 
     #[cfg(not(feature = "iceberg"))]
@@ -81,7 +81,7 @@ impl Lake {
                 };
                 metadata::write(self, &head, &self.layout(&new))
                     .about(format_args!("`{handle}` cannot be published"))?;
-                self.open.catalog.write(|db| publications::insert(db, &new))?;
+                self.write(|db| publications::insert(db, &new))?;
                 new
             }
         };
@@ -90,7 +90,7 @@ impl Lake {
             Ok(fs::write(path, publication.version.to_string())?)
         })?;
         disk::sync_folder(&layout.folder)?;
-        self.open.catalog.write(|db| publications::retire_before(db, handle, publication.version))?;
+        self.write(|db| publications::retire_before(db, handle, publication.version))?;
         Ok(layout.metadata)
     }
 

@@ -60,7 +60,7 @@ impl Lake {
         // Claiming may wait for an import, after which the same command would undo something else.
         let planned = self.open.catalog.read(|db| plan(db, reach))?;
         let _claim = self.claim(&names(&planned), Claimant::Import)?;
-        self.open.catalog.change(effect, |db| {
+        self.change(effect, |db| {
             let trails = plan(db, reach)?;
             let states = |trails: &[Trail]| trails.iter().map(|trail| trail.history.first().map(|at| (at.data, at.checkpoint))).collect::<Vec<_>>();
             if states(&trails) != states(&planned) {

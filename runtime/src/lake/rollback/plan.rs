@@ -8,9 +8,10 @@ use super::Reach;
 use super::trail::Trail;
 use crate::error::{Result, bail};
 use crate::handle::{Branch, Handle, SnapshotId};
+use crate::lake::catalog::ids::MoveId;
 use crate::lake::catalog::moves::Move;
 use crate::lake::catalog::{checkpoints, heads};
-use crate::store::Operation;
+use crate::store::{CheckpointId, Operation};
 
 /// The datasets that move, with `handle` first if it does.
 pub(super) fn moves(
@@ -49,7 +50,7 @@ pub(super) fn moves(
     Ok(trails)
 }
 
-fn destination(trail: &Trail, to: Option<SnapshotId>) -> Result<Option<i64>> {
+fn destination(trail: &Trail, to: Option<SnapshotId>) -> Result<Option<MoveId>> {
     let handle = &trail.handle;
     let Some(to) = to else {
         let data = trail.target().and_then(|state| state.data);
@@ -81,9 +82,9 @@ fn destination(trail: &Trail, to: Option<SnapshotId>) -> Result<Option<i64>> {
 fn next_retreat(
     db: &Connection,
     trails: &[Trail],
-    undone: &HashSet<i64>,
+    undone: &HashSet<CheckpointId>,
     reach: Reach,
-) -> Result<Option<(usize, Option<i64>)>> {
+) -> Result<Option<(usize, Option<MoveId>)>> {
     for (at, trail) in trails.iter().enumerate() {
         if let Some(oldest) =
             trail.kept.iter().rfind(|state| state.checkpoint.is_some_and(|run| undone.contains(&run)))

@@ -7,7 +7,9 @@ use rusqlite::Connection;
 use crate::error::Result;
 use crate::handle::{Handle, SnapshotId};
 use crate::lake::catalog::heads::Head;
+use crate::lake::catalog::ids::MoveId;
 use crate::lake::catalog::moves::{self, Move};
+use crate::store::CheckpointId;
 
 pub(super) struct Trail {
     pub handle: Handle,
@@ -41,14 +43,14 @@ impl Trail {
     }
 
     /// Heads for another state, and adds the runs that this undoes to `undone`.
-    pub fn go_to(&mut self, state: Option<i64>, undone: &mut HashSet<i64>) {
+    pub fn go_to(&mut self, state: Option<MoveId>, undone: &mut HashSet<CheckpointId>) {
         let new = self.back_from(state);
-        let staying: HashSet<i64> = new.iter().filter_map(|state| state.checkpoint).collect();
+        let staying: HashSet<CheckpointId> = new.iter().filter_map(|state| state.checkpoint).collect();
         let old = std::mem::replace(&mut self.kept, new);
         undone.extend(old.iter().filter_map(|state| state.checkpoint).filter(|run| !staying.contains(run)));
     }
 
-    fn back_from(&self, mut next: Option<i64>) -> Vec<Move> {
+    fn back_from(&self, mut next: Option<MoveId>) -> Vec<Move> {
         let is_next = |state: &&Move| {
             let is_it = next == Some(state.id);
             if is_it {

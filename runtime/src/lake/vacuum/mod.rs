@@ -11,6 +11,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use self::needs::Keeper;
+use super::catalog::ids::FileId;
 use super::catalog::publications::{self, Publication};
 use super::catalog::upkeep;
 use super::data::writer_of;
@@ -62,10 +63,11 @@ impl Lake {
         self.require_trunk("vacuum")?;
         let cutoff = Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let orphans = self.orphans(cutoff)?;
+        self.upgrade_for(effect)?;
         let gate = Gate::enter(&self.open.root)?;
         let holds = SnapshotHolds::of_all_processes(&gate)?;
         let Forgotten { mut report, mut files, publications } =
-            self.open.catalog.change(effect, |db| forget(db, &holds, cutoff))?;
+            self.change(effect, |db| forget(db, &holds, cutoff))?;
         drop(gate);
 
         report.orphans = orphans.len() as u64;
@@ -110,8 +112,8 @@ fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forg
 
     let (recent, old): (Vec<_>, Vec<_>) =
         upkeep::memberships(db)?.into_iter().partition(|file| needs.recent.has(file));
-    let in_use: HashSet<i64> = recent.iter().map(|file| file.file).collect();
-    let mut held: BTreeMap<(Handle, HeldBy), BTreeMap<i64, u64>> = BTreeMap::new();
+    let in_use: HashSet<FileId> = recent.iter().map(|file| file.file).collect();
+    let mut held: BTreeMap<(Handle, HeldBy), BTreeMap<FileId, u64>> = BTreeMap::new();
     for file in &old {
         let mut is_kept = false;
         for (keeper, dataset, _) in needs.kept.iter().filter(|(.., snapshots)| snapshots.has(file)) {

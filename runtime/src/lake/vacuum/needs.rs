@@ -7,6 +7,7 @@ use rusqlite::Connection;
 
 use crate::error::Result;
 use crate::handle::{Handle, SnapshotId};
+use crate::lake::catalog::ids::LineId;
 use crate::lake::catalog::upkeep::{self, ResumePoint, Unexpired};
 use crate::lake::catalog::{publications, snapshots};
 use crate::lake::delta::appends_between;
@@ -15,7 +16,7 @@ use crate::store::DatasetId;
 
 /// Snapshots with their lines, in the order that `members` rows are matched against.
 #[derive(Default)]
-pub(super) struct Snapshots(pub BTreeSet<(SnapshotId, SnapshotId)>);
+pub(super) struct Snapshots(pub BTreeSet<(LineId, SnapshotId)>);
 
 impl Snapshots {
     pub fn has(&self, file: &upkeep::Membership) -> bool {

@@ -1,0 +1,78 @@
+//! Works out which files a change adds and removes. All the slow work of a commit happens here,
+//! before the catalog is locked.
+
+mod named_files;
+mod policy;
+mod survey;
+mod table;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::catalog::Snapshot;
+use super::catalog::files::{self, FileRecord, StoredFile};
+use super::catalog::ids::FilePosition;
+use super::data::Scrutiny;
+use super::{Lake, contents};
+use crate::disk::Digest;
+use crate::error::Result;
+use crate::location::Location;
+use crate::schema::TableSchema;
+use crate::store::{Base, Change, DatasetKind, ModelCard, Operation, Part};
+
+/// A snapshot that is ready but for its files' places and its id.
+pub(super) struct Prepared {
+    pub operation: Operation,
+    pub kind: DatasetKind,
+    pub schema: Option<Arc<TableSchema>>,
+    pub model_card: Option<ModelCard>,
+    pub base: Base<Vec<StoredFile>>,
+    pub added: Vec<NewFile>,
+    /// The rows that the run wrote, without the old ones that were moved to new files.
+    pub added_rows: u64,
+}
+
+pub(super) struct NewFile {
+    pub staged: Location,
+    /// Its `path` is set when the file is moved into the lake.
+    pub record: FileRecord,
+    /// `None` is the end.
+    pub position: Option<FilePosition>,
+}
+
+/// `None` if the dataset would hold what it holds now.
+pub(super) fn snapshot(
+    lake: &Lake,
+    parent: Option<&Snapshot>,
+    change: Change,
+    scratch: &Path,
+) -> Result<Option<Prepared>> {
+    let prepared = match change {
+        Change::Table(change) => table::prepare(lake, parent, *change, scratch)?,
+        Change::Files(change) => named_files::prepare(lake, parent, change)?,
+    };
+    Ok(match parent {
+        Some(_) => prepared,
+        None => prepared.map(|first| Prepared { operation: Operation::Create, ..first }),
+    })
+}
+
+pub(super) fn stored_files(lake: &Lake, snapshot: Option<&Snapshot>) -> Result<Vec<StoredFile>> {
+    snapshot.map_or(Ok(Vec::new()), |snapshot| lake.open.catalog.read(|db| files::of_snapshot(db, snapshot)))
+}
+
+pub(super) fn new_part(part: &Part) -> Result<NewFile> {
+    let schema = Some(part.schema.clone());
+    let digest = part.digest.clone().map_or_else(|| Digest::of_stream(part.location.stream()?), Ok)?;
+    let record =
+        FileRecord { path: String::new(), name: None, schema, rows: part.rows, bytes: part.bytes, digest };
+    Ok(NewFile { staged: part.location.clone(), record, position: None })
+}
+
+pub(super) fn as_parts(lake: &Lake, files: &[StoredFile]) -> Result<Vec<Part>> {
+    contents::parts(lake, files.iter().map(|file| &file.record))
+}
+
+fn is_intact(lake: &Lake, file: &StoredFile) -> bool {
+    lake.open.data.damage(&file.record, Scrutiny::Content).is_none()
+}

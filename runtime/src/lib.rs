@@ -161,7 +161,7 @@ pub mod __private {
     pub use crate::transform::{
         Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredRow, Descriptor,
         FrameParameter, Frames, Incremental, IncrementalOptions, IncrementalOutputParameter, Kind, Metrics,
-        ModelParameter, OnRewrite, OutputParameter, Registration, Role, SeveralOutputs, Split, ViewParameter,
-        Whole, frames,
+        ModelParameter, OnRewrite, OutputParameter, Registration, Returned, Role, SeveralOutputs, Split,
+        ViewParameter, Whole, frames,
     };
 }

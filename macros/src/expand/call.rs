@@ -18,7 +18,7 @@ pub fn body(transform: &Transform, is_valid: bool) -> TokenStream {
             .map(|position| Ident::new(&format!("argument{position}"), Span::mixed_site()))
             .collect();
         let step = if transform.kind == Kind::Train { "Train" } else { "Compute" };
-        let finish = finish(transform, &call, quote!(#name(#(#values),*)));
+        let finish = finish(transform, quote!(#name(#(#values),*)));
         quote! {
             #(let #values = #arguments;)*
             #call.announce(#step);
@@ -30,7 +30,7 @@ pub fn body(transform: &Transform, is_valid: bool) -> TokenStream {
     let allow = (!is_valid).then(|| quote!(#[allow(unreachable_code, unused)]));
     quote! {
         #allow
-        fn __lakeform_body(#call: &#runtime::__private::Call) -> #runtime::Result<()> {
+        fn __lakeform_body(#call: &#runtime::__private::Call) -> #runtime::Result<#runtime::__private::Returned> {
             #statements
         }
     }
@@ -61,7 +61,7 @@ fn argument(transform: &Transform, parameter: &Parameter, call: &Ident) -> Token
     quote!(<#ty as #private::#receiver>::bind(#call, #position)?)
 }
 
-fn finish(transform: &Transform, call: &Ident, returned: TokenStream) -> TokenStream {
+fn finish(transform: &Transform, returned: TokenStream) -> TokenStream {
     let (signature, runtime) = (&transform.function.sig, &transform.runtime);
     let name = &signature.ident;
     let ty = match &signature.output {
@@ -73,17 +73,20 @@ fn finish(transform: &Transform, call: &Ident, returned: TokenStream) -> TokenSt
     let outputs_are_known = !transform.has_unreadable_binding
         && transform.outputs().next().is_some()
         && transform.bindings.iter().all(|binding| binding.role.is_some());
+    let private = quote!(#runtime::__private);
     match transform.kind {
-        Kind::Handles => quote!(<#ty as #runtime::__private::Completion>::into_result(#returned)),
+        Kind::Handles => {
+            quote!(<#ty as #private::Completion>::into_result(#returned).map(|()| #private::Returned::Nothing))
+        }
         Kind::Train => {
-            quote!(#call.record_metrics(<#ty as #runtime::__private::Metrics>::into_metrics(#returned)?))
+            quote!(<#ty as #private::Metrics>::into_metrics(#returned).map(#private::Returned::Metrics))
         }
         Kind::Frames if !outputs_are_known => quote!(let _ = #returned; ::core::unreachable!()),
         Kind::Frames if has_outputs_struct(transform) => quote! {
-            #call.write_returned(<#ty as #runtime::__private::SeveralOutputs<#name::__Transform>>::into_frames(#returned)?)
+            <#ty as #private::SeveralOutputs<#name::__Transform>>::into_frames(#returned).map(#private::Returned::Frames)
         },
         Kind::Frames => quote! {
-            #call.write_returned(#runtime::__private::frames([<#ty as #runtime::Writable>::into_payload(#returned)])?)
+            #private::frames([<#ty as #runtime::Writable>::into_payload(#returned)]).map(#private::Returned::Frames)
         },
     }
 }

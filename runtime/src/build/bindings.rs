@@ -10,10 +10,11 @@ use super::{Build, PinnedBindings, Resources};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
-use crate::store::{Contents, NoDelta, Nothing, PinnedDataset, Store, Tracking, folder_at};
+use crate::store::{Contents, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, Store, folder_at};
 use crate::transform::{
-    Binding, Bound, Call, Descriptor, Draft, FileSystem, IncrementalInput, Kind, Role, RunState, SharedDraft,
-    Slice, Split, TransformConnection, TransformContext, TransformInput, TransformModel,
+    Binding, Bound, Call, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind, Past, Role,
+    RunState, SharedDraft, Slice, Split, TransformConnection, TransformContext, TransformInput,
+    TransformModel,
 };
 
 /// A task has no store.
@@ -57,17 +58,15 @@ impl Binder<'_> {
                     Bound::Model(TransformModel::to_train(handle.clone(), parameters, run)?)
                 }
                 Role::Output => {
-                    let keys = binding.keys.iter().map(|&key| key.to_owned()).collect();
-                    let draft = Draft::new(
-                        handle.clone(),
-                        pins.of(&handle).cloned(),
-                        transform.mode_of(binding),
-                        keys,
-                        run,
-                    );
-                    Bound::Output(SharedDraft::new(
-                        draft.starting_over(start.starts_over).held_to(binding.contract()),
-                    ))
+                    let target = DraftTarget {
+                        pin: pins.of(&handle).cloned(),
+                        handle: handle.clone(),
+                        run: run.clone(),
+                        past: if start.starts_over { Past::Abandoned } else { Past::Continued },
+                        keys: Keys::Declared(binding.keys.iter().map(|&key| key.to_owned()).collect()),
+                        contract: binding.contract(),
+                    };
+                    Bound::Output(SharedDraft::new(target, transform.mode_of(binding)))
                 }
                 Role::Model => {
                     let pin =
@@ -122,7 +121,7 @@ fn input(
         .ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
     let view = |slice, contents: Result<Arc<dyn Contents>, NoDelta>| {
         let contents = contents.map_err(|reason| {
-            refusal(binder.store.map_or(Tracking::Checkpoints, Store::tracking), transform, &reason)
+            refusal(binder.store.map_or(&OwnCheckpoints, Store::rules), transform, &reason)
         });
         TransformInput::new(handle.clone(), slice, contents, Some(run)).with_options_of(binding)
     };

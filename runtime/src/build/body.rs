@@ -7,7 +7,7 @@ use super::resume::Start;
 use super::{Build, PinnedBindings};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
-use crate::transform::{Bound, Descriptor, Finished, Notes, Role, RunState};
+use crate::transform::{Bound, Call, Descriptor, Finished, Notes, Returned, Role, RunState};
 
 impl Build<'_> {
     /// What the body left for each output, or `None` if it aborted.
@@ -25,7 +25,7 @@ impl Build<'_> {
             checks.of_inputs()?;
             match self.spreader.zip(transform.split_input()) {
                 Some((spreader, input)) => self.spread(spreader, transform, input, pins, start, &call)?,
-                None => (transform.body)(&call)?,
+                None => call_here(transform, &call)?,
             }
             if !is_to_be_kept(state)? {
                 return Ok(None);
@@ -43,6 +43,17 @@ impl Build<'_> {
         };
         as_body(transform, state, checked_body)
     }
+}
+
+/// Calls the body in this process, and carries out what it hands back.
+pub(super) fn call_here(transform: &Descriptor, call: &Call) -> Result<()> {
+    let (returned, state) = ((transform.body)(call)?, &call.context.run);
+    match returned {
+        Returned::Frames(frames) if !state.notes().is_aborted => call.write_frames(frames)?,
+        Returned::Metrics(metrics) => state.notes().metrics = metrics,
+        Returned::Frames(_) | Returned::Nothing => {}
+    }
+    Ok(())
 }
 
 /// Runs `work` where a panic is an error and Spark's expressions have the build's clock.

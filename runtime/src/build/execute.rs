@@ -9,7 +9,7 @@ use super::{Build, Forecast, Request, RunReport};
 use crate::engine;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
-use crate::store::{Claimant, Tracking};
+use crate::store::Claimant;
 use crate::transform::Descriptor;
 
 /// Hears of a build as it goes.
@@ -127,8 +127,7 @@ impl Build<'_> {
         let had_its_turn = |source| {
             request.graph.producer(source).is_some_and(|producer| request.selection.all.contains(&producer))
         };
-        // A platform build that skipped its range must not exit as a success.
-        if self.store.tracking() != Tracking::PlatformBuild
+        if self.store.rules().lets_runs_wait()
             && pins.unwritten_sources().all(|(source, pin)| pin.is_some() || had_its_turn(source))
             && let Some((source, _)) = pins.unwritten_sources().next()
         {

@@ -7,7 +7,6 @@ use super::freshness::Freshness;
 use super::{Build, Graph, PinnedBindings, Selection};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
-use crate::store::Tracking;
 use crate::transform::{Descriptor, Role};
 
 pub(crate) struct Request<'a> {
@@ -96,8 +95,8 @@ impl Build<'_> {
         if request.refreshes(id) {
             return Ok(Freshness::Stale("full refresh".to_owned()));
         }
-        if self.store.tracking() != Tracking::Checkpoints {
-            return Ok(Freshness::Stale("on the platform it always runs".to_owned()));
+        if let Some(reason) = self.store.rules().always_runs_because() {
+            return Ok(Freshness::Stale(reason.to_owned()));
         }
         Ok(match self.freshness(request.graph.transforms()[id], &pins()?)? {
             Freshness::Fresh(_) if request.force && request.selection.named.contains(&id) => {

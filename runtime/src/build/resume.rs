@@ -8,7 +8,7 @@ use super::freshness::{checkpoint_of, dropped_output};
 use super::{Build, PinnedBindings};
 use crate::error::{Error, Result, bail, error};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Delta, InputPosition, NoDelta, PinnedDataset, Since, Tracking};
+use crate::store::{Checkpoint, Delta, InputPosition, NoDelta, PinnedDataset, RunRules, Since};
 use crate::transform::{Binding, Descriptor, IncrementalOptions, OnRewrite, Role};
 
 /// What a run starts from.
@@ -50,15 +50,14 @@ impl Build<'_> {
                 bail!(
                     NeedsFullRefresh,
                     "`{dropped}` was dropped, and `require_incremental` forbids starting over; {}",
-                    way_out(self.store.tracking(), transform)
+                    self.store.rules().how_to_start_over(&transform.short_name())
                 );
             }
             return afresh(true, Some(format!("`{dropped}` was dropped")));
         }
-        let checkpoint = match self.store.tracking() {
-            // With no record of earlier runs, the outputs are all the memory that there is.
-            Tracking::Untracked => Some(Arc::new(Checkpoint::of_version(options.semantic_version))),
-            _ => self.matching_checkpoint(transform, options, pins)?,
+        let checkpoint = match self.store.rules().assumed_checkpoint(options.semantic_version) {
+            Some(assumed) => Some(Arc::new(assumed)),
+            None => self.matching_checkpoint(transform, options, pins)?,
         };
         let Some(checkpoint) = checkpoint else {
             return afresh(true, None);
@@ -78,7 +77,7 @@ impl Build<'_> {
             Some(rewritten) if options.require_incremental => bail!(
                 NeedsFullRefresh,
                 "{rewritten}, and `require_incremental` forbids starting over; {}",
-                way_out(self.store.tracking(), transform)
+                self.store.rules().how_to_start_over(&transform.short_name())
             ),
             Some(rewritten) => afresh(true, Some(rewritten)),
             None => Ok(start),
@@ -123,12 +122,7 @@ impl Build<'_> {
         if let Some(handle) =
             first_with_data(pins.outputs.iter().filter(|(_, pin)| version_of(pin).is_none()))?
         {
-            let remedy = match self.store.tracking() {
-                Tracking::PlatformBuild => {
-                    "empty it on the platform, which is its `--full-refresh`".to_owned()
-                }
-                _ => format!("run `build {} --full-refresh`", transform.short_name()),
-            };
+            let remedy = self.store.rules().how_to_replace_output(&transform.short_name());
             bail!(
                 NeedsFullRefresh,
                 "`{handle}` holds data that no incremental run of this transform left, so it is unknown which \
@@ -150,30 +144,21 @@ impl Build<'_> {
             bail!(
                 NeedsFullRefresh,
                 "`{handle}` {problem}, so it would miss rows that were already read; {}",
-                way_out(self.store.tracking(), transform)
+                self.store.rules().how_to_start_over(&transform.short_name())
             );
         }
         Ok(current.as_ref().and_then(|pin| pin.checkpoint.clone()))
     }
 }
 
-fn way_out(tracking: Tracking, transform: &Descriptor) -> String {
-    match tracking {
-        Tracking::PlatformBuild => "change `semantic_version` and run `launcher` again".to_owned(),
-        _ => {
-            format!("run `build {} --full-refresh`, or change `semantic_version`", transform.short_name())
-        }
-    }
-}
-
 /// What reading `added()` or `previous()` gives when the store cannot tell them.
-pub(super) fn refusal(tracking: Tracking, transform: &Descriptor, reason: &NoDelta) -> Error {
+pub(super) fn refusal(rules: &dyn RunRules, transform: &Descriptor, reason: &NoDelta) -> Error {
     match reason {
         NoDelta::Rewritten(what) => error!(
             NeedsFullRefresh,
             "it {what}, so the rows added since the last run do not describe what changed. To start over, {}; to do \
    so whenever this happens, write `#[incremental(on_rewrite = \"rebuild\")]`; or read it whole with `current()`",
-            way_out(tracking, transform)
+            rules.how_to_start_over(&transform.short_name())
         ),
         NoDelta::Untracked(why) => error!(
             Unsupported,

@@ -13,7 +13,7 @@ use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Claimant, Commit, RunRecord, RunStatus, Tracking};
+use crate::store::{Checkpoint, Claimant, Commit, RunRecord, RunStatus};
 use crate::transform::{Descriptor, Finished, Kind, Notes, RunState, Slice};
 
 pub(super) struct Run<'a> {
@@ -91,7 +91,7 @@ impl Build<'_> {
         if let Some(because) = &start.rebuilt_because {
             run.reason = format!("{because}, so it starts over");
         }
-        self.warn_of_platform_limits(run, state);
+        self.warn_of_caveats(run, state);
         if transform.kind != Kind::Handles {
             self.info.announce("Read inputs");
         }
@@ -109,11 +109,8 @@ impl Build<'_> {
                 let record = self.record(run, clock, RunStatus::Built, &notes);
                 (Outcome::Built, self.commit(run, &start, finished, record, state)?)
             }
-            None if self.store.tracking() == Tracking::PlatformBuild => bail!(
-                Other,
-                "it called `abort()` and wrote nothing; the build fails so that the platform keeps its checkpoint"
-            ),
             None => {
+                self.store.rules().accept_abort()?;
                 self.store.log(&self.record(run, clock, RunStatus::Aborted, &notes))?;
                 let untouched = |output: &Handle| OutputReport::new(output, (0, 0), &Default::default());
                 (Outcome::Aborted, transform.outputs().iter().map(untouched).collect())
@@ -163,21 +160,18 @@ impl Build<'_> {
     ) -> Result<Vec<OutputReport>> {
         let Run { transform, pins, .. } = run;
         let earlier = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin));
-        let body_chose_mode = finished.iter().any(|output| output.body_chose_mode);
         let read_added = state.notes().rows_read.keys().any(|(_, slice)| *slice == Slice::Added);
-        let checkpoint = || {
-            Result::<_>::Ok(Checkpoint {
-                id: None,
-                semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
-                code: code::fingerprint(earlier.map(|earlier| &earlier.code))?,
-                parameters: self.parameters_digest(transform),
-                is_cumulative: (body_chose_mode || read_added)
-                    .then(|| read_added || finished.iter().any(|output| output.appended)),
-                inputs: start.marks(pins),
-                dropped_outputs: Vec::new(),
-            })
+        let is_shown_by_run = read_added || finished.iter().any(|output| output.effect.is_chosen_by_body());
+        let checkpoint = Checkpoint {
+            id: None,
+            semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
+            code: code::fingerprint(earlier.map(|earlier| &earlier.code))?,
+            parameters: self.parameters_digest(transform),
+            is_cumulative: is_shown_by_run
+                .then(|| read_added || finished.iter().any(|output| output.effect.appends())),
+            inputs: start.marks(pins),
+            dropped_outputs: Vec::new(),
         };
-        let checkpoint = (self.store.tracking() == Tracking::Checkpoints).then(checkpoint).transpose()?;
         let written: Vec<_> = finished
             .iter()
             .map(|output| (output.update.handle.clone(), (output.rows, output.files)))
@@ -186,7 +180,7 @@ impl Build<'_> {
         let committed = self.store.commit(Commit {
             updates: finished.into_iter().map(|output| output.update).collect(),
             author: transform.full_name(),
-            checkpoint,
+            checkpoint: Some(checkpoint),
             run: Some(record),
             ..Commit::default()
         })?;
@@ -198,23 +192,15 @@ impl Build<'_> {
             .collect())
     }
 
-    fn warn_of_platform_limits(&self, run: &Run, state: &RunState) {
-        let (tracking, transform) = (self.store.tracking(), run.transform);
-        if tracking != Tracking::Checkpoints
-            && transform.bindings.iter().any(|binding| binding.transaction_limit.is_some())
-        {
-            state.warn(
-                "`transaction_limit` is ignored: a platform build always reads its whole range".to_owned(),
-            );
-        }
-        if tracking == Tracking::Untracked
-            && run.full_refresh
-            && transform.incremental.is_some()
-            && !transform.sources().is_empty()
-        {
-            state.warn("this does not move the platform's own checkpoint; if the platform also builds these outputs, change \
-   `semantic_version` before it next does, or it appends some rows again".to_owned());
-        }
+    fn warn_of_caveats(&self, Run { transform, full_refresh, .. }: &Run, state: &RunState) {
+        let rules = self.store.rules();
+        let has_limit = transform.bindings.iter().any(|binding| binding.transaction_limit.is_some());
+        let rereads = *full_refresh && transform.incremental.is_some() && !transform.sources().is_empty();
+        let caveats = [
+            rules.caveat_on_transaction_limit().filter(|_| has_limit),
+            rules.caveat_on_full_refresh().filter(|_| rereads),
+        ];
+        caveats.into_iter().flatten().for_each(|caveat| state.warn(caveat.to_owned()));
     }
 
     fn record(&self, run: &Run, clock: &Clock, status: RunStatus, notes: &Notes) -> RunRecord {
@@ -251,7 +237,7 @@ fn rows_read(notes: &Notes) -> BTreeMap<Handle, u64> {
 fn warn_of_repeated_rows(transform: &Descriptor, finished: &[Finished], state: &RunState) {
     let slices: Vec<Slice> = state.notes().rows_read.keys().map(|(_, slice)| *slice).collect();
     let is_blind = !slices.is_empty() && slices.iter().all(|slice| *slice == Slice::Whole);
-    let appends = finished.iter().any(|output| output.appended && output.rows > 0);
+    let appends = finished.iter().any(|output| output.effect.appends() && output.rows > 0);
 
     if transform.kind == Kind::Frames && transform.incremental.is_some() && is_blind && appends {
         state.warn(

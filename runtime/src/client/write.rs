@@ -6,7 +6,9 @@ use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::Handle;
 use crate::store::{Claimant, Commit, PinnedDataset};
-use crate::transform::{BuildInfo, Draft, RunState, SharedDraft, TransformOutput, Writable, WriteMode};
+use crate::transform::{
+    BuildInfo, DraftTarget, Keys, Past, RunState, SharedDraft, TransformOutput, Writable, WriteMode,
+};
 
 pub(crate) struct Write<'a> {
     pub handle: Handle,
@@ -94,8 +96,15 @@ impl Client {
         let _claim = store.claim(&handles, Claimant::Import)?;
         let pin = store.pin(&handles, &[])?.pop().flatten();
         let run = RunState::new(BuildInfo::start(Default::default(), None, None), store.scratch()?);
-        let draft =
-            SharedDraft::new(Draft::new(handle.clone(), pin.clone(), mode, keys, &run).inheriting_keys());
+        let target = DraftTarget {
+            handle: handle.clone(),
+            run: run.clone(),
+            pin: pin.clone(),
+            past: Past::Continued,
+            keys: Keys::or_those_of(keys, pin.as_ref()),
+            contract: None,
+        };
+        let draft = SharedDraft::new(target, mode);
         fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())?;
 
         let finished = draft.finish()?;

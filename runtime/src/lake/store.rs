@@ -15,13 +15,13 @@ use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
 use crate::store::{
-    Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, NoDelta, PinnedDataset, RunRecord,
-    Since, Staging, Store, Tracking,
+    Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, NoDelta, OwnCheckpoints,
+    PinnedDataset, RunRecord, RunRules, Since, Staging, Store,
 };
 
 impl Store for Lake {
-    fn tracking(&self) -> Tracking {
-        Tracking::Checkpoints
+    fn rules(&self) -> &dyn RunRules {
+        &OwnCheckpoints
     }
 
     fn missing(&self, handle: &Handle) -> Error {

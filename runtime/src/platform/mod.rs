@@ -8,6 +8,7 @@ mod listing;
 mod models;
 mod options;
 mod read;
+mod rules;
 mod write;
 
 use std::collections::HashSet;
@@ -28,7 +29,7 @@ use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, Handle, Reference};
 use crate::store::{
     Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetId, DatasetKind, DatasetSummary, Delta,
-    Folder, FolderContents, PinnedDataset, RunRecord, Since, Store, Tracking,
+    Folder, FolderContents, PinnedDataset, RunRecord, RunRules, Since, Store,
 };
 
 #[derive(Clone)]
@@ -223,8 +224,8 @@ fn temporary_folder() -> Result<TempDir> {
 }
 
 impl Store for Platform {
-    fn tracking(&self) -> Tracking {
-        if self.shared.build.is_some() { Tracking::PlatformBuild } else { Tracking::Untracked }
+    fn rules(&self) -> &dyn RunRules {
+        if self.shared.build.is_some() { &rules::InsideBuild } else { &rules::OutsideBuild }
     }
 
     fn datasets(&self) -> Result<Vec<DatasetSummary>> {

@@ -11,12 +11,14 @@ use crate::schema::{holds, type_name};
 use crate::text;
 
 /// A column, a struct's field, or a list's element.
+#[derive(Clone)]
 pub struct Slot {
     name: &'static str,
     shape: Shape,
     is_optional: bool,
 }
 
+#[derive(Clone)]
 pub enum Shape {
     Plain(DataType),
     List(Box<Slot>),
@@ -102,6 +104,7 @@ enum Direction {
     Write,
 }
 
+#[derive(Clone)]
 pub(crate) struct Contract {
     name: &'static str,
     slots: Vec<Slot>,

@@ -6,6 +6,7 @@ mod described;
 mod files;
 mod parts;
 mod record;
+mod rules;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -28,6 +29,7 @@ pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_p
 pub(crate) use self::record::{
     Checkpoint, CheckpointId, InputPosition, ModelCard, ModelPlace, Position, RunRecord, RunStatus,
 };
+pub(crate) use self::rules::{OwnCheckpoints, RunRules};
 use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
@@ -35,7 +37,7 @@ use crate::location::Location;
 /// A store writes one branch, and reads the trunk where that branch has not written.
 /// It answers what it cannot do with `ErrorKind::Unsupported`.
 pub(crate) trait Store: Send + Sync {
-    fn tracking(&self) -> Tracking;
+    fn rules(&self) -> &dyn RunRules;
 
     /// Every dataset that has been written, sorted by handle.
     fn datasets(&self) -> Result<Vec<DatasetSummary>>;
@@ -92,17 +94,6 @@ pub(crate) struct Staging {
     pub place: Location,
     /// What the name of each file there starts with.
     pub prefix: String,
-}
-
-/// Who remembers what earlier runs read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tracking {
-    /// The store, with each commit.
-    Checkpoints,
-    /// The platform's engine, which moves its checkpoint whenever this process exits with 0.
-    PlatformBuild,
-    /// Nobody: the platform, outside one of its builds.
-    Untracked,
 }
 
 /// Which of an input's rows count as new.

@@ -1,4 +1,4 @@
-//! One call of a body: what generated code takes its arguments from, and gives its result to.
+//! One call of a body: what generated code takes its arguments from, and what it hands back.
 #![allow(missing_docs)]
 
 use super::{
@@ -11,6 +11,15 @@ pub struct Call {
     pub(crate) context: TransformContext,
     /// In the order of the descriptor's bindings.
     pub(crate) bound: Vec<Bound>,
+}
+
+/// A body's result. No plan in it has been executed.
+#[must_use]
+pub enum Returned {
+    Nothing,
+    /// One for each output, in order.
+    Frames(Frames),
+    Metrics(serde_json::Map<String, serde_json::Value>),
 }
 
 pub(crate) enum Bound {
@@ -37,11 +46,8 @@ impl Call {
         self.context.run.build.announce(step);
     }
 
-    /// `frames` has one entry for each output, in order.
-    pub fn write_returned(&self, frames: Frames) -> Result<()> {
-        if self.context.run.notes().is_aborted {
-            return Ok(());
-        }
+    /// Executes the plans that a body handed back, as one query.
+    pub(crate) fn write_frames(&self, frames: Frames) -> Result<()> {
         self.announce("Write outputs");
         let mut plans = Vec::new();
         for (draft, payload) in self.outputs().zip(frames) {
@@ -51,11 +57,6 @@ impl Call {
             }
         }
         SharedDraft::write_together(plans)
-    }
-
-    pub fn record_metrics(&self, metrics: serde_json::Map<String, serde_json::Value>) -> Result<()> {
-        self.context.run.notes().metrics = metrics;
-        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::num::NonZeroUsize;
 
-use super::{Call, WriteMode};
+use super::{Call, Returned, WriteMode};
 use crate::check::Check;
 use crate::error::{Result, Subject};
 use crate::handle::Handle;
@@ -17,7 +17,7 @@ pub struct Descriptor {
     pub kind: Kind,
     pub bindings: &'static [Binding],
     pub incremental: Option<IncrementalOptions>,
-    pub body: fn(&Call) -> Result<()>,
+    pub body: fn(&Call) -> Result<Returned>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -19,13 +19,14 @@ pub use self::bind::{
     ModelParameter, OutputParameter, ViewParameter, Whole,
 };
 pub(crate) use self::call::Bound;
-pub use self::call::Call;
+pub use self::call::{Call, Returned};
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
     Binding, Declared, DeclaredRow, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
     Split,
 };
-pub(crate) use self::draft::{Draft, Finished, Share, SharedDraft};
+use self::draft::Choice;
+pub(crate) use self::draft::{DraftTarget, Finished, Keys, Past, Share, SharedDraft};
 pub use self::filesystem::{
     FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks, TransformConnection,
 };

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::job::{Failure, Job, Report, RowRange, SplitInput, Task};
 use super::shuffle;
 use crate::build::bindings::Binder;
-use crate::build::body::{as_body, is_to_be_kept};
+use crate::build::body::{as_body, call_here, is_to_be_kept};
 use crate::build::resume::Start;
 use crate::build::{PinnedBindings, code};
 use crate::error::{About, Error, Result, bail, error};
@@ -158,7 +158,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
             .collect(),
     };
     let call = Binder { store: None, resources: &job.resources }.call(transform, &pins, &start, &state)?;
-    as_body(transform, &state, || (transform.body)(&call))?;
+    as_body(transform, &state, || call_here(transform, &call))?;
     if !is_to_be_kept(&state)? {
         return Ok(Report { is_aborted: true, ..Report::default() });
     }

@@ -33,7 +33,8 @@ impl<'a> ChunkWriter<'a> {
             Some(open) => open,
             none => {
                 let (given, is_ordered) = (chunk.schema().clone(), engine::is_ordered(&chunk.clone().lazy()));
-                let (parts, declared) = self.output.edit(|draft| draft.open_parts(&given, is_ordered))?;
+                let (parts, declared) =
+                    self.output.edit(|draft| draft.begin()?.open_parts(&given, is_ordered))?;
                 none.insert(Open { given, declared, parts, _write: self.output.open_write() })
             }
         };

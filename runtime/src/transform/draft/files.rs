@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use polars::prelude::FileWriteFormat;
 
-use super::Draft;
 use super::rows::StagedRows;
-use crate::error::{About, Result, bail};
+use super::{Draft, DraftTarget, Keys, OldContent, WrittenDraft};
+use crate::error::{About, ErrorKind, Result, bail};
 use crate::handle::FilePath;
-use crate::store::{Base, DatasetKind, Depth, FileEntry, FilesChange, Folder, LocalFile, entries_under};
+use crate::store::{
+    Base, Contents, DatasetKind, Depth, FileEntry, FilesChange, Folder, LocalFile, entries_under,
+};
 use crate::transform::WriteMode;
 use crate::{disk, engine};
 
@@ -91,77 +93,95 @@ impl Folder for StagedFiles {
     }
 }
 
-impl Draft {
-    /// What the first file written would go on top of.
-    fn base_folder(&self) -> Result<Option<Arc<dyn Folder>>> {
-        match self.base().filter(|_| self.keeps_base.unwrap_or(self.mode != WriteMode::Replace)) {
-            Some(base) if base.kind() == DatasetKind::Table => bail!(
-                InvalidArgument,
-                "it is a table, so files cannot be added to it; write rows, or replace it (`build --full-refresh`, `import --mode replace`)"
-            ),
-            base => base.map(|base| base.folder()).transpose(),
-        }
+/// What the first file written goes on top of.
+fn as_folder(base: Option<Arc<dyn Contents>>) -> Result<Option<Arc<dyn Folder>>> {
+    match base {
+        Some(base) if base.kind() == DatasetKind::Table => bail!(
+            InvalidArgument,
+            "it is a table, so files cannot be added to it; write rows, or replace it (`build --full-refresh`, `import --mode replace`)"
+        ),
+        base => base.map(|base| base.folder()).transpose(),
     }
+}
 
-    /// Counts as a write.
-    pub(super) fn staged_files(&mut self) -> Result<&mut StagedFiles> {
-        if !self.keys.is_empty() && !self.keys_are_inherited {
+impl DraftTarget {
+    fn require_fit_for_files(&self, rows: &StagedRows) -> Result<()> {
+        if matches!(&self.keys, Keys::Declared(keys) if !keys.is_empty()) {
             bail!(InvalidArgument, "`keys` are for tables, and this is a file dataset; remove them");
         }
-        if self.contract.is_some() && self.rows.is_untouched() {
+        if self.contract.is_some() && rows.is_untouched() {
             bail!(InvalidArgument, "`schema` is for rows, and this writes files; remove it");
         }
-        self.note_write();
-        let files = match self.files.take() {
-            Some(files) => files,
-            None => StagedFiles::over(self.base_folder()?)?,
-        };
-        Ok(self.files.insert(files))
+        Ok(())
     }
+}
 
+impl Draft {
     /// Reads the files as the writes so far leave them.
     pub(super) fn read_files<T>(&self, read: impl FnOnce(&dyn Folder) -> Result<T>) -> Result<T> {
-        match (&self.files, self.files.is_none().then(|| self.base_folder()).transpose()?.flatten()) {
-            (Some(files), _) => read(files),
-            (None, Some(base)) => read(&*base),
-            (None, None) => read(&StagedFiles::default()),
+        let base = match self {
+            Self::Written(WrittenDraft { files: Some(files), .. }) => return read(files),
+            Self::Written(draft) => draft.base(),
+            Self::Blank(draft) => draft.target.previous().filter(|_| draft.mode.get() != WriteMode::Replace),
+        };
+        match as_folder(base)? {
+            Some(base) => read(&*base),
+            None => read(&StagedFiles::default()),
         }
     }
 
-    /// The files as they are now, if any were written or deleted.
-    pub(super) fn current_files(&self) -> Option<Arc<dyn Folder>> {
-        self.files.clone().map(|files| Arc::new(files) as _)
+    /// Counts as a write, unless the output's options forbid files.
+    fn begin_files(&mut self) -> Result<&mut WrittenDraft> {
+        match self {
+            Self::Blank(draft) => draft.target.require_fit_for_files(&StagedRows::default()),
+            Self::Written(draft) => draft.target.require_fit_for_files(&draft.rows),
+        }?;
+        Ok(self.write(OldContent::under(self.mode().get())))
     }
 
     /// Names a new file, and returns where to write its bytes.
     pub fn create_file(&mut self, path: FilePath) -> Result<PathBuf> {
-        let staged = self.run.scratch().join(disk::unique_name());
-        std::fs::File::create(&staged).at(&staged)?;
-        self.staged_files()?.add(path, staged.clone())?;
-        Ok(staged)
+        self.begin_files()?.create_file(path)
     }
 
     pub fn delete_file(&mut self, path: FilePath) -> Result<()> {
-        if self
-            .read_files(|files| files.local(&path))
-            .is_err_and(|error| error.kind() == crate::ErrorKind::NotFound)
+        if self.read_files(|files| files.local(&path)).is_err_and(|error| error.kind() == ErrorKind::NotFound)
         {
-            let hint = if self.mode == WriteMode::Replace {
+            let hint = if self.mode().get() == WriteMode::Replace {
                 "; in replace mode an output starts empty, and `mode = append` keeps its files"
             } else {
                 ""
             };
             bail!(NotFound, "there is no file `{path}` to delete{hint}");
         }
-        let staged = self.staged_files()?;
+        let staged = self.begin_files()?.staged_files()?;
         staged.files.remove(&path);
         staged.deleted.insert(path);
         Ok(())
     }
 
     pub fn clear_files(&mut self) -> Result<()> {
-        (self.keeps_base, self.files, self.rows) = (Some(false), None, StagedRows::default());
-        self.staged_files().map(drop)
+        let draft = self.write(OldContent::Goes);
+        (draft.old, draft.files, draft.rows) = (OldContent::Goes, None, StagedRows::default());
+        draft.staged_files().map(drop)
+    }
+}
+
+impl WrittenDraft {
+    pub(super) fn staged_files(&mut self) -> Result<&mut StagedFiles> {
+        self.target.require_fit_for_files(&self.rows)?;
+        let files = match self.files.take() {
+            Some(files) => files,
+            None => StagedFiles::over(as_folder(self.base())?)?,
+        };
+        Ok(self.files.insert(files))
+    }
+
+    fn create_file(&mut self, path: FilePath) -> Result<PathBuf> {
+        let staged = self.target.run.scratch().join(disk::unique_name());
+        std::fs::File::create(&staged).at(&staged)?;
+        self.staged_files()?.add(path, staged.clone())?;
+        Ok(staged)
     }
 
     /// Makes the rows written a Parquet file, named so that no two runs overwrite each other.
@@ -171,7 +191,8 @@ impl Draft {
         else {
             return Ok(());
         };
-        let build = self.run.build.id.replace(|character: char| !character.is_ascii_alphanumeric(), "-");
+        let build =
+            self.target.run.build.id.replace(|character: char| !character.is_ascii_alphanumeric(), "-");
         let taken = self.staged_files()?.files.len();
         let name = match self.base() {
             Some(_) => format!("part-{taken:05}-{build}.parquet"),

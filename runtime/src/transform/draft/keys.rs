@@ -3,23 +3,23 @@
 use lakeform_syntax::suggest::quoted;
 use polars::prelude::*;
 
-use super::Draft;
+use super::WrittenDraft;
 use crate::check::{SAMPLE_ROWS, sample};
 use crate::engine;
 use crate::error::{Result, bail};
 
 use crate::transform::WriteMode;
 
-impl Draft {
+impl WrittenDraft {
     /// Judges the table as it would become, reading only its key columns unless something is wrong.
     pub(super) fn check_keys(&self) -> Result<()> {
-        let Some(written) = self.rows.scan()?.filter(|_| !self.keys.is_empty()) else {
+        let Some(written) = self.rows.scan()?.filter(|_| !self.keys().is_empty()) else {
             return Ok(());
         };
         let old_keys_hold =
-            self.base().is_none_or(|base| base.recorded_schema().is_some_and(|old| old.keys == self.keys));
+            self.base().is_none_or(|base| base.recorded_schema().is_some_and(|old| old.keys == self.keys()));
         if !old_keys_hold {
-            let plans = self.survivors(&written, &self.keys)?.into_iter().chain([written.plan]).collect();
+            let plans = self.survivors(&written, self.keys())?.into_iter().chain([written.plan]).collect();
             return self
                 .require_unique(engine::chain(plans, &written.schema)?, "the table as it would become");
         }
@@ -27,10 +27,10 @@ impl Draft {
             return Ok(());
         }
         self.require_unique(written.plan.clone(), "the rows written")?;
-        if self.mode != WriteMode::Upsert
-            && let Some(old) = self.survivors(&written, &self.keys)?
+        if self.mode.get() != WriteMode::Upsert
+            && let Some(old) = self.survivors(&written, self.keys())?
         {
-            let keys = engine::columns(&self.keys);
+            let keys = engine::columns(self.keys());
             let clashes = old.select(&keys).join(
                 written.plan.select(&keys),
                 &keys,
@@ -41,7 +41,7 @@ impl Draft {
                 bail!(
                     InvalidData,
                     "the table already has rows with these keys ({}); leave them out, or upsert to replace them\n{clashes}",
-                    quoted(&self.keys)
+                    quoted(self.keys())
                 );
             }
         }
@@ -50,7 +50,7 @@ impl Draft {
 
     fn require_unique(&self, rows: LazyFrame, place: &str) -> Result<()> {
         const COUNT: &str = "\0lakeform count";
-        let (keys, names) = (engine::columns(&self.keys), quoted(&self.keys));
+        let (keys, names) = (engine::columns(self.keys()), quoted(self.keys()));
         let has_null = keys.iter().map(|key| key.clone().is_null()).fold(lit(false), Expr::or);
         if let Some(rows) = sample(rows.clone().filter(has_null))? {
             bail!(

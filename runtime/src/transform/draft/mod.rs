@@ -1,199 +1,146 @@
-//! An output while it is being written: its pin, plus what the run has staged.
+//! An output while it is being written. Each stage is a type:
+//!
+//! 1. [`BlankDraft`]: nothing is written, and the mode can still be chosen.
+//! 2. [`WrittenDraft`]: the first write has fixed the mode and what becomes of the old content.
+//! 3. [`Finished`]: the keys hold, and only a commit can take it.
 
+mod blank;
 mod chunks;
 mod files;
 mod keys;
 mod rows;
 mod share;
 mod shared;
+mod target;
+mod written;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use self::blank::BlankDraft;
 pub(super) use self::chunks::ChunkWriter;
-use self::files::StagedFiles;
-use self::rows::StagedRows;
 pub(crate) use self::share::Share;
 pub(crate) use self::shared::{OpenWrite, SharedDraft};
-use super::{RunState, WriteMode};
+pub(crate) use self::target::{DraftTarget, Keys, Past};
+use self::written::{OldContent, WrittenDraft};
+use super::WriteMode;
 use crate::error::{Result, bail};
-use crate::handle::Handle;
-use crate::row::Contract;
-use crate::store::{Base, Change, Contents, DatasetKind, FilesChange, PinnedDataset, TableChange, Update};
+use crate::store::{Contents, Update};
 
-pub(crate) struct Draft {
-    handle: Handle,
-    run: Arc<RunState>,
-    pin: Option<PinnedDataset>,
-    /// The old content is invisible, and goes even if nothing is written.
-    starts_over: bool,
-    mode: WriteMode,
-    declared_mode: WriteMode,
-    body_chose_mode: bool,
-    keys: Vec<String>,
-    /// The keys are the table's own, so a replace without their columns drops them.
-    keys_are_inherited: bool,
-    contract: Option<Contract>,
-    /// Settled by the first write: whether the old content stays.
-    keeps_base: Option<bool>,
-    last_write: u64,
-    rows: StagedRows,
-    files: Option<StagedFiles>,
+/// A body's handles do not know which stage their output is in, so this does.
+#[expect(clippy::large_enum_variant, reason = "there is one for each output, already on the heap")]
+pub(crate) enum Draft {
+    Blank(BlankDraft),
+    Written(WrittenDraft),
+}
+
+/// A value that the bindings gave, or that the body put in its place.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Choice<T> {
+    Declared(T),
+    ByBody(T),
+}
+
+impl<T: Copy> Choice<T> {
+    fn get(self) -> T {
+        let (Self::Declared(value) | Self::ByBody(value)) = self;
+        value
+    }
+
+    pub fn is_chosen_by_body(self) -> bool {
+        matches!(self, Self::ByBody(_))
+    }
+}
+
+impl Choice<WriteMode> {
+    pub fn appends(self) -> bool {
+        self.get() == WriteMode::Append
+    }
 }
 
 /// What a draft asks the store to do, with what the runner reports about it.
+#[must_use]
 pub(crate) struct Finished {
     pub update: Update,
     pub rows: u64,
     pub files: u64,
-    pub appended: bool,
-    pub body_chose_mode: bool,
+    /// The mode that its writes amount to.
+    pub effect: Choice<WriteMode>,
 }
 
 impl Draft {
-    pub fn new(
-        handle: Handle,
-        pin: Option<PinnedDataset>,
-        mode: WriteMode,
-        keys: Vec<String>,
-        run: &Arc<RunState>,
-    ) -> Self {
-        Self {
-            handle,
-            run: run.clone(),
-            pin,
-            starts_over: false,
-            mode,
-            declared_mode: mode,
-            body_chose_mode: false,
-            keys,
-            keys_are_inherited: false,
-            contract: None,
-            keeps_base: None,
-            last_write: 0,
-            rows: StagedRows::default(),
-            files: None,
+    fn target(&self) -> &DraftTarget {
+        match self {
+            Self::Blank(draft) => &draft.target,
+            Self::Written(draft) => &draft.target,
         }
     }
 
-    pub fn starting_over(self, starts_over: bool) -> Self {
-        Self { starts_over, ..self }
-    }
-
-    pub fn held_to(self, contract: Option<Contract>) -> Self {
-        Self { contract, ..self }
-    }
-
-    /// For a writer that names no keys and does not mean to remove them.
-    pub fn inheriting_keys(self) -> Self {
-        match self.pinned().and_then(|pinned| pinned.recorded_schema()).filter(|_| self.keys.is_empty()) {
-            Some(schema) => Self { keys: schema.keys.clone(), keys_are_inherited: true, ..self },
-            None => self,
+    fn mode(&self) -> Choice<WriteMode> {
+        match self {
+            Self::Blank(draft) => draft.mode,
+            Self::Written(draft) => draft.mode,
         }
     }
 
     pub fn set_mode(&mut self, mode: WriteMode) -> Result<()> {
-        if self.keeps_base.is_some() && mode != self.mode {
-            bail!(InvalidArgument, "`set_mode` came after a write; call it before the first one");
+        match self {
+            Self::Blank(draft) => draft.mode = Choice::ByBody(mode),
+            Self::Written(draft) => draft.confirm_mode(mode)?,
         }
-        (self.mode, self.body_chose_mode) = (mode, true);
         Ok(())
     }
 
-    /// Counts as a write, and returns the old content if it stays.
-    pub fn begin(&mut self) -> Result<Option<Arc<dyn Contents>>> {
-        if self.mode == WriteMode::Upsert && self.keys.is_empty() {
+    /// Counts as a write of rows.
+    pub fn begin(&mut self) -> Result<&mut WrittenDraft> {
+        self.begin_with(OldContent::under(self.mode().get()))
+    }
+
+    fn begin_with(&mut self, old: OldContent) -> Result<&mut WrittenDraft> {
+        if self.mode().get() == WriteMode::Upsert && self.target().keys.names().is_empty() {
             bail!(
                 InvalidArgument,
                 "an upsert matches rows by key; give the output `keys = [..]`, or the import `--keys`"
             );
         }
-        self.note_write();
-        Ok(self.base())
+        Ok(self.write(old))
     }
 
-    fn note_write(&mut self) {
-        self.keeps_base.get_or_insert(self.mode != WriteMode::Replace);
-        self.last_write = self.run.next_write();
+    /// Counts as a write. `old` matters only to the first.
+    fn write(&mut self, old: OldContent) -> &mut WrittenDraft {
+        let draft = self.advance(old);
+        draft.note_write();
+        draft
     }
 
-    fn fixed_kind(&self) -> Option<DatasetKind> {
-        self.pin.as_ref()?.fixed_kind
+    /// For the second step of a write that has begun.
+    fn begun(&mut self) -> &mut WrittenDraft {
+        self.advance(OldContent::under(self.mode().get()))
     }
 
-    /// Whether the change adds to the dataset, be it empty or not.
-    fn keeps_old(&self) -> bool {
-        !self.starts_over && self.keeps_base != Some(false)
-    }
-
-    fn pinned(&self) -> Option<&Arc<dyn Contents>> {
-        self.pin.as_ref()?.contents.as_ref()
-    }
-
-    fn previous(&self) -> Option<Arc<dyn Contents>> {
-        self.pinned().filter(|_| !self.starts_over).cloned()
-    }
-
-    /// The old content that the writes so far leave in place.
-    fn base(&self) -> Option<Arc<dyn Contents>> {
-        self.previous().filter(|_| self.keeps_base != Some(false))
-    }
-
-    /// Whether the dataset will hold named files. Rows written to one become a Parquet file in it.
-    fn holds_files(&self) -> bool {
-        let is_files = |contents: &Arc<dyn Contents>| contents.kind() != DatasetKind::Table;
-        self.files.is_some()
-            || self.fixed_kind().is_some_and(|kind| kind != DatasetKind::Table)
-            || self.base().as_ref().is_some_and(is_files)
-            || (self.rows.is_untouched() && self.pinned().is_some_and(is_files))
-    }
-
-    fn finish(&mut self) -> Result<Finished> {
-        self.check_nulls()?;
-        let (rows, last_write) = (self.rows.count(), self.last_write);
-        let change = if self.keeps_base.is_none() && !self.starts_over {
-            None
-        } else if self.holds_files() {
-            self.files_change()?.map(Change::Files)
-        } else {
-            self.table_change()?.map(Box::new).map(Change::Table)
-        };
-        let files = match &change {
-            Some(Change::Files(change)) => change.files.len() as u64,
-            _ => 0,
-        };
-        let is_swap = self.rows.has_swapped();
-        Ok(Finished {
-            update: Update { handle: self.handle.clone(), expected: self.pin.clone(), change, last_write },
-            rows,
-            files,
-            appended: if is_swap {
-                self.mode != WriteMode::Upsert && self.keeps_base == Some(true) && self.rows.has_plain_write()
-            } else {
-                self.mode == WriteMode::Append
-            },
-            body_chose_mode: self.body_chose_mode || is_swap,
-        })
-    }
-
-    fn table_change(&mut self) -> Result<Option<TableChange>> {
-        if !self.rows.is_untouched() {
-            self.check_keys()?;
-            return self.rows_change();
+    fn advance(&mut self, old: OldContent) -> &mut WrittenDraft {
+        match self {
+            Self::Written(draft) => draft,
+            Self::Blank(draft) => {
+                *self = Self::Written(draft.clone().first_write(old));
+                self.advance(old)
+            }
         }
-        // An output that is emptied keeps its columns.
-        let schema =
-            self.pinned().and_then(|pinned| pinned.recorded_schema()).filter(|_| self.base().is_none());
-        Ok(schema.map(|schema| TableChange {
-            schema,
-            base: Base::Discard,
-            parts: Vec::new(),
-            is_ordered: false,
-        }))
     }
 
-    fn files_change(&mut self) -> Result<Option<FilesChange>> {
-        self.rows_as_file()?;
-        let keeps_base = self.keeps_old();
-        self.staged_files()?.change(keeps_base).map(Some)
+    /// What the dataset would hold if the run were committed now.
+    fn current(&self) -> Result<Arc<dyn Contents>> {
+        match self {
+            Self::Blank(draft) => Ok(draft.current()),
+            Self::Written(draft) => draft.current(),
+        }
+    }
+
+    fn finish(self) -> Result<Finished> {
+        match self {
+            Self::Blank(draft) => draft.finish(),
+            Self::Written(draft) => draft.finish(),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lakeform_syntax::suggest::quoted;
 use polars::prelude::*;
 
-use super::Draft;
+use super::{Keys, WrittenDraft};
 use crate::check::sample;
 use crate::engine;
 use crate::error::{Result, bail};
@@ -63,22 +63,22 @@ impl StagedRows {
     }
 }
 
-impl Draft {
+impl WrittenDraft {
     /// Settles the schema before any data is read. With the files comes the schema that `schema = R` declares.
     pub(super) fn open_parts(
         &mut self,
         given: &Schema,
         is_ordered: bool,
     ) -> Result<(PendingParts, Option<Schema>)> {
-        self.begin()?;
         let declared = self
+            .target
             .contract
             .as_ref()
             .map(|contract| contract.require_writable(given).map(|()| contract.schema()))
             .transpose()?;
         let schema = self.make_room_for(declared.as_ref().unwrap_or(given))?;
         self.rows.is_ordered |= is_ordered;
-        Ok((PendingParts::new(schema, self.run.scratch())?, declared))
+        Ok((PendingParts::new(schema, self.target.run.scratch())?, declared))
     }
 
     pub(super) fn plan_write(
@@ -95,10 +95,13 @@ impl Draft {
     /// The table's schema once it also holds rows of these columns.
     pub(super) fn make_room_for(&mut self, given: &Schema) -> Result<Arc<TableSchema>> {
         let base = self.base();
-        if self.keys_are_inherited && base.is_none() && !self.keys.iter().all(|key| given.contains(key)) {
-            self.keys.clear();
+        if let Keys::Inherited(keys) = &mut self.target.keys
+            && base.is_none()
+            && !keys.iter().all(|key| given.contains(key))
+        {
+            keys.clear();
         }
-        require_columns(given, &self.keys, "keys")?;
+        require_columns(given, self.keys(), "keys")?;
         let held = match (&self.rows.schema, &base) {
             (Some(schema), _) => Some(schema.logical()?),
             (None, Some(base)) => base.schema()?,
@@ -110,21 +113,21 @@ impl Draft {
         };
         let absent: Vec<_> = schema.iter_names().filter(|name| !given.contains(name)).collect();
         if !absent.is_empty() {
-            self.run.warn(format!(
+            self.target.run.warn(format!(
                 "the rows written to `{}` lack {}, which they get as null",
-                self.handle,
+                self.target.handle,
                 quoted(absent)
             ));
         }
-        let earlier = self.rows.schema.clone().or_else(|| self.pinned()?.recorded_schema());
-        let schema = Arc::new(TableSchema::new(&schema, &self.keys, earlier.as_deref())?);
+        let earlier = self.rows.schema.clone().or_else(|| self.target.pinned()?.recorded_schema());
+        let schema = Arc::new(TableSchema::new(&schema, self.keys(), earlier.as_deref())?);
         self.rows.schema = Some(schema.clone());
         Ok(schema)
     }
 
     /// The part of `schema = R` that only the data can break.
     pub(super) fn check_nulls(&self) -> Result<()> {
-        let (Some(contract), Some(written)) = (&self.contract, self.rows.scan()?) else {
+        let (Some(contract), Some(written)) = (&self.target.contract, self.rows.scan()?) else {
             return Ok(());
         };
         let guarded = contract.guarded_columns();
@@ -145,14 +148,13 @@ impl Draft {
         self.rows.parts.extend(parts);
     }
 
-    /// The first step of `replace_where`: the old rows stay, whatever the mode.
+    /// The first step of `replace_where`.
     pub(super) fn plan_swap(
         &mut self,
         predicate: &Expr,
         frame: LazyFrame,
         given: &Schema,
     ) -> Result<(PendingParts, LazyFrame)> {
-        self.keeps_base.get_or_insert(true);
         if self.base().is_some_and(|base| base.kind() != DatasetKind::Table) {
             bail!(
                 Unsupported,
@@ -182,7 +184,7 @@ impl Draft {
         }
         if !self.rows.parts.is_empty() {
             let staying = scan_parts(&self.rows.parts, &schema, None)?.filter(predicate.clone().not());
-            let staying = write_parts(staying, &schema, self.run.scratch())?;
+            let staying = write_parts(staying, &schema, self.target.run.scratch())?;
             self.rows.superseded.extend(std::mem::replace(&mut self.rows.parts, staying));
         }
         self.rows.parts.extend(parts);
@@ -196,8 +198,8 @@ impl Draft {
     fn removal(&self) -> Result<Removal> {
         let written = [self.rows.superseded.as_slice(), &self.rows.parts].concat();
         let upserted = match &self.rows.schema {
-            Some(schema) if self.mode == WriteMode::Upsert && !written.is_empty() => {
-                Some((self.keys.clone(), scan_parts(&written, schema, None)?))
+            Some(schema) if self.mode.get() == WriteMode::Upsert && !written.is_empty() => {
+                Some((self.keys().to_vec(), scan_parts(&written, schema, None)?))
             }
             _ => None,
         };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Draft;
+use super::{Choice, Draft};
 use crate::error::{Result, bail};
 use crate::schema::TableSchema;
 use crate::store::Parts;
@@ -10,15 +10,14 @@ use crate::transform::WriteMode;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Share {
-    /// Set if the body chose it.
-    mode: Option<Mode>,
+    mode: Choice<Mode>,
     /// True after any write, even of nothing.
     has_begun: bool,
     schema: Option<TableSchema>,
     pub parts: Parts,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Mode(#[serde(with = "ModeNames")] WriteMode);
 
 /// Keeps `serde` out of the public enum.
@@ -33,36 +32,51 @@ enum ModeNames {
 impl Draft {
     /// Keys and checks are left to the coordinator, which sees every task's rows.
     pub(super) fn into_share(self) -> Result<Share> {
-        if self.files.is_some() || self.rows.has_swapped() {
+        let mode = match self.mode() {
+            Choice::Declared(mode) => Choice::Declared(Mode(mode)),
+            Choice::ByBody(mode) => Choice::ByBody(Mode(mode)),
+        };
+        let Self::Written(draft) = self else {
+            return Ok(Share { mode, has_begun: false, schema: None, parts: Parts::default() });
+        };
+        if draft.files.is_some() || draft.rows.has_swapped() {
             bail!(
                 Unsupported,
                 "a transform that is spread can write rows, but not files or with `replace_where`; remove its `split`"
             );
         }
-        let (schema, parts) = self.rows.into_parts().unzip();
+        let (schema, parts) = draft.rows.into_parts().unzip();
         Ok(Share {
-            mode: self.body_chose_mode.then_some(Mode(self.mode)),
-            has_begun: self.keeps_base.is_some(),
+            mode,
+            has_begun: true,
             schema: schema.as_deref().cloned(),
             parts: Parts(parts.unwrap_or_default()),
         })
     }
 
     pub fn adopt(&mut self, share: Share) -> Result<()> {
-        let mode = share.mode.map(|Mode(mode)| mode);
-        if self.keeps_base.is_some() && share.has_begun && self.mode != mode.unwrap_or(self.declared_mode) {
-            bail!(InvalidArgument, "its tasks chose different modes; `set_mode` must not depend on the rows");
-        }
-        if let Some(mode) = mode.filter(|_| self.keeps_base.is_none()) {
-            self.set_mode(mode)?;
+        let Mode(mode) = share.mode.get();
+        match self {
+            Self::Written(draft) if share.has_begun && draft.mode.get() != mode => {
+                bail!(
+                    InvalidArgument,
+                    "its tasks chose different modes; `set_mode` must not depend on the rows"
+                )
+            }
+            // A task that wrote overrules one that only chose a mode.
+            Self::Blank(draft)
+                if share.mode.is_chosen_by_body() || (share.has_begun && draft.mode.is_chosen_by_body()) =>
+            {
+                draft.mode = Choice::ByBody(mode);
+            }
+            _ => {}
         }
         if share.has_begun {
-            self.mode = mode.unwrap_or(self.declared_mode);
-            self.begin()?;
-        }
-        if let Some(schema) = share.schema {
-            self.make_room_for(&schema.logical()?)?;
-            self.add_parts(share.parts.0);
+            let draft = self.begin()?;
+            if let Some(schema) = share.schema {
+                draft.make_room_for(&schema.logical()?)?;
+                draft.add_parts(share.parts.0);
+            }
         }
         Ok(())
     }

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use polars::prelude::{Expr, LazyFrame};
 
-use super::{Draft, Finished, Share};
+use super::{BlankDraft, Choice, Draft, DraftTarget, Finished, OldContent, Share};
 use crate::engine;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
 use crate::row::Contract;
-use crate::store::{Contents, Depth, FileEntry, Folder, FolderContents, Nothing, PendingParts, Table};
-use crate::transform::{RunState, Slice, TransformInput};
+use crate::store::{Contents, Depth, FileEntry, Folder, Nothing, PendingParts, Table};
+use crate::transform::{RunState, Slice, TransformInput, WriteMode};
 
 #[derive(Clone)]
 pub(crate) struct SharedDraft(Arc<Shared>);
@@ -42,8 +42,9 @@ impl Drop for OpenWrite {
 }
 
 impl SharedDraft {
-    pub fn new(draft: Draft) -> Self {
-        let (handle, run) = (draft.handle.clone(), draft.run.clone());
+    pub fn new(target: DraftTarget, mode: WriteMode) -> Self {
+        let (handle, run) = (target.handle.clone(), target.run.clone());
+        let draft = Draft::Blank(BlankDraft { target, mode: Choice::Declared(mode) });
         Self(Arc::new(Shared {
             handle,
             run,
@@ -93,7 +94,7 @@ impl SharedDraft {
         let (mut pending, mut sinks) = (Vec::new(), Vec::new());
         for (output, frame) in writes {
             let given = output.report(engine::schema_of(&frame))?;
-            let (parts, sink) = output.edit(|draft| draft.plan_write(frame, &given))?;
+            let (parts, sink) = output.edit(|draft| draft.begin()?.plan_write(frame, &given))?;
             pending.push((output.open_write(), parts));
             sinks.push(sink);
         }
@@ -107,19 +108,21 @@ impl SharedDraft {
 
     pub(super) fn add(&self, parts: PendingParts) -> Result<()> {
         let written = parts.written();
-        self.edit(|draft| written.map(|parts| draft.add_parts(parts)))
+        self.edit(|draft| written.map(|parts| draft.begun().add_parts(parts)))
     }
 
     pub fn replace_where(&self, predicate: Expr, frame: LazyFrame) -> Result<()> {
         let _open = self.open_write();
         let given = self.report(engine::schema_of(&frame))?;
-        let (parts, sink) = self.edit(|draft| draft.plan_swap(&predicate, frame, &given))?;
+        // The other rows stay, whatever the mode.
+        let (parts, sink) =
+            self.edit(|draft| draft.begin_with(OldContent::Stays)?.plan_swap(&predicate, frame, &given))?;
         self.report(engine::run_sinks(vec![sink]))?;
-        self.edit(|draft| draft.swap(predicate, parts.written()?))
+        self.edit(|draft| draft.begun().swap(predicate, parts.written()?))
     }
 
     pub fn previous(&self) -> TransformInput {
-        self.view(|draft| Ok(draft.previous()))
+        self.view(|draft| Ok(draft.target().previous()))
     }
 
     pub fn current(&self) -> TransformInput {
@@ -133,7 +136,10 @@ impl SharedDraft {
 
     /// The rows that this run wrote, if any.
     pub fn written(&self) -> Result<Option<Table>> {
-        self.with(|draft| draft.rows.scan())
+        self.with(|draft| match draft {
+            Draft::Blank(_) => Ok(None),
+            Draft::Written(draft) => draft.rows.scan(),
+        })
     }
 
     fn view(&self, contents: impl FnOnce(&Draft) -> Result<Option<Arc<dyn Contents>>>) -> TransformInput {
@@ -141,7 +147,7 @@ impl SharedDraft {
             self.with(|draft| Ok(contents(draft)?.unwrap_or_else(|| Arc::new(Nothing::default()))));
         self.run().notes().rows_read.insert((self.handle().clone(), Slice::Output), 0);
         let view = TransformInput::new(self.handle().clone(), Slice::Output, contents, Some(self.run()));
-        match self.with(|draft| Ok(draft.contract.as_ref().map(Contract::schema))) {
+        match self.with(|draft| Ok(draft.target().contract.as_ref().map(Contract::schema))) {
             Ok(Some(declared)) => view.schema(declared),
             _ => view,
         }
@@ -149,7 +155,7 @@ impl SharedDraft {
 
     /// Checks the keys, and ends the writing.
     pub fn finish(&self) -> Result<Finished> {
-        self.end(|mut draft| draft.finish())
+        self.end(Draft::finish)
     }
 
     /// Ends the writing of one task.
@@ -170,19 +176,6 @@ impl SharedDraft {
             )),
         };
         finished.in_dataset(self.handle())
-    }
-}
-
-impl Draft {
-    fn current(&self) -> Result<Arc<dyn Contents>> {
-        if let Some(rows) = self.current_rows()? {
-            return Ok(rows);
-        }
-        Ok(match (self.current_files(), self.base()) {
-            (Some(files), _) => Arc::new(FolderContents(files)),
-            (None, Some(base)) => base,
-            (None, None) => Arc::new(Nothing { like: self.previous() }),
-        })
     }
 }
 

@@ -91,11 +91,13 @@ pub use lakeform_macros::transform;
 pub use lakeform_macros::transform_df;
 pub use {chrono, polars};
 
-pub use crate::build::{InputReport, Outcome, OutputReport, RunReport};
+pub use crate::build::{InputReport, Outcome, OutputReport, RunReport, TransformOutcome};
 pub use crate::check::{Check, CheckOutcome, CheckReport, ColumnNames};
 pub use crate::cli::run;
 pub use crate::client::verify::VerifyOptions;
-pub use crate::client::{Client, testing};
+pub use crate::client::{
+    BuildOptions, BuildReport, Client, ImportReport, PublicationReport, TransformReport, testing,
+};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::formats::ReadOptions;
 pub use crate::platform::PlatformOptions;

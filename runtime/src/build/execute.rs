@@ -5,7 +5,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use super::freshness::Freshness;
 use super::run::{Ending, Run};
-use super::{Build, Forecast, Request, RunReport};
+use super::{Build, Forecast, Request, RunReport, TransformOutcome};
 use crate::engine;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
@@ -13,26 +13,10 @@ use crate::store::Claimant;
 use crate::transform::Descriptor;
 
 /// Hears of a build as it goes.
-pub(crate) trait Observer {
+pub(crate) trait RunObserver {
     /// `engine` is what it is spread over.
     fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>);
-    fn finished(&mut self, step: Step);
-}
-
-pub(crate) struct Step {
-    pub transform: &'static Descriptor,
-    pub result: StepResult,
-}
-
-pub(crate) enum StepResult {
-    Ran(RunReport),
-    /// With a remark, if a change was passed over.
-    Fresh(Option<String>),
-    Failed(Error),
-    /// This input failed to build or to import.
-    Blocked(Handle),
-    /// This input's own transform has written nothing yet.
-    Waiting(Handle),
+    fn finished(&mut self, transform: &Descriptor, outcome: TransformOutcome);
 }
 
 /// What a running transform tells the thread that directs the build.
@@ -40,7 +24,7 @@ enum Event {
     Started(usize, String),
     /// A pass that a `transaction_limit` cut short.
     Passed(usize, RunReport),
-    Ended(usize, StepResult),
+    Ended(usize, TransformOutcome),
 }
 
 impl Build<'_> {
@@ -49,7 +33,7 @@ impl Build<'_> {
         &self,
         request: &Request,
         mut broken: BTreeSet<Handle>,
-        observer: &mut dyn Observer,
+        observer: &mut dyn RunObserver,
     ) -> Result<()> {
         let transforms = request.graph.transforms();
         let forecasts = self.forecast(request, broken.clone())?;
@@ -82,13 +66,14 @@ impl Build<'_> {
                         forecast,
                         transforms[id].sources().into_iter().find(|source| broken.contains(source)),
                     ) {
-                        (_, Some(source)) => Event::Ended(id, StepResult::Blocked(source)),
-                        (Forecast::Fresh(remark), None) => Event::Ended(id, StepResult::Fresh(remark)),
+                        (_, Some(source)) => Event::Ended(id, TransformOutcome::Blocked(source.to_string())),
+                        (Forecast::Fresh(remark), None) => Event::Ended(id, TransformOutcome::Fresh(remark)),
                         _ => {
                             let events = events.clone();
                             engine::spawn_in(scope, "lakeform-run", move || {
                                 let result = engine::guarded(|| self.bring_up_to_date(request, id, &events));
-                                _ = events.send(Event::Ended(id, result.unwrap_or_else(StepResult::Failed)));
+                                _ = events
+                                    .send(Event::Ended(id, result.unwrap_or_else(TransformOutcome::Failed)));
                             })?;
                             continue;
                         }
@@ -101,14 +86,14 @@ impl Build<'_> {
                         observer.started(transforms[id], &reason, spreader.map(|spreader| spreader.name()))
                     }
                     Event::Passed(id, report) => {
-                        observer.finished(Step { transform: transforms[id], result: StepResult::Ran(report) })
+                        observer.finished(transforms[id], TransformOutcome::Ran(report))
                     }
                     Event::Ended(id, result) => {
-                        if matches!(result, StepResult::Failed(_) | StepResult::Blocked(_)) {
+                        if matches!(result, TransformOutcome::Failed(_) | TransformOutcome::Blocked(_)) {
                             broken.extend(transforms[id].outputs());
                         }
                         unfinished.remove(&id);
-                        observer.finished(Step { transform: transforms[id], result });
+                        observer.finished(transforms[id], result);
                     }
                 }
             }
@@ -117,11 +102,16 @@ impl Build<'_> {
     }
 
     /// Returns the last pass, and reports any before it.
-    fn bring_up_to_date(&self, request: &Request, id: usize, events: &Sender<Event>) -> Result<StepResult> {
+    fn bring_up_to_date(
+        &self,
+        request: &Request,
+        id: usize,
+        events: &Sender<Event>,
+    ) -> Result<TransformOutcome> {
         let transform = request.graph.transforms()[id];
         let mut pins = self.pin(transform)?;
         let mut reason = match self.need(request, id, || Ok(pins.clone()))? {
-            Freshness::Fresh(remark) => return Ok(StepResult::Fresh(remark)),
+            Freshness::Fresh(remark) => return Ok(TransformOutcome::Fresh(remark)),
             Freshness::Stale(reason) => reason,
         };
         let had_its_turn = |source| {
@@ -131,7 +121,7 @@ impl Build<'_> {
             && pins.unwritten_sources().all(|(source, pin)| pin.is_some() || had_its_turn(source))
             && let Some((source, _)) = pins.unwritten_sources().next()
         {
-            return Ok(StepResult::Waiting(source.clone()));
+            return Ok(TransformOutcome::Waiting(source.to_string()));
         }
 
         let mut full_refresh = request.refreshes(id);
@@ -140,7 +130,7 @@ impl Build<'_> {
             let ran =
                 self.run(Run { transform, pins: &pins, reason, full_refresh, ending: Ending::Commit })?;
             if !ran.has_more {
-                return Ok(StepResult::Ran(ran.report));
+                return Ok(TransformOutcome::Ran(ran.report));
             }
             _ = events.send(Event::Passed(id, ran.report));
             // The inputs stay pinned, so a steady stream of commits cannot keep the build going.

@@ -21,11 +21,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use self::execute::{Observer, Step, StepResult};
+pub(crate) use self::execute::RunObserver;
 pub(crate) use self::graph::Graph;
 pub(crate) use self::plan::{Forecast, Request};
 pub(crate) use self::rehearse::{Finding, Schemas};
-pub use self::report::{InputReport, Outcome, OutputReport, RunReport};
+pub use self::report::{InputReport, Outcome, OutputReport, RunReport, TransformOutcome};
 pub(crate) use self::run::{Ending, Ran};
 pub(crate) use self::spread::{InPlace, Spark, SparkSettings, Spreader, run_task};
 pub(crate) use self::targets::Selection;

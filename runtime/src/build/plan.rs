@@ -32,12 +32,7 @@ pub(crate) enum Forecast {
     Refused(Error),
 }
 
-impl<'a> Request<'a> {
-    /// To build what is stale, one transform at a time.
-    pub fn new(graph: &'a Graph, selection: Selection) -> Self {
-        Self { graph, selection, force: false, full_refresh: false, jobs: NonZeroUsize::MIN }
-    }
-
+impl Request<'_> {
     pub(super) fn refreshes(&self, id: usize) -> bool {
         self.full_refresh && self.selection.named.contains(&id)
     }

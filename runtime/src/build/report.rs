@@ -5,10 +5,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::check::CheckReport;
+use crate::error::Error;
 use crate::handle::Handle;
 use crate::store::{Committed, Operation};
 
-/// What a successful run did. A run that failed is an [`Error`](crate::Error) instead.
+/// What a successful run did. A run that failed is an [`Error`] instead.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RunReport {
@@ -58,6 +59,22 @@ pub enum Outcome {
     Built,
     /// It called `ctx.abort()`, so nothing was.
     Aborted,
+}
+
+/// What a build did about one transform.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum TransformOutcome {
+    /// It ran, and succeeded.
+    Ran(RunReport),
+    /// It had nothing to do. There is a remark if a change was passed over.
+    Fresh(Option<String>),
+    /// It committed nothing.
+    Failed(Error),
+    /// It did not run, since the input with this handle failed to build or to load.
+    Blocked(String),
+    /// It did not run, since the input with this handle has no data yet. This is no failure.
+    Waiting(String),
 }
 
 /// What a run read from one dataset.

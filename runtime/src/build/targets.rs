@@ -9,6 +9,7 @@ use crate::error::{Result, bail};
 use crate::handle::Handle;
 
 /// Transforms by their id in the graph.
+#[derive(Clone)]
 pub(crate) struct Selection {
     /// The targets and what `+` added, to which `--force` and `--full-refresh` apply.
     pub named: BTreeSet<usize>,

@@ -1,8 +1,6 @@
-//! `build`: load what changed under `data/`, run what is stale, and sum it up.
+//! `build`: its progress as it goes, and its summary.
 
-use std::collections::{BTreeSet, HashMap};
-use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
@@ -11,75 +9,37 @@ use super::args::{BuildArguments, SparkArguments};
 use super::output::{Output, error_json, note, warn};
 use super::progress::Activity;
 use super::transfer::describe_output;
-use crate::build::{
-    Build, Graph, Observer, Outcome, Request, Selection, Spark, SparkSettings, Step, StepResult,
+use crate::build::{Outcome, Spark, SparkSettings, TransformOutcome};
+use crate::client::{
+    BuildObserver, BuildOptions, BuildReport, Client, DataFolder, ImportReport, PlannedBuild,
+    PublicationReport, TransformReport,
 };
-use crate::client::{Backend, Client, SeedFile};
-use crate::error::{ErrorKind, Result, bail};
-use crate::handle::Handle;
-use crate::lake::Lake;
+use crate::error::Result;
 use crate::text::{self, Table};
 use crate::transform::Descriptor;
 
-pub(super) fn request<'a>(graph: &'a Graph, arguments: &BuildArguments) -> Result<Request<'a>> {
-    let selection = Selection::of(graph, &arguments.scope.targets, !arguments.scope.only)?;
-    if let Some(target) = arguments
-        .scope
-        .targets
-        .first()
-        .filter(|_| selection.named.is_empty() && (arguments.force || arguments.full_refresh))
-    {
-        bail!(
-            InvalidArgument,
-            "no transform writes `{target}`; to rebuild those that read it, name `{target}+`"
-        );
-    }
-    let jobs = arguments.jobs.unwrap_or(NonZeroUsize::MIN);
-    Ok(Request {
-        force: arguments.force,
-        full_refresh: arguments.full_refresh,
-        jobs,
-        ..Request::new(graph, selection)
-    })
+const SEE_ABOVE: &str = "see the error above";
+
+pub(super) fn plan(arguments: &BuildArguments, data: DataFolder) -> Result<PlannedBuild> {
+    let options = BuildOptions::new()
+        .targets(&arguments.scope.targets)
+        .only(arguments.scope.only)
+        .force(arguments.force)
+        .full_refresh(arguments.full_refresh)
+        .jobs(arguments.jobs.map_or(1, usize::from))
+        .publish(arguments.publish);
+    PlannedBuild::new(&options, data).inspect(|planned| planned.seeds.warnings.iter().for_each(warn))
 }
 
-pub(super) fn seed_files(graph: &Graph) -> Result<Vec<SeedFile>> {
-    let (seeds, warnings) = SeedFile::find()?;
-    warnings.iter().for_each(warn);
-    for SeedFile { handle, path } in &seeds {
-        if let Some(producer) = graph.producer(handle) {
-            let producer = graph.transforms()[producer].located();
-            bail!(
-                InvalidGraph,
-                "`{handle}` is written by {producer} and loaded from {}; rename one",
-                path.display()
-            );
-        }
-    }
-    Ok(seeds)
-}
-
-/// The lake is opened, and so perhaps created, only once the graph and the targets are known to be good.
+/// The lake is opened, and so perhaps created, only once the build is known to be a good one.
 pub(super) fn run(
     arguments: &BuildArguments,
-    is_platform: bool,
+    data: DataFolder,
     open: impl FnOnce() -> Result<Client>,
     out: &mut Output,
 ) -> Result<Exit> {
-    let started = Instant::now();
-    let graph = Graph::registered()?;
-    let mut request = request(&graph, arguments)?;
-    let seeds = if is_platform { Vec::new() } else { seed_files(&graph)? };
-    let mut client = open()?;
-    if let Backend::Platform(platform) = client.backend()
-        && let Some(selection) = super::launcher::selection(&graph, platform)?
-    {
-        request.selection = selection;
-    }
+    let (planned, mut client) = (plan(arguments, data)?, open()?);
     client.set_text_parameters(&arguments.scope.parameters);
-
-    let mut summary = Summary::default();
-    let broken = summary.load(&client, &seeds)?;
     let SparkArguments { spark, spark_conf, spark_tasks, spark_program } = &arguments.spark;
     let spark = spark.clone().map(|master| {
         Spark::new(SparkSettings {
@@ -89,148 +49,194 @@ pub(super) fn run(
             program: spark_program.clone(),
         })
     });
-    let build = Build { spreader: spark.as_ref().map(|spark| spark as _), ..client.start_build() };
-    build.execute(&request, broken, &mut summary)?;
-
-    if arguments.publish {
-        summary.publish(client.lake()?)?;
-    }
-
-    let elapsed = started.elapsed();
-    let json = || json!({ "build": build.info.id, "imports": summary.imports, "runs": summary.runs, "seconds": elapsed.as_secs_f64() });
-    out.verdict(summary.count("failed") == 0, json, || summary.text(elapsed))
+    let report =
+        client.carry_out(&planned, spark.as_ref().map(|spark| spark as _), &mut Narrator::default())?;
+    out.verdict(report.is_success(), || as_json(&report), || summary(&report))
 }
 
 #[derive(Default)]
-struct Summary {
+struct Narrator {
+    import: Option<Activity>,
     /// By the transform's full name.
-    running: HashMap<String, Activity>,
-    /// Name, result, why, wrote, time.
-    lines: Vec<[String; 5]>,
-    imports: Vec<Value>,
-    runs: Vec<Value>,
+    runs: HashMap<String, Activity>,
 }
 
-impl Summary {
-    /// Returns the datasets that failed to load.
-    fn load(&mut self, client: &Client, seeds: &[SeedFile]) -> Result<BTreeSet<Handle>> {
-        let mut broken = BTreeSet::new();
-        for seed in seeds {
-            let started = Instant::now();
-            let file = seed.name();
-            let load = |fingerprint| {
-                let _activity = Activity::start(format!("importing {file}"));
-                client.load_seed(seed, fingerprint)
-            };
-            match client.seed_change(seed).and_then(|change| change.map(load).transpose()) {
-                Ok(None) => {}
-                Ok(Some(written)) => {
-                    written.detected.iter().for_each(note);
-                    written.warnings.iter().for_each(warn);
-                    let (wrote, time) = (describe_output(&written.report), text::duration(started.elapsed()));
-                    self.lines.push([file, "imported".into(), "new or changed".into(), wrote, time]);
-                    self.imports.push(json!({ "outcome": "imported", "output": written.report }));
-                }
-                Err(error) if error.kind() == ErrorKind::Busy => return Err(error),
-                Err(error) => {
-                    note(format_args!("error: {error}"));
-                    self.lines.push([
-                        file,
-                        "failed".into(),
-                        "see the error above".into(),
-                        String::new(),
-                        String::new(),
-                    ]);
-                    self.imports.push(
-                        json!({ "outcome": "failed", "dataset": seed.handle, "error": error_json(&error) }),
-                    );
-                    broken.insert(seed.handle.clone());
-                }
-            }
+impl BuildObserver for Narrator {
+    fn importing(&mut self, file: &str) {
+        self.import = Some(Activity::start(format!("importing {file}")));
+    }
+
+    fn imported(&mut self, import: &ImportReport) {
+        self.import = None;
+        import.detected.iter().for_each(note);
+        import.warnings.iter().for_each(warn);
+        if let Err(error) = &import.output {
+            note(format_args!("error: {error}"));
         }
-        Ok(broken)
     }
 
-    fn publish(&mut self, lake: &Lake) -> Result<()> {
-        for table in lake.published()? {
-            match lake.publish(&table) {
-                Ok(metadata) => note(format_args!("published {table} as {}", metadata.display())),
-                Err(error) => {
-                    note(format_args!("error: {error}"));
-                    let cells = [&format!("publish {table}"), "failed", "see the error above", "", ""];
-                    self.lines.push(cells.map(str::to_owned));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn count(&self, result: &str) -> usize {
-        self.lines.iter().filter(|line| line[1] == result).count()
-    }
-
-    fn text(&self, elapsed: Duration) -> String {
-        let counts = ["imported", "built", "aborted", "fresh", "waiting", "failed", "blocked"]
-            .map(|result| (self.count(result), result));
-        let counts: Vec<String> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, result)| format!("{count} {result}"))
-            .collect();
-        let totals = format!(
-            "{} in {}",
-            if counts.is_empty() { "no transform".into() } else { counts.join(", ") },
-            text::duration(elapsed)
-        );
-        if self.count("fresh") == self.lines.len() {
-            return format!("Nothing to do: {totals}");
-        }
-        let mut table = Table::new(["STEP", "RESULT", "WHY", "WROTE", "TIME"]).align_right([4]);
-        self.lines.iter().filter(|line| line[1] != "fresh").for_each(|line| table.row(line));
-        format!("{table}\n{totals}")
-    }
-}
-
-impl Observer for Summary {
-    fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>) {
+    fn running(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>) {
         let place = engine.map(|engine| format!(" on {engine}")).unwrap_or_default();
-        self.running.insert(
-            transform.full_name(),
-            Activity::start(format!("running {}{place} ({reason})", transform.short_name())),
-        );
+        let activity = Activity::start(format!("running {}{place} ({reason})", transform.short_name()));
+        self.runs.insert(transform.full_name(), activity);
     }
 
-    fn finished(&mut self, Step { transform, result }: Step) {
-        self.running.remove(&transform.full_name());
-        let name = transform.short_name();
-        let (mut wrote, mut time, mut entry) =
-            (String::new(), String::new(), json!({ "transform": transform.full_name() }));
-        let (outcome, why) = match result {
-            StepResult::Ran(report) => {
-                report
-                    .warnings
-                    .iter()
-                    .for_each(|warning| warn(format_args!("{}: {warning}", transform.located())));
-                (time, entry) = (text::duration(report.duration), json!(report));
-                let is_built = report.outcome == Outcome::Built;
-                if is_built {
-                    wrote = report.outputs.iter().map(describe_output).collect::<Vec<_>>().join(", ");
-                }
-                let outcome = if is_built { "built" } else { "aborted" };
-                note(format_args!("{outcome} {name} in {time}"));
-                (outcome, report.reason)
+    fn ran(&mut self, step: &TransformReport) {
+        self.runs.remove(&step.transform);
+        match &step.outcome {
+            TransformOutcome::Ran(run) => {
+                run.warnings.iter().for_each(|warning| warn(format_args!("{}: {warning}", step.located)));
+                let (verdict, _) = verdict_on(&step.outcome);
+                note(format_args!(
+                    "{} {} in {}",
+                    verdict.name(),
+                    step.short_name,
+                    text::duration(run.duration)
+                ));
             }
-            StepResult::Fresh(remark) => ("fresh", remark.unwrap_or_default()),
-            StepResult::Failed(error) => {
-                note(format_args!("error: {error}"));
-                entry["error"] = error_json(&error);
-                ("failed", "see the error above".to_owned())
-            }
-            StepResult::Blocked(source) => ("blocked", format!("`{source}` could not be built")),
-            StepResult::Waiting(source) => ("waiting", format!("`{source}` has no data yet")),
-        };
-        (entry["outcome"], entry["reason"]) = (json!(outcome), json!(why));
-        self.runs.push(entry);
-        self.lines.push([name, outcome.to_owned(), why, wrote, time]);
+            TransformOutcome::Failed(error) => note(format_args!("error: {error}")),
+            _ => {}
+        }
     }
+
+    fn published(&mut self, PublicationReport { dataset, metadata }: &PublicationReport) {
+        match metadata {
+            Ok(path) => note(format_args!("published {dataset} as {}", path.display())),
+            Err(error) => note(format_args!("error: {error}")),
+        }
+    }
+}
+
+/// In the order that they are totalled.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Imported,
+    Built,
+    Aborted,
+    Fresh,
+    Waiting,
+    Failed,
+    Blocked,
+}
+
+impl Verdict {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Imported => "imported",
+            Self::Built => "built",
+            Self::Aborted => "aborted",
+            Self::Fresh => "fresh",
+            Self::Waiting => "waiting",
+            Self::Failed => "failed",
+            Self::Blocked => "blocked",
+        }
+    }
+}
+
+/// With its reason.
+fn verdict_on(outcome: &TransformOutcome) -> (Verdict, String) {
+    match outcome {
+        TransformOutcome::Ran(run) if run.outcome == Outcome::Built => (Verdict::Built, run.reason.clone()),
+        TransformOutcome::Ran(run) => (Verdict::Aborted, run.reason.clone()),
+        TransformOutcome::Fresh(remark) => (Verdict::Fresh, remark.clone().unwrap_or_default()),
+        TransformOutcome::Failed(_) => (Verdict::Failed, SEE_ABOVE.to_owned()),
+        TransformOutcome::Blocked(input) => (Verdict::Blocked, format!("`{input}` could not be built")),
+        TransformOutcome::Waiting(input) => (Verdict::Waiting, format!("`{input}` has no data yet")),
+    }
+}
+
+fn as_json(report: &BuildReport) -> Value {
+    let import = |import: &ImportReport| match &import.output {
+        Ok(output) => json!({ "outcome": Verdict::Imported.name(), "output": output }),
+        Err(error) => {
+            json!({ "outcome": Verdict::Failed.name(), "dataset": import.dataset, "error": error_json(error) })
+        }
+    };
+    let run = |step: &TransformReport| {
+        let mut entry = match &step.outcome {
+            TransformOutcome::Ran(run) => json!(run),
+            TransformOutcome::Failed(error) => {
+                json!({ "transform": step.transform, "error": error_json(error) })
+            }
+            _ => json!({ "transform": step.transform }),
+        };
+        let (verdict, reason) = verdict_on(&step.outcome);
+        (entry["outcome"], entry["reason"]) = (json!(verdict.name()), json!(reason));
+        entry
+    };
+    json!({
+        "build": report.id,
+        "imports": report.imports.iter().map(import).collect::<Value>(),
+        "runs": report.transforms.iter().map(run).collect::<Value>(),
+        "seconds": report.duration.as_secs_f64(),
+    })
+}
+
+/// A row of the summary.
+struct Line {
+    name: String,
+    verdict: Verdict,
+    why: String,
+    wrote: String,
+    time: String,
+}
+
+impl Line {
+    fn new(name: impl ToString, verdict: Verdict, why: impl ToString) -> Self {
+        Self {
+            name: name.to_string(),
+            verdict,
+            why: why.to_string(),
+            wrote: String::new(),
+            time: String::new(),
+        }
+    }
+
+    fn of_import(import: &ImportReport) -> Self {
+        match &import.output {
+            Ok(output) => Self {
+                wrote: describe_output(output),
+                time: text::duration(import.duration),
+                ..Self::new(import.file.display(), Verdict::Imported, "new or changed")
+            },
+            Err(_) => Self::new(import.file.display(), Verdict::Failed, SEE_ABOVE),
+        }
+    }
+
+    fn of_transform(step: &TransformReport) -> Self {
+        let (verdict, why) = verdict_on(&step.outcome);
+        let mut line = Self::new(&step.short_name, verdict, why);
+        if let TransformOutcome::Ran(run) = &step.outcome {
+            let outputs = run.outputs.iter().filter(|_| verdict == Verdict::Built);
+            line.wrote = outputs.map(describe_output).collect::<Vec<_>>().join(", ");
+            line.time = text::duration(run.duration);
+        }
+        line
+    }
+}
+
+fn summary(report: &BuildReport) -> String {
+    let mut lines: Vec<Line> = report.imports.iter().map(Line::of_import).collect();
+    lines.extend(report.transforms.iter().map(Line::of_transform));
+    let unpublished = report.publications.iter().filter(|table| table.metadata.is_err());
+    lines.extend(
+        unpublished.map(|table| Line::new(format!("publish {}", table.dataset), Verdict::Failed, SEE_ABOVE)),
+    );
+
+    let mut verdicts: Vec<Verdict> = lines.iter().map(|line| line.verdict).collect();
+    verdicts.sort();
+    let counts: Vec<String> =
+        verdicts.chunk_by(Verdict::eq).map(|same| format!("{} {}", same.len(), same[0].name())).collect();
+    let counts = if counts.is_empty() { "no transform".to_owned() } else { counts.join(", ") };
+    let totals = format!("{counts} in {}", text::duration(report.duration));
+
+    lines.retain(|line| line.verdict != Verdict::Fresh);
+    if lines.is_empty() {
+        return format!("Nothing to do: {totals}");
+    }
+    let mut table = Table::new(["STEP", "RESULT", "WHY", "WROTE", "TIME"]).align_right([4]);
+    lines
+        .iter()
+        .for_each(|line| table.row([&line.name, line.verdict.name(), &line.why, &line.wrote, &line.time]));
+    format!("{table}\n{totals}")
 }

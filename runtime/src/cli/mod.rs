@@ -12,6 +12,7 @@ mod output;
 mod progress;
 #[cfg(feature = "server")]
 mod serve;
+mod slowness;
 mod status;
 mod transfer;
 mod verify;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 use self::args::{Arguments, Command, Global};
 use self::output::Output;
 use crate::client::config::{self, Config};
-use crate::client::{Backend, Client};
+use crate::client::{Backend, Client, DataFolder};
 use crate::error::{ErrorKind, Result, bail};
 use crate::handle::Branch;
 use crate::lake::Lake;
@@ -47,6 +48,10 @@ pub fn run() -> ExitCode {
             return ExitCode::from(if usage.use_stderr() { Exit::BadUsage } else { Exit::Done } as u8);
         }
     };
+    // What a task prints is quoted when it fails.
+    if !matches!(command, Some(Command::SparkTask { .. })) {
+        slowness::hint_if_unoptimised();
+    }
     let mut out = Output::new(global.json);
     let outcome =
         crate::engine::on_own_thread("lakeform", || dispatch(&global, command.unwrap_or_default(), &mut out));
@@ -69,12 +74,13 @@ pub fn run() -> ExitCode {
 fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit> {
     let is_platform = uses_platform(global, &command)?;
     let open = |access| if is_platform { open_platform(global) } else { open_lake(global, access) };
+    let data = if is_platform { DataFolder::Ignored } else { DataFolder::Loaded };
     match command {
         Command::Build(arguments) if !arguments.dry_run => {
-            return build::run(&arguments, is_platform, || open(Access::Write), out);
+            return build::run(&arguments, data, || open(Access::Write), out);
         }
-        Command::Build(arguments) => status::run(&arguments, open(Access::Plan)?, out),
-        Command::Status(scope) => status::run(&scope.into(), open(Access::Plan)?, out),
+        Command::Build(arguments) => status::run(&arguments, data, open(Access::Plan)?, out),
+        Command::Status(scope) => status::run(&scope.into(), data, open(Access::Plan)?, out),
         Command::Graph(arguments) => graph::run(&arguments, out),
         Command::Check(arguments) => return check::check(&arguments, open(Access::Plan)?, out),
         Command::Schema(arguments) => check::schema(&arguments, &open(Access::Plan)?, out),

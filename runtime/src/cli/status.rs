@@ -3,19 +3,20 @@
 use serde_json::json;
 
 use super::args::BuildArguments;
-use super::build::{request, seed_files};
+use super::build::plan;
 use super::output::Output;
-use crate::build::Graph;
-use crate::client::{Client, State, Status};
+use crate::client::{Client, DataFolder, State, Status};
 use crate::error::Result;
 use crate::text::{self, Table};
 
-pub(super) fn run(arguments: &BuildArguments, mut client: Client, out: &mut Output) -> Result<()> {
-    let graph = Graph::registered()?;
-    let request = request(&graph, arguments)?;
+pub(super) fn run(
+    arguments: &BuildArguments,
+    data: DataFolder,
+    mut client: Client,
+    out: &mut Output,
+) -> Result<()> {
     client.set_text_parameters(&arguments.scope.parameters);
-    let Status { imports, transforms, orphans, compactions } =
-        client.status(&request, seed_files(&graph)?)?;
+    let Status { imports, transforms, orphans, compactions } = client.status(&plan(arguments, data)?)?;
 
     let mut table = Table::new(["STEP", "STATE", "WHY"]);
     for seed in &imports {

@@ -5,16 +5,15 @@ use serde_json::json;
 
 use super::Exit;
 use super::args::VerifyArguments;
-use super::build::seed_files;
+use super::check::seeds;
 use super::output::{Output, error_json, note};
 use super::progress::Activity;
 use crate::build::{Graph, Selection};
 use crate::client::Client;
-use crate::client::verify::{StandIns, VerifyOptions, obstacle};
+use crate::client::verify::{VerifyOptions, obstacle};
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::text::{self, Table};
-use crate::transform::Descriptor;
 
 pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
     let (graph, scope) = (Graph::registered()?, &arguments.scope);
@@ -28,7 +27,7 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
     client.set_text_parameters(&scope.parameters);
     let seed = arguments.seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().1 % 1_000_000);
     let options = VerifyOptions { seed, ignored: arguments.ignore.iter().map(Handle::to_string).collect() };
-    let mut stand_ins = unloaded_seeds(&client, &graph)?;
+    let mut stand_ins = client.stand_ins_for(&seeds(&client, &graph)?)?;
 
     let (mut table, mut entries, mut is_sound) =
         (Table::new(["TRANSFORM", "RESULT", "NOTE"]), Vec::new(), true);
@@ -45,7 +44,8 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
                 ("skipped", why.to_owned())
             } else {
                 let activity = Activity::start(format!("verifying {}", transform.short_name()));
-                let verified = supply(&client, &graph, transform, &mut stand_ins)
+                let verified = client
+                    .supply(&graph, transform, &mut stand_ins)
                     .and_then(|()| client.verify(transform, &stand_ins, &options));
                 drop(activity);
                 match verified {
@@ -66,31 +66,4 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
         _ => format!("{table}\n`--seed {seed}` repeats these slices"),
     };
     out.verdict(is_sound, || json!({ "seed": seed, "transforms": entries }), text)
-}
-
-/// The files under `data/` that a build would load first.
-fn unloaded_seeds(client: &Client, graph: &Graph) -> Result<StandIns> {
-    let (mut stand_ins, scratch) = (StandIns::new(), client.scratch()?);
-    for seed in seed_files(graph)?.into_iter().filter(|_| client.lake().is_ok()) {
-        if let Some(fingerprint) = client.seed_change(&seed)? {
-            scratch.load_seed(&seed, fingerprint)?;
-            stand_ins.insert(seed.handle.clone(), scratch.view(seed.handle.as_str())?.contents()?);
-        }
-    }
-    Ok(stand_ins)
-}
-
-/// Builds, in scratch lakes, the inputs that have never been built.
-fn supply(client: &Client, graph: &Graph, transform: &Descriptor, stand_ins: &mut StandIns) -> Result<()> {
-    let sources = transform.sources();
-    for (source, pin) in sources.iter().zip(client.store().pin(&sources, &transform.models())?) {
-        let is_missing = pin.is_none_or(|pin| pin.contents.is_none()) && !stand_ins.contains_key(source);
-        if let Some(producer) = graph.producer(source).filter(|_| is_missing).map(|id| graph.transforms()[id])
-        {
-            supply(client, graph, producer, stand_ins)?;
-            let built = client.try_in_full(producer, stand_ins)?;
-            stand_ins.extend(built);
-        }
-    }
-    Ok(())
 }

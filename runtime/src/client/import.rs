@@ -124,7 +124,7 @@ impl Client {
         let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
         for source in sources {
             let digest = source.content_digest(options.sheet.as_deref())?;
-            let earlier = match (self.backend(), head) {
+            let earlier = match (&self.backend, head) {
                 (Backend::Lake(lake), Some(head)) => lake.imported_in(head, &digest)?,
                 _ => None,
             };

@@ -1,8 +1,11 @@
 //! The way in for a program or a test: a store, with the settings that runs on it get.
 
+mod build;
 pub(crate) mod config;
 pub(crate) mod diff;
 mod import;
+pub(crate) mod launcher;
+pub(crate) mod schema_file;
 mod schemas;
 mod seeds;
 mod status;
@@ -19,12 +22,14 @@ use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
+pub(crate) use self::build::{BuildObserver, PlannedBuild};
+pub use self::build::{BuildOptions, BuildReport, ImportReport, PublicationReport, TransformReport};
+use self::config::Config;
 pub(crate) use self::import::{Import, Load};
-pub(crate) use self::seeds::SeedFile;
+pub(crate) use self::seeds::{DataFolder, SeedFile, Seeds};
 pub(crate) use self::status::{State, Status};
 pub(crate) use self::write::{Write, Written};
-use crate::build::{Build, Ending, Resources, RunReport};
-use crate::client::config::Config;
+use crate::build::{Build, Ending, Graph, Resources, RunReport};
 use crate::error::{Error, Result, bail};
 use crate::formats::ReadOptions;
 use crate::handle::SnapshotId;
@@ -43,6 +48,7 @@ use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
 #[derive(Clone)]
 pub struct Client {
     backend: Backend,
+    data: DataFolder,
     parameters: Parameters,
     resources: Resources,
     imports: BTreeMap<Handle, ReadOptions>,
@@ -69,11 +75,12 @@ impl Client {
         Self::configured(Backend::Lake(Lake::at(path.as_ref(), config.storage.as_ref())?), config)
     }
 
-    /// An empty lake that is removed with the client's last clone. It reads no settings, so a test
-    /// that uses it behaves the same everywhere.
+    /// An empty lake that is removed with the client's last clone. It reads no settings and no `data/`, so a
+    /// test that uses it behaves the same everywhere.
     pub fn temporary() -> Result<Self> {
         Ok(Self {
             backend: Backend::Lake(Lake::temporary()?),
+            data: DataFolder::Ignored,
             parameters: Parameters::default(),
             resources: Resources::default(),
             imports: BTreeMap::new(),
@@ -109,6 +116,7 @@ impl Client {
         let resources =
             Resources { connections: config.connections, model_parameters: config.model_parameters };
         Ok(Self {
+            data: if matches!(backend, Backend::Lake(_)) { DataFolder::Loaded } else { DataFolder::Ignored },
             backend,
             parameters,
             resources,
@@ -197,8 +205,8 @@ impl Client {
         }
     }
 
-    pub(crate) fn backend(&self) -> &Backend {
-        &self.backend
+    pub(crate) fn seeds(&self, graph: &Graph) -> Result<Seeds> {
+        Seeds::of(graph, self.data)
     }
 
     pub(crate) fn resources(&self) -> &Resources {

@@ -6,15 +6,51 @@ use std::path::{Path, PathBuf};
 use polars::prelude::Schema;
 use walkdir::WalkDir;
 
+use super::config;
 use super::write::{Write, Written};
 use super::{Client, Load};
-use crate::client::config;
+use crate::build::Graph;
 use crate::disk::Fingerprint;
 use crate::error::{About, Error, Result, bail};
 use crate::formats::{Destination, FileName, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::Handle;
 use crate::transform::WriteMode;
 
+/// Whether a client's builds load the project's `data/` folder.
+#[derive(Clone, Copy)]
+pub(crate) enum DataFolder {
+    Loaded,
+    Ignored,
+}
+
+#[derive(Default)]
+pub(crate) struct Seeds {
+    pub files: Vec<SeedFile>,
+    /// One for each file that looks like a seed and is passed over.
+    pub warnings: Vec<String>,
+}
+
+impl Seeds {
+    pub fn of(graph: &Graph, data: DataFolder) -> Result<Self> {
+        let seeds = match data {
+            DataFolder::Loaded => SeedFile::find()?,
+            DataFolder::Ignored => Self::default(),
+        };
+        for SeedFile { handle, path } in &seeds.files {
+            if let Some(producer) = graph.producer(handle) {
+                let producer = graph.transforms()[producer].located();
+                bail!(
+                    InvalidGraph,
+                    "`{handle}` is written by {producer} and loaded from {}; rename one",
+                    path.display()
+                );
+            }
+        }
+        Ok(seeds)
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct SeedFile {
     pub handle: Handle,
     pub path: PathBuf,
@@ -31,8 +67,7 @@ impl SeedFile {
         SourceFile { name: self.name(), path: self.path.clone() }
     }
 
-    /// The project's seed files, and a warning for each file that looks like one and is passed over.
-    pub fn find() -> Result<(Vec<Self>, Vec<String>)> {
+    fn find() -> Result<Seeds> {
         let (mut seeds, mut warnings) = (BTreeMap::new(), Vec::new());
         let Some(root) = config::find_in_project("data").filter(|root| root.is_dir()) else {
             return Ok(Default::default());
@@ -63,7 +98,7 @@ impl SeedFile {
                 Err(error) => warnings.push(format!("{} is not loaded: {error}", path.display())),
             }
         }
-        Ok((seeds.into_iter().map(|(handle, path)| Self { handle, path }).collect(), warnings))
+        Ok(Seeds { files: seeds.into_iter().map(|(handle, path)| Self { handle, path }).collect(), warnings })
     }
 }
 
@@ -91,7 +126,7 @@ impl Client {
         let is_it = |seed: &SeedFile| {
             seed.handle == *handle && seed.path.canonicalize().ok() == path.canonicalize().ok()
         };
-        let is_seed = SeedFile::find().is_ok_and(|(seeds, _)| seeds.iter().any(is_it));
+        let is_seed = SeedFile::find().is_ok_and(|seeds| seeds.files.iter().any(is_it));
         is_seed.then(|| self.fingerprint(handle, path, None)).transpose()
     }
 

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Client, SeedFile};
-use crate::build::{Forecast, Request};
+use super::{Client, PlannedBuild, SeedFile};
+use crate::build::Forecast;
 use crate::error::Result;
 use crate::handle::Handle;
 use crate::lake::Compaction;
@@ -50,12 +50,13 @@ impl State {
 }
 
 impl Client {
-    pub(crate) fn status(&self, request: &Request, seeds: Vec<SeedFile>) -> Result<Status> {
+    pub(crate) fn status(&self, planned: &PlannedBuild) -> Result<Status> {
+        let request = &planned.request();
         let (lake, mut status) = (self.lake().ok(), Status::default());
         if let Some(lake) = lake {
-            for seed in seeds {
-                if self.seed_change(&seed)?.is_some() {
-                    status.imports.push(seed);
+            for seed in &planned.seeds.files {
+                if self.seed_change(seed)?.is_some() {
+                    status.imports.push(seed.clone());
                 }
             }
             status.orphans = lake.built()?;

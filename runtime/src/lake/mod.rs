@@ -232,7 +232,7 @@ impl Lake {
         self.open.data.take_in(dataset, self.open.lease.token(), files)
     }
 
-    fn require_trunk(&self, command: &str) -> Result<()> {
+    pub fn require_trunk(&self, command: &str) -> Result<()> {
         if !self.branch.is_trunk() {
             bail!(InvalidArgument, "`{command}` does not act on one branch; leave `--branch` out");
         }

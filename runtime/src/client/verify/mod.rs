@@ -4,6 +4,7 @@
 mod compare;
 mod feed;
 mod schedule;
+mod stand_ins;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -57,12 +58,12 @@ pub(crate) fn obstacle(transform: &Descriptor) -> Option<&'static str> {
 
 impl Client {
     /// An empty lake, with this client's settings.
-    pub(crate) fn scratch(&self) -> Result<Self> {
+    fn scratch(&self) -> Result<Self> {
         Ok(Self { backend: Backend::Lake(Lake::temporary()?), ..self.clone() })
     }
 
     /// The outputs of one full run in a scratch lake.
-    pub(crate) fn try_in_full(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<StandIns> {
+    fn try_in_full(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<StandIns> {
         let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
         run_in_full(&scratch.start_build(), transform, &sources).map(|(_, outputs)| outputs)
     }

@@ -13,8 +13,7 @@ use serde_json::{Value, json};
 
 use super::reply::{Reply, blocking};
 use super::{Server, Shared};
-use crate::build::{Graph, Request, Selection};
-use crate::client::{Client, SeedFile, Status};
+use crate::client::{BuildOptions, Client, DataFolder, PlannedBuild, Status};
 use crate::error::Result;
 use crate::handle::{Branch, Handle, Reference};
 use crate::schema::type_name;
@@ -77,10 +76,8 @@ struct Subject {
 }
 
 fn overview(client: &Client, _: Subject) -> Result<Value> {
-    let status = Graph::registered().and_then(|graph| {
-        let request = Request::new(&graph, Selection::of(&graph, &[], true)?);
-        client.status(&request, SeedFile::find()?.0)
-    });
+    let status = PlannedBuild::new(&BuildOptions::new(), DataFolder::Loaded)
+        .and_then(|planned| client.status(&planned));
     // The datasets are worth showing even if the program's graph is empty or broken.
     let problem = status.as_ref().err().map(ToString::to_string);
     let Status { transforms, orphans, compactions, .. } = status.unwrap_or_default();

@@ -39,7 +39,7 @@ export async function dataset(overview, { dataset: handle }, fetchData) {
   const snapshot = (at) => [
     at.snapshot,
     time(at.created_at),
-    [at.operation, at.restores && ` to ${at.restores}`, at.is_expired && " (expired)"],
+    [at.exact_operation, at.restores && ` to ${at.restores}`, at.is_expired && " (expired)"],
     number(at.rows_written),
     number(at.rows),
     number(at.files),

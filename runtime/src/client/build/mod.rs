@@ -1,0 +1,160 @@
+//! A whole build: load what changed under `data/`, run what is stale, and publish.
+
+mod options;
+mod report;
+
+use std::time::Instant;
+
+pub use self::options::BuildOptions;
+pub use self::report::{BuildReport, ImportReport, PublicationReport, TransformReport};
+use super::{Backend, Client, DataFolder, SeedFile, Seeds, Written, launcher};
+use crate::build::{Build, Graph, Request, RunObserver, Selection, Spreader, TransformOutcome};
+use crate::error::{ErrorKind, Result, bail};
+use crate::handle::Handle;
+use crate::transform::Descriptor;
+
+/// A build whose graph, targets and `data/` are known to be good. Making one opens no store.
+pub(crate) struct PlannedBuild {
+    pub(super) graph: Graph,
+    selection: Selection,
+    pub seeds: Seeds,
+    options: BuildOptions,
+    started: Instant,
+}
+
+/// Hears of a build as it goes.
+pub(crate) trait BuildObserver {
+    fn importing(&mut self, _file: &str) {}
+
+    fn imported(&mut self, _: &ImportReport) {}
+
+    /// `engine` is what it is spread over.
+    fn running(&mut self, _: &Descriptor, _reason: &str, _engine: Option<String>) {}
+
+    fn ran(&mut self, _: &TransformReport) {}
+
+    fn published(&mut self, _: &PublicationReport) {}
+}
+
+struct Unobserved;
+
+impl BuildObserver for Unobserved {}
+
+impl PlannedBuild {
+    pub fn new(options: &BuildOptions, data: DataFolder) -> Result<Self> {
+        let (started, graph) = (Instant::now(), Graph::registered()?);
+        let selection = Selection::of(&graph, &options.targets, !options.only)?;
+        let forces_nothing = selection.named.is_empty() && (options.force || options.full_refresh);
+        if let Some(target) = options.targets.first().filter(|_| forces_nothing) {
+            bail!(
+                InvalidArgument,
+                "no transform writes `{target}`; to rebuild those that read it, name `{target}+`"
+            );
+        }
+        Ok(Self { seeds: Seeds::of(&graph, data)?, graph, selection, options: options.clone(), started })
+    }
+
+    pub(super) fn request(&self) -> Request<'_> {
+        let BuildOptions { force, full_refresh, .. } = self.options;
+        let (selection, jobs) = (self.selection.clone(), self.options.job_count());
+        Request { graph: &self.graph, selection, force, full_refresh, jobs }
+    }
+}
+
+impl Client {
+    /// Does what the `build` command does, over every transform that is linked into the program.
+    ///
+    /// It first loads the files under `data/` that changed, unless the client is [temporary](Self::temporary)
+    /// or the platform's. An `Err` is a build that could not go on, as for an unknown target or outputs
+    /// that another build holds. A step that failed is in the report.
+    pub fn build(&self, options: &BuildOptions) -> Result<BuildReport> {
+        self.carry_out(&PlannedBuild::new(options, self.data)?, None, &mut Unobserved)
+    }
+
+    pub(crate) fn carry_out(
+        &self,
+        planned: &PlannedBuild,
+        spreader: Option<&dyn Spreader>,
+        observer: &mut dyn BuildObserver,
+    ) -> Result<BuildReport> {
+        let publisher = planned.options.publish.then(|| self.lake()).transpose()?;
+        publisher.iter().try_for_each(|lake| lake.require_trunk("publish"))?;
+        let mut request = planned.request();
+        if let Backend::Platform(platform) = &self.backend
+            && let Some(selection) = launcher::selection(&planned.graph, platform)?
+        {
+            request.selection = selection;
+        }
+
+        let (mut imports, mut broken) = (Vec::new(), Vec::new());
+        for seed in &planned.seeds.files {
+            if let Some(import) = self.load_if_changed(seed, observer)? {
+                observer.imported(&import);
+                broken.extend(import.output.is_err().then(|| seed.handle.clone()));
+                imports.push(import);
+            }
+        }
+
+        let build = Build { spreader, ..self.start_build() };
+        let mut runs = Recorder { observer, reports: Vec::new() };
+        build.execute(&request, broken.into_iter().collect(), &mut runs)?;
+        let Recorder { observer, reports: transforms } = runs;
+
+        let mut publications = Vec::new();
+        if let Some(lake) = publisher {
+            let publish = |table: &Handle| PublicationReport {
+                dataset: table.to_string(),
+                metadata: lake.publish(table),
+            };
+            publications
+                .extend(lake.published()?.iter().map(publish).inspect(|done| observer.published(done)));
+        }
+        Ok(BuildReport {
+            id: build.info.id.clone(),
+            imports,
+            transforms,
+            publications,
+            warnings: planned.seeds.warnings.clone(),
+            duration: planned.started.elapsed(),
+        })
+    }
+
+    fn load_if_changed(
+        &self,
+        seed: &SeedFile,
+        observer: &mut dyn BuildObserver,
+    ) -> Result<Option<ImportReport>> {
+        let (started, file) = (Instant::now(), seed.name());
+        let load = |fingerprint| {
+            observer.importing(&file);
+            self.load_seed(seed, fingerprint)
+        };
+        let (output, warnings, detected) =
+            match self.seed_change(seed).and_then(|change| change.map(load).transpose()) {
+                Ok(None) => return Ok(None),
+                Ok(Some(Written { report, warnings, detected })) => (Ok(report), warnings, detected),
+                Err(error) if error.kind() == ErrorKind::Busy => return Err(error),
+                Err(error) => (Err(error), Vec::new(), Vec::new()),
+            };
+        let (dataset, duration) = (seed.handle.to_string(), started.elapsed());
+        Ok(Some(ImportReport { dataset, file: file.into(), output, warnings, duration, detected }))
+    }
+}
+
+struct Recorder<'a> {
+    observer: &'a mut dyn BuildObserver,
+    reports: Vec<TransformReport>,
+}
+
+impl RunObserver for Recorder<'_> {
+    fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>) {
+        self.observer.running(transform, reason, engine);
+    }
+
+    fn finished(&mut self, transform: &Descriptor, outcome: TransformOutcome) {
+        let (short_name, located) = (transform.short_name(), transform.located());
+        let report = TransformReport { transform: transform.full_name(), outcome, short_name, located };
+        self.observer.ran(&report);
+        self.reports.push(report);
+    }
+}

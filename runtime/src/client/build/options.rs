@@ -1,0 +1,57 @@
+//! What a build is asked to do.
+
+use std::num::NonZeroUsize;
+
+/// The flags of the `build` command, for [`Client::build`](crate::Client::build).
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct BuildOptions {
+    pub(super) targets: Vec<String>,
+    pub(super) only: bool,
+    pub(super) force: bool,
+    pub(super) full_refresh: bool,
+    pub(super) jobs: usize,
+    pub(super) publish: bool,
+}
+
+impl BuildOptions {
+    /// To run every transform that is stale, one at a time.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds targets: functions' names or handles, where `x+` adds what is downstream of `x`.
+    pub fn targets(mut self, targets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.targets.extend(targets.into_iter().map(|target| target.as_ref().to_owned()));
+        self
+    }
+
+    /// Leaves out the targets' upstream.
+    pub fn only(self, only: bool) -> Self {
+        Self { only, ..self }
+    }
+
+    /// Runs the targets even if they are fresh.
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
+    }
+
+    /// Makes the targets start over and replace their outputs.
+    pub fn full_refresh(self, full_refresh: bool) -> Self {
+        Self { full_refresh, ..self }
+    }
+
+    /// Runs up to this many independent transforms at once. 0 counts as 1.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Self { jobs, ..self }
+    }
+
+    /// Afterwards, publishes again the tables that are published.
+    pub fn publish(self, publish: bool) -> Self {
+        Self { publish, ..self }
+    }
+
+    pub(super) fn job_count(&self) -> NonZeroUsize {
+        NonZeroUsize::new(self.jobs).unwrap_or(NonZeroUsize::MIN)
+    }
+}

@@ -19,6 +19,9 @@
 //! A pipeline's binary ends with [`main!`], which gives it a command line. The manual is in the
 //! repository's `docs/` folder.
 
+// Some of the lake is only for the server. A build with every feature still finds what is dead.
+#![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
+
 mod build;
 mod check;
 mod cli;
@@ -115,12 +118,24 @@ pub use crate::transform::{
 
 /// Defines `fn main` as [`run`], installs Polars' allocator, and sets the variables that bound how far Polars reads ahead.
 ///
-/// That allocator is fast, and its counter is how Polars knows how much memory is in use.
+/// That allocator's counter is how Polars knows how much memory is in use.
+///
+/// In a crate that has turned on an optional dependency on `lakeform-dylib`, a debug build on Linux links
+/// that library, and keeps the system's allocator.
 #[macro_export]
 macro_rules! main {
     () => {
-        #[global_allocator]
-        static __LAKEFORM_ALLOCATOR: $crate::__private::Allocator = $crate::__private::Allocator;
+        // The feature is the calling crate's, which need not have it.
+        #[allow(unexpected_cfgs)]
+        const _: () = {
+            #[cfg(all(feature = "lakeform-dylib", debug_assertions, target_os = "linux"))]
+            extern crate lakeform_dylib as _;
+
+            // The standard library is then shared too, and does not always heed another allocator.
+            #[cfg(not(all(feature = "lakeform-dylib", debug_assertions, target_os = "linux")))]
+            #[global_allocator]
+            static __LAKEFORM_ALLOCATOR: $crate::__private::Allocator = $crate::__private::Allocator;
+        };
 
         fn main() -> ::std::process::ExitCode {
             $crate::__private::prepare_polars();

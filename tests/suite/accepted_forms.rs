@@ -145,11 +145,52 @@ fn a_body_returns_any_result() {
     let client = client();
     assert_fails(
         with_anyhow::run(&client),
-        ErrorKind::Other,
+        ErrorKind::Schema,
         &["with_anyhow", "choosing columns: ", "absent"],
     );
     assert_fails(with_box::run(&client), ErrorKind::Other, &["boxed trouble"]);
     assert_fails(with_polars::run(&client), ErrorKind::Schema, &["absent"]);
+}
+
+#[test]
+fn an_error_keeps_its_kind_through_the_usual_wrappers() {
+    use anyhow::Context;
+    type Boxed = Box<dyn std::error::Error>;
+
+    fn missing(ctx: &TransformContext) -> Result<()> {
+        ctx.parameter::<String>("absent").map(drop)
+    }
+    #[transform(out = Output("t.out"))]
+    fn plain(_out: TransformOutput, ctx: TransformContext) -> Result<()> {
+        missing(&ctx)
+    }
+    #[transform(out = Output("t.out"))]
+    fn bare_anyhow(_out: TransformOutput, ctx: TransformContext) -> anyhow::Result<()> {
+        Ok(missing(&ctx)?)
+    }
+    #[transform(out = Output("t.out"))]
+    fn with_context(_out: TransformOutput, ctx: TransformContext) -> anyhow::Result<()> {
+        missing(&ctx).context("inner").context("outer")
+    }
+    #[transform(out = Output("t.out"))]
+    fn boxed(_out: TransformOutput, ctx: TransformContext) -> Result<(), Boxed> {
+        Ok(missing(&ctx)?)
+    }
+    #[transform(out = Output("t.out"))]
+    fn sendable(
+        _out: TransformOutput,
+        ctx: TransformContext,
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        Ok(missing(&ctx)?)
+    }
+
+    let client = client();
+    let kind = plain::run(&client).unwrap_err().kind();
+    assert_ne!(kind, ErrorKind::Other);
+    assert_fails(with_context::run(&client), kind, &["outer: inner: ", "absent"]);
+    for run in [bare_anyhow::run, boxed::run, sendable::run] {
+        assert_fails(run(&client), kind, &["absent"]);
+    }
 }
 
 #[test]

@@ -201,3 +201,22 @@ fn an_int96_timestamp_that_would_be_clamped_is_refused() {
     }
     assert_eq!(integers(&project.client().read("t.t").unwrap(), "at"), [86_400_000_000_000]);
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn an_unoptimised_program_says_so_once_it_has_worked_for_long() {
+    use std::io::{BufRead, BufReader};
+
+    let project = Project::new();
+    append(&project.client(), "app.events", [1]);
+    assert!(!project.run("build split").stderr.contains("hint"));
+    let mut command = project.command(&["build", "split", "--force"]);
+    command.env("FIXTURE", "toil").stdout(std::process::Stdio::null()).stderr(std::process::Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    // The build says that it still runs each minute, so this ends even with no hint.
+    let hint = lines.by_ref().take(5).find(|line| line.starts_with("hint"));
+    project.write("release", "");
+    assert_mentions(&hint.unwrap(), &["unoptimised", "--release"]);
+    assert!(lines.all(|line| !line.starts_with("hint")) && child.wait().unwrap().success());
+}

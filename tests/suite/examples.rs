@@ -6,10 +6,11 @@ use crate::support::*;
 
 /// Runs as `cargo run` would, from another folder than the crate's.
 fn cargo_run(project: &Project, example: &str, arguments: &[&str]) -> String {
-    Finished::of(
-        project.command(arguments).env("CARGO_MANIFEST_DIR", workspace().join("examples").join(example)),
-    )
-    .succeeded()
+    let mut command = project.command(arguments);
+    let finished =
+        Finished::of(command.env("CARGO_MANIFEST_DIR", workspace().join("examples").join(example)));
+    assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
+    finished.succeeded()
 }
 
 #[test]

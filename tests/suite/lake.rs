@@ -9,9 +9,9 @@ fn a_newer_format_is_refused_and_left_alone() {
     let project = Project::new();
     append(&project.client(), "t.t", [1]);
     let catalog = project.path(".lakeform/catalog.sqlite");
-    rusqlite::Connection::open(&catalog).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(&catalog).unwrap().pragma_update(None, "user_version", 3).unwrap();
     let before = std::fs::read(&catalog).unwrap();
-    project.run("build split").failed(1, &["format version 2", "reads up to 1", "newer `lakeform`"]);
+    project.run("build split").failed(1, &["format version 3", "reads up to 2", "newer `lakeform`"]);
     assert_eq!(std::fs::read(&catalog).unwrap(), before);
 }
 

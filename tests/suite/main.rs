@@ -13,6 +13,8 @@ mod foundry;
 mod import;
 mod incremental;
 mod lake;
+mod layers;
+mod migration;
 mod model_based;
 mod models;
 mod operate;

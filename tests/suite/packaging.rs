@@ -1,16 +1,9 @@
-//! The README's starter, built outside the checkout with dependencies resolved afresh.
+//! The starter, installed and built outside the checkout with dependencies resolved afresh.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::support::*;
-
-/// The README's first block of this language.
-fn readme_block(language: &str) -> String {
-    let readme = std::fs::read_to_string(workspace().join("README.md")).unwrap();
-    let (_, rest) = readme.split_once(&format!("```{language}")).unwrap();
-    rest.split_once('\n').unwrap().1.split_once("```").unwrap().0.to_owned()
-}
 
 fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
@@ -61,7 +54,8 @@ fn launch_with_uv(app: &Path) {
     let mut uv = command(app, python_tool("uv"));
     uv.args(["run", "--python"]).arg(python_tool("python")).arg("lakeform_launcher.py");
     // A release build of Polars would take most of an hour.
-    uv.env("MATURIN_PEP517_ARGS", "--profile dev --compression-method stored").env("UV_NO_CACHE", "1");
+    uv.env("MATURIN_PEP517_ARGS", "--profile dev --no-default-features --compression-method stored")
+        .env("UV_NO_CACHE", "1");
     uv.envs([
         ("GWENLAKE_BASE_URL", served.url.as_str()),
         ("GWENLAKE_USER_TOKEN", TOKEN),
@@ -72,18 +66,60 @@ fn launch_with_uv(app: &Path) {
     assert_eq!(ids(&served.lake(), "crm.adults"), [2]);
 }
 
-fn run_starter(project: &Project, source: &str, patches: &str) {
-    let manifest = readme_block("toml");
-    let line = manifest.lines().find(|line| line.starts_with("lakeform =")).unwrap();
-    // With the features that this workspace gives Polars' dependencies, it is not compiled a second time.
-    let dependencies =
-        format!("lakeform = {{ {source}, features = ['iceberg', 's3'] }}\nsimd-adler32 = '0.3'");
-    project.write("app/Cargo.toml", manifest.replace(line, &dependencies) + patches);
-    project.write("app/src/main.rs", readme_block("rust"));
-    project.write("app/data/crm/users.csv", "name,age\nminor,17\nadult,36\n");
-    let build = run(&project.path("app"), env!("CARGO"), &["run"]);
+/// Installs `cargo-lakeform` from `source`, and has it write `app`.
+fn new_starter(project: &Project, source: &[&str]) -> PathBuf {
+    let root = project.path("");
+    let install = ["install", "--debug", "--root", "tools", "cargo-lakeform"];
+    run(&root, env!("CARGO"), &[&install, source].concat()).succeeded();
+    let mut new = command(&root, env!("CARGO"));
+    // Cargo looks in its own `bin` first, unless that is on the path.
+    let path = format!("{}:{}", project.path("tools/bin").display(), std::env::var("PATH").unwrap());
+    Finished::of(new.args(["lakeform", "new", "app"]).env("PATH", path)).succeeded();
+    project.path("app")
+}
+
+fn assert_runs_as_it_is(app: &Path) {
+    let build = run(app, env!("CARGO"), &["run"]);
     assert!(!build.stderr.contains("warning"), "{}", build.stderr);
-    assert_mentions(&build.succeeded(), &["crm.adults 1 row"]);
+    assert_mentions(&build.succeeded(), &["crm.adults 2 rows"]);
+    assert_mentions(&run(app, env!("CARGO"), &["test"]).succeeded(), &["1 passed"]);
+    assert_mentions(&run(app, env!("CARGO"), &["run", "--", "check"]).succeeded(), &["1 sound"]);
+}
+
+/// The program's own bytes stay the same when only the shared library changes.
+fn assert_the_shared_library_counts_as_code(app: &Path, library_source: &Path) {
+    let status = || run(app, env!("CARGO"), &["run", "--", "status"]).succeeded();
+    run(app, env!("CARGO"), &["run"]).succeeded();
+    assert_mentions(&status(), &["fresh"]);
+    let edited =
+        std::fs::read_to_string(library_source).unwrap() + "\n/// New.\npub static EDITED: u8 = 1;\n";
+    std::fs::write(library_source, edited).unwrap();
+    assert_mentions(&status(), &["the code changed"]);
+}
+
+fn assert_names_the_features_that_it_lacks(app: &Path) {
+    let advice = |feature| format!("add \"{feature}\" to the `features`");
+    std::fs::write(app.join("book.xlsx"), b"PK\x03\x04").unwrap();
+    for (feature, line) in [
+        ("excel", "import t.book book.xlsx"),
+        ("scripts", "show crm.adults --apply script.txt"),
+        ("iceberg", "publish crm.adults"),
+        ("s3", "export crm.adults s3://bucket/adults.csv"),
+    ] {
+        let arguments: Vec<&str> = ["run", "--"].into_iter().chain(line.split(' ')).collect();
+        run(app, env!("CARGO"), &arguments).failed(1, &[&advice(feature)]);
+    }
+    for (feature, code) in [
+        ("scripts", "SchemaTransform::new()"),
+        ("scripts", "schema_transform!(\"drop(a)\")"),
+        ("scripts", "spark_expr(\"1\", &Schema::default())"),
+        ("asof-join", "JoinType::AsOf(Box::new(AsOfOptions { ..Default::default() }))"),
+        ("arrow", "|view: TransformInput| view.record_batches().unwrap()"),
+    ] {
+        let program = format!("use lakeform::prelude::*;\nfn main() {{ let _ = {code}; }}");
+        std::fs::write(app.join("src/main.rs"), program).unwrap();
+        run(app, env!("CARGO"), &["build"]).failed(101, &[&advice(feature)]);
+    }
 }
 
 /// One test, since the two builds give their program the same name in the same target folder.
@@ -101,20 +137,30 @@ fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
     for command in [&["init"][..], &["add", "."], &["commit", "-m", "Snapshot"]] {
         run(&repository, "git", &[&identity, command].concat()).succeeded();
     }
-    run_starter(&project, &format!("git = \"file://{}\"", repository.display()), "");
-    launch_with_uv(&project.path("app"));
+    let url = format!("file://{}", repository.display());
+    let app = new_starter(&project, &["--git", &url]);
+    assert_mentions(&std::fs::read_to_string(app.join("Cargo.toml")).unwrap(), &[&url]);
+    assert_runs_as_it_is(&app);
+    launch_with_uv(&app);
 
     let project = Project::new();
-    let crates = ["lakeform-syntax", "lakeform-macros", "lakeform"];
+    let crates = ["cargo-lakeform", "lakeform-syntax", "lakeform-macros", "lakeform", "lakeform-dylib"];
     let packaged = project.path("packaged");
     let mut package = vec!["package", "--no-verify", "--target-dir", packaged.to_str().unwrap()];
     package.extend(crates.iter().flat_map(|name| ["--package", name]));
     run(&repository, env!("CARGO"), &package).succeeded();
-    let mut patches = "\n[patch.crates-io]\n".to_owned();
-    for name in crates {
-        let versioned = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        run(&project.path(""), "tar", &["xzf", &format!("packaged/package/{versioned}.crate")]).succeeded();
-        patches += &format!("{name} = {{ path = \"../{versioned}\" }}\n");
+    let versioned = |name| format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+    for name in crates.map(versioned) {
+        run(&project.path(""), "tar", &["xzf", &format!("packaged/package/{name}.crate")]).succeeded();
     }
-    run_starter(&project, concat!("version = \"", env!("CARGO_PKG_VERSION"), "\""), &patches);
+    let app = new_starter(&project, &["--path", &versioned(crates[0])]);
+    // The unpacked crates stand in for the registry, and the starter stays as it was written.
+    let patches = crates[1..].iter().map(|name| format!("{name} = {{ path = \"{}\" }}\n", versioned(name)));
+    project.write(".cargo/config.toml", format!("[patch.crates-io]\n{}", patches.collect::<String>()));
+    assert_runs_as_it_is(&app);
+    assert_the_shared_library_counts_as_code(
+        &app,
+        &project.path(&format!("{}/src/lib.rs", versioned(crates[4]))),
+    );
+    assert_names_the_features_that_it_lacks(&app);
 }

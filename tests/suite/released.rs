@@ -78,8 +78,7 @@ fn assert_whole(project: &Project) -> Result<()> {
     Ok(())
 }
 
-fn with_sources() -> Project {
-    let project = Project::new();
+fn with_sources(project: Project) -> Project {
     project.write("events.csv", EVENTS);
     project.write("data/kept/seeded.csv", SEED);
     project
@@ -87,7 +86,7 @@ fn with_sources() -> Project {
 
 #[test]
 fn a_lake_of_today_is_whole() -> Result<()> {
-    let project = with_sources();
+    let project = with_sources(Project::new());
     fill(&project)?;
     if let Some(folder) = std::env::var_os("LAKEFORM_KEEP_LAKE") {
         copy_folder(&project.path(".lakeform"), &workspace().join(folder));
@@ -97,7 +96,5 @@ fn a_lake_of_today_is_whole() -> Result<()> {
 
 #[test]
 fn a_lake_of_format_1_is_whole() -> Result<()> {
-    let project = with_sources();
-    copy_folder(&workspace().join("tests/fixtures/lakes/format-1"), &project.path(".lakeform"));
-    assert_whole(&project)
+    assert_whole(&with_sources(Project::of_format_1()))
 }

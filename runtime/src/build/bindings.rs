@@ -12,8 +12,8 @@ use crate::handle::Handle;
 use crate::schema::require_columns;
 use crate::store::{Contents, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, Store, folder_at};
 use crate::transform::{
-    Binding, Bound, Call, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind, Past, Role,
-    RunState, SharedDraft, Slice, Split, TransformConnection, TransformContext, TransformInput,
+    Binding, Bound, Call, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind, Role, RunState,
+    SharedDraft, Slice, Split, StartingPoint, TransformConnection, TransformContext, TransformInput,
     TransformModel,
 };
 
@@ -62,7 +62,11 @@ impl Binder<'_> {
                         pin: pins.of(&handle).cloned(),
                         handle: handle.clone(),
                         run: run.clone(),
-                        past: if start.starts_over { Past::Abandoned } else { Past::Continued },
+                        starts_from: if start.starts_over {
+                            StartingPoint::Nothing
+                        } else {
+                            StartingPoint::OldContent
+                        },
                         keys: Keys::Declared(binding.keys.iter().map(|&key| key.to_owned()).collect()),
                         contract: binding.contract(),
                     };

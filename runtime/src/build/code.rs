@@ -15,13 +15,28 @@ pub(super) fn fingerprint(earlier: Option<&Fingerprint>) -> Result<Fingerprint> 
         // On Linux this is the running file even after a rebuild has replaced it.
         let running = PathBuf::from("/proc/self/exe");
         let program = if running.exists() { running } else { std::env::current_exe()? };
-        linker_s_digest(&program)?
-            .map_or_else(|| Fingerprint::of(&program, earlier), |digest| Ok(digest.into()))
+        let identify = |file: &Path, earlier| {
+            linker_s_digest(file)?.map_or_else(|| Fingerprint::of(file, earlier), |digest| Ok(digest.into()))
+        };
+        let Some(library) = shared_library() else {
+            return identify(&program, earlier);
+        };
+        let [program, library] =
+            [identify(&program, None)?, identify(&library, None)?].map(|file| file.digest.0);
+        Ok(Digest::of_bytes((program + &library).as_bytes()).into())
     };
     RUNNING
         .get_or_init(find)
         .clone()
         .about("the running program cannot be read to tell whether its code changed")
+}
+
+/// `lakeform-dylib`, if the program has loaded it. It holds Lakeform and Polars, which are code too.
+fn shared_library() -> Option<PathBuf> {
+    let mapped = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let mut files = mapped.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+    let is_ours = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b"liblakeform_dylib");
+    files.find(|file| file.file_name().is_some_and(is_ours)).map(Path::to_owned)
 }
 
 /// An ELF file's build id, which is the linker's hash of all its content. Reading the rest would add

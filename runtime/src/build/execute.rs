@@ -5,7 +5,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use super::freshness::Freshness;
 use super::run::{Ending, Run};
-use super::{Build, Forecast, Request, RunReport, TransformOutcome};
+use super::{Build, Forecast, Request, RunReport, TransformId, TransformOutcome};
 use crate::engine;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
@@ -21,10 +21,10 @@ pub(crate) trait RunObserver {
 
 /// What a running transform tells the thread that directs the build.
 enum Event {
-    Started(usize, String),
+    Started(TransformId, String),
     /// A pass that a `transaction_limit` cut short.
-    Passed(usize, RunReport),
-    Ended(usize, TransformOutcome),
+    Passed(TransformId, RunReport),
+    Ended(TransformId, TransformOutcome),
 }
 
 impl Build<'_> {
@@ -35,20 +35,20 @@ impl Build<'_> {
         mut broken: BTreeSet<Handle>,
         observer: &mut dyn RunObserver,
     ) -> Result<()> {
-        let transforms = request.graph.transforms();
+        let graph = request.graph;
         let forecasts = self.forecast(request, broken.clone())?;
         // All at once, so that two builds never end up with half each. Fresh outputs stay free.
         let may_run = forecasts.iter().filter(|(_, forecast)| !matches!(forecast, Forecast::Fresh(_)));
-        let outputs: Vec<Handle> = may_run.flat_map(|(&id, _)| transforms[id].outputs()).collect();
+        let outputs: Vec<Handle> = may_run.flat_map(|(&id, _)| graph.transform(id).outputs()).collect();
         let holder = Claimant::Build { id: self.info.id.clone() };
         let _claim = (!outputs.is_empty()).then(|| self.store.claim(&outputs, holder)).transpose()?;
 
-        let mut unfinished: BTreeSet<usize> = forecasts.keys().copied().collect();
+        let mut unfinished: BTreeSet<TransformId> = forecasts.keys().copied().collect();
         let (mut waiting, (events, heard)) = (forecasts, channel());
         std::thread::scope(|scope| {
             while !unfinished.is_empty() {
-                let is_ready = |id: &usize| {
-                    let sources = transforms[*id].sources();
+                let is_ready = |id: &TransformId| {
+                    let sources = graph.transform(*id).sources();
                     !sources
                         .iter()
                         .filter_map(|source| request.graph.producer(source))
@@ -64,10 +64,14 @@ impl Build<'_> {
                 let event = match next {
                     Some((id, forecast)) => match (
                         forecast,
-                        transforms[id].sources().into_iter().find(|source| broken.contains(source)),
+                        graph.transform(id).sources().into_iter().find(|source| broken.contains(source)),
                     ) {
-                        (_, Some(source)) => Event::Ended(id, TransformOutcome::Blocked(source.to_string())),
-                        (Forecast::Fresh(remark), None) => Event::Ended(id, TransformOutcome::Fresh(remark)),
+                        (_, Some(source)) => {
+                            Event::Ended(id, TransformOutcome::Blocked { input: source.to_string() })
+                        }
+                        (Forecast::Fresh(remark), None) => {
+                            Event::Ended(id, TransformOutcome::Fresh { remark })
+                        }
                         _ => {
                             let events = events.clone();
                             engine::spawn_in(scope, "lakeform-run", move || {
@@ -82,18 +86,22 @@ impl Build<'_> {
                 };
                 match event {
                     Event::Started(id, reason) => {
-                        let spreader = self.spreader.filter(|_| transforms[id].split_input().is_some());
-                        observer.started(transforms[id], &reason, spreader.map(|spreader| spreader.name()))
+                        let spreader = self.spreader.filter(|_| graph.transform(id).split_input().is_some());
+                        observer.started(
+                            graph.transform(id),
+                            &reason,
+                            spreader.map(|spreader| spreader.name()),
+                        )
                     }
                     Event::Passed(id, report) => {
-                        observer.finished(transforms[id], TransformOutcome::Ran(report))
+                        observer.finished(graph.transform(id), TransformOutcome::Ran(report))
                     }
                     Event::Ended(id, result) => {
-                        if matches!(result, TransformOutcome::Failed(_) | TransformOutcome::Blocked(_)) {
-                            broken.extend(transforms[id].outputs());
+                        if matches!(result, TransformOutcome::Failed(_) | TransformOutcome::Blocked { .. }) {
+                            broken.extend(graph.transform(id).outputs());
                         }
                         unfinished.remove(&id);
-                        observer.finished(transforms[id], result);
+                        observer.finished(graph.transform(id), result);
                     }
                 }
             }
@@ -105,13 +113,13 @@ impl Build<'_> {
     fn bring_up_to_date(
         &self,
         request: &Request,
-        id: usize,
+        id: TransformId,
         events: &Sender<Event>,
     ) -> Result<TransformOutcome> {
-        let transform = request.graph.transforms()[id];
+        let transform = request.graph.transform(id);
         let mut pins = self.pin(transform)?;
         let mut reason = match self.need(request, id, || Ok(pins.clone()))? {
-            Freshness::Fresh(remark) => return Ok(TransformOutcome::Fresh(remark)),
+            Freshness::Fresh(remark) => return Ok(TransformOutcome::Fresh { remark }),
             Freshness::Stale(reason) => reason,
         };
         let had_its_turn = |source| {
@@ -121,7 +129,7 @@ impl Build<'_> {
             && pins.unwritten_sources().all(|(source, pin)| pin.is_some() || had_its_turn(source))
             && let Some((source, _)) = pins.unwritten_sources().next()
         {
-            return Ok(TransformOutcome::Waiting(source.to_string()));
+            return Ok(TransformOutcome::Waiting { input: source.to_string() });
         }
 
         let mut full_refresh = request.refreshes(id);

@@ -10,10 +10,14 @@ use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::transform::{Descriptor, Registration};
 
+/// A transform's place in its graph. Ids ascend in the order to run them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TransformId(usize);
+
 pub(crate) struct Graph {
-    /// Each after all that it reads from. A transform's index here is its id.
+    /// Each after all that it reads from.
     transforms: Vec<&'static Descriptor>,
-    producers: HashMap<Handle, usize>,
+    producers: HashMap<Handle, TransformId>,
 }
 
 impl Graph {
@@ -59,7 +63,7 @@ impl Graph {
         }
         let transforms: Vec<_> = in_order(&lineage).into_iter().map(|id| transforms[id]).collect();
         let outputs = |(id, transform): (usize, &&Descriptor)| {
-            transform.outputs().into_iter().map(move |output| (output, id))
+            transform.outputs().into_iter().map(move |output| (output, TransformId(id)))
         };
         Ok(Self { producers: transforms.iter().enumerate().flat_map(outputs).collect(), transforms })
     }
@@ -68,7 +72,15 @@ impl Graph {
         &self.transforms
     }
 
-    pub fn producer(&self, dataset: &Handle) -> Option<usize> {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = TransformId> + use<> {
+        (0..self.transforms.len()).map(TransformId)
+    }
+
+    pub fn transform(&self, id: TransformId) -> &'static Descriptor {
+        self.transforms[id.0]
+    }
+
+    pub fn producer(&self, dataset: &Handle) -> Option<TransformId> {
         self.producers.get(dataset).copied()
     }
 

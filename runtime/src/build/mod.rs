@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use self::execute::RunObserver;
-pub(crate) use self::graph::Graph;
+pub(crate) use self::graph::{Graph, TransformId};
 pub(crate) use self::plan::{Forecast, Request};
 pub(crate) use self::rehearse::{Finding, Schemas};
 pub use self::report::{InputReport, Outcome, OutputReport, RunReport, TransformOutcome};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use super::freshness::Freshness;
-use super::{Build, Graph, PinnedBindings, Selection};
+use super::{Build, Graph, PinnedBindings, Selection, TransformId};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::transform::{Descriptor, Role};
@@ -33,20 +33,24 @@ pub(crate) enum Forecast {
 }
 
 impl Request<'_> {
-    pub(super) fn refreshes(&self, id: usize) -> bool {
+    pub(super) fn refreshes(&self, id: TransformId) -> bool {
         self.full_refresh && self.selection.named.contains(&id)
     }
 }
 
 impl Build<'_> {
     /// The forecast, with what would stop each run. `pending` are the datasets that will be imported first.
-    pub fn explain(&self, request: &Request, pending: BTreeSet<Handle>) -> Result<BTreeMap<usize, Forecast>> {
+    pub fn explain(
+        &self,
+        request: &Request,
+        pending: BTreeSet<Handle>,
+    ) -> Result<BTreeMap<TransformId, Forecast>> {
         let mut forecasts = self.forecast(request, pending.clone())?;
         let mut may_change = pending;
         for (&id, forecast) in
             forecasts.iter_mut().filter(|(_, forecast)| !matches!(forecast, Forecast::Fresh(_)))
         {
-            let transform = request.graph.transforms()[id];
+            let transform = request.graph.transform(id);
             if matches!(forecast, Forecast::Stale(_))
                 && let Some(obstacle) =
                     self.obstacle(transform, &self.pin(transform)?, &may_change, request.refreshes(id))
@@ -62,10 +66,10 @@ impl Build<'_> {
         &self,
         request: &Request,
         mut may_change: BTreeSet<Handle>,
-    ) -> Result<BTreeMap<usize, Forecast>> {
+    ) -> Result<BTreeMap<TransformId, Forecast>> {
         let mut forecasts = BTreeMap::new();
         for &id in &request.selection.all {
-            let transform = request.graph.transforms()[id];
+            let transform = request.graph.transform(id);
             let changing = transform.sources().into_iter().find(|source| may_change.contains(source));
             let forecast = match (self.need(request, id, || self.pin(transform))?, changing) {
                 (Freshness::Fresh(_), Some(source)) => Forecast::After(source),
@@ -84,7 +88,7 @@ impl Build<'_> {
     pub(super) fn need(
         &self,
         request: &Request,
-        id: usize,
+        id: TransformId,
         pins: impl FnOnce() -> Result<PinnedBindings>,
     ) -> Result<Freshness> {
         if request.refreshes(id) {
@@ -93,7 +97,7 @@ impl Build<'_> {
         if let Some(reason) = self.store.rules().always_runs_because() {
             return Ok(Freshness::Stale(reason.to_owned()));
         }
-        Ok(match self.freshness(request.graph.transforms()[id], &pins()?)? {
+        Ok(match self.freshness(request.graph.transform(id), &pins()?)? {
             Freshness::Fresh(_) if request.force && request.selection.named.contains(&id) => {
                 Freshness::Stale("forced".to_owned())
             }

@@ -8,7 +8,7 @@ use polars::prelude::{DataFrame, IntoLazy, Schema};
 
 use super::checks::{Checks, OnBreach};
 use super::resume::Start;
-use super::{Build, Graph, PinnedBindings, Selection};
+use super::{Build, Graph, PinnedBindings, Selection, TransformId};
 use crate::engine;
 use crate::error::{About, Error, Result, bail};
 use crate::handle::Handle;
@@ -32,15 +32,15 @@ impl Build<'_> {
         &self,
         graph: &Graph,
         selection: &Selection,
-        skipped: &BTreeSet<usize>,
+        skipped: &BTreeSet<TransformId>,
         schemas: &mut Schemas,
     ) -> Vec<(&'static Descriptor, Finding)> {
         for output in graph.transforms().iter().flat_map(|transform| transform.with_role(Role::Output)) {
             let known = schemas.entry(output.handle()).or_default();
             *known = output.contract().map(|contract| contract.schema()).or(known.take());
         }
-        let rehearse = |&id: &usize| {
-            let transform = graph.transforms()[id];
+        let rehearse = |&id: &TransformId| {
+            let transform = graph.transform(id);
             let finding = match self.rehearse_one(transform, skipped.contains(&id), schemas) {
                 Ok(None) => Finding::Sound,
                 Ok(Some(reason)) => Finding::Unchecked(reason),

@@ -67,14 +67,26 @@ pub enum Outcome {
 pub enum TransformOutcome {
     /// It ran, and succeeded.
     Ran(RunReport),
-    /// It had nothing to do. There is a remark if a change was passed over.
-    Fresh(Option<String>),
+    /// It had nothing to do.
+    #[non_exhaustive]
+    Fresh {
+        /// Set if a change was passed over, in words for people.
+        remark: Option<String>,
+    },
     /// It committed nothing.
     Failed(Error),
-    /// It did not run, since the input with this handle failed to build or to load.
-    Blocked(String),
-    /// It did not run, since the input with this handle has no data yet. This is no failure.
-    Waiting(String),
+    /// It did not run, since an input failed to build or to load.
+    #[non_exhaustive]
+    Blocked {
+        /// That input's handle.
+        input: String,
+    },
+    /// It did not run, since an input has no data yet. This is no failure.
+    #[non_exhaustive]
+    Waiting {
+        /// That input's handle.
+        input: String,
+    },
 }
 
 /// What a run read from one dataset.

@@ -161,17 +161,19 @@ impl Build<'_> {
         let Run { transform, pins, .. } = run;
         let earlier = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin));
         let read_added = state.notes().rows_read.keys().any(|(_, slice)| *slice == Slice::Added);
-        let is_shown_by_run = read_added || finished.iter().any(|output| output.effect.is_chosen_by_body());
-        let checkpoint = Checkpoint {
+        let is_shown_by_run = read_added || finished.iter().any(|output| output.net_mode.is_chosen_by_body());
+        let checkpoint = |code| Checkpoint {
             id: None,
             semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
-            code: code::fingerprint(earlier.map(|earlier| &earlier.code))?,
+            code,
             parameters: self.parameters_digest(transform),
             is_cumulative: is_shown_by_run
-                .then(|| read_added || finished.iter().any(|output| output.effect.appends())),
+                .then(|| read_added || finished.iter().any(|output| output.net_mode.appends())),
             inputs: start.marks(pins),
             dropped_outputs: Vec::new(),
         };
+        let code = || code::fingerprint(earlier.map(|earlier| &earlier.code));
+        let checkpoint = self.store.rules().keeps_checkpoints().then(code).transpose()?.map(checkpoint);
         let written: Vec<_> = finished
             .iter()
             .map(|output| (output.update.handle.clone(), (output.rows, output.files)))
@@ -180,7 +182,7 @@ impl Build<'_> {
         let committed = self.store.commit(Commit {
             updates: finished.into_iter().map(|output| output.update).collect(),
             author: transform.full_name(),
-            checkpoint: Some(checkpoint),
+            checkpoint,
             run: Some(record),
             ..Commit::default()
         })?;
@@ -237,7 +239,7 @@ fn rows_read(notes: &Notes) -> BTreeMap<Handle, u64> {
 fn warn_of_repeated_rows(transform: &Descriptor, finished: &[Finished], state: &RunState) {
     let slices: Vec<Slice> = state.notes().rows_read.keys().map(|(_, slice)| *slice).collect();
     let is_blind = !slices.is_empty() && slices.iter().all(|slice| *slice == Slice::Whole);
-    let appends = finished.iter().any(|output| output.effect.appends() && output.rows > 0);
+    let appends = finished.iter().any(|output| output.net_mode.appends() && output.rows > 0);
 
     if transform.kind == Kind::Frames && transform.incremental.is_some() && is_blind && appends {
         state.warn(

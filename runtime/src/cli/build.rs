@@ -49,8 +49,11 @@ pub(super) fn run(
             program: spark_program.clone(),
         })
     });
-    let report =
-        client.carry_out(&planned, spark.as_ref().map(|spark| spark as _), &mut Narrator::default())?;
+    let report = client.build_as_planned(
+        &planned,
+        spark.as_ref().map(|spark| spark as _),
+        &mut Narrator::default(),
+    )?;
     out.verdict(report.is_success(), || as_json(&report), || summary(&report))
 }
 
@@ -109,7 +112,7 @@ impl BuildObserver for Narrator {
 
 /// In the order that they are totalled.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
+enum StepResult {
     Imported,
     Built,
     Aborted,
@@ -119,7 +122,7 @@ enum Verdict {
     Blocked,
 }
 
-impl Verdict {
+impl StepResult {
     fn name(self) -> &'static str {
         match self {
             Self::Imported => "imported",
@@ -134,22 +137,24 @@ impl Verdict {
 }
 
 /// With its reason.
-fn verdict_on(outcome: &TransformOutcome) -> (Verdict, String) {
+fn verdict_on(outcome: &TransformOutcome) -> (StepResult, String) {
     match outcome {
-        TransformOutcome::Ran(run) if run.outcome == Outcome::Built => (Verdict::Built, run.reason.clone()),
-        TransformOutcome::Ran(run) => (Verdict::Aborted, run.reason.clone()),
-        TransformOutcome::Fresh(remark) => (Verdict::Fresh, remark.clone().unwrap_or_default()),
-        TransformOutcome::Failed(_) => (Verdict::Failed, SEE_ABOVE.to_owned()),
-        TransformOutcome::Blocked(input) => (Verdict::Blocked, format!("`{input}` could not be built")),
-        TransformOutcome::Waiting(input) => (Verdict::Waiting, format!("`{input}` has no data yet")),
+        TransformOutcome::Ran(run) if run.outcome == Outcome::Built => {
+            (StepResult::Built, run.reason.clone())
+        }
+        TransformOutcome::Ran(run) => (StepResult::Aborted, run.reason.clone()),
+        TransformOutcome::Fresh { remark } => (StepResult::Fresh, remark.clone().unwrap_or_default()),
+        TransformOutcome::Failed(_) => (StepResult::Failed, SEE_ABOVE.to_owned()),
+        TransformOutcome::Blocked { input } => (StepResult::Blocked, format!("`{input}` could not be built")),
+        TransformOutcome::Waiting { input } => (StepResult::Waiting, format!("`{input}` has no data yet")),
     }
 }
 
 fn as_json(report: &BuildReport) -> Value {
     let import = |import: &ImportReport| match &import.output {
-        Ok(output) => json!({ "outcome": Verdict::Imported.name(), "output": output }),
+        Ok(output) => json!({ "outcome": StepResult::Imported.name(), "output": output }),
         Err(error) => {
-            json!({ "outcome": Verdict::Failed.name(), "dataset": import.dataset, "error": error_json(error) })
+            json!({ "outcome": StepResult::Failed.name(), "dataset": import.dataset, "error": error_json(error) })
         }
     };
     let run = |step: &TransformReport| {
@@ -175,14 +180,14 @@ fn as_json(report: &BuildReport) -> Value {
 /// A row of the summary.
 struct Line {
     name: String,
-    verdict: Verdict,
+    verdict: StepResult,
     why: String,
     wrote: String,
     time: String,
 }
 
 impl Line {
-    fn new(name: impl ToString, verdict: Verdict, why: impl ToString) -> Self {
+    fn new(name: impl ToString, verdict: StepResult, why: impl ToString) -> Self {
         Self {
             name: name.to_string(),
             verdict,
@@ -197,9 +202,9 @@ impl Line {
             Ok(output) => Self {
                 wrote: describe_output(output),
                 time: text::duration(import.duration),
-                ..Self::new(import.file.display(), Verdict::Imported, "new or changed")
+                ..Self::new(import.file.display(), StepResult::Imported, "new or changed")
             },
-            Err(_) => Self::new(import.file.display(), Verdict::Failed, SEE_ABOVE),
+            Err(_) => Self::new(import.file.display(), StepResult::Failed, SEE_ABOVE),
         }
     }
 
@@ -207,7 +212,7 @@ impl Line {
         let (verdict, why) = verdict_on(&step.outcome);
         let mut line = Self::new(&step.short_name, verdict, why);
         if let TransformOutcome::Ran(run) = &step.outcome {
-            let outputs = run.outputs.iter().filter(|_| verdict == Verdict::Built);
+            let outputs = run.outputs.iter().filter(|_| verdict == StepResult::Built);
             line.wrote = outputs.map(describe_output).collect::<Vec<_>>().join(", ");
             line.time = text::duration(run.duration);
         }
@@ -220,17 +225,18 @@ fn summary(report: &BuildReport) -> String {
     lines.extend(report.transforms.iter().map(Line::of_transform));
     let unpublished = report.publications.iter().filter(|table| table.metadata.is_err());
     lines.extend(
-        unpublished.map(|table| Line::new(format!("publish {}", table.dataset), Verdict::Failed, SEE_ABOVE)),
+        unpublished
+            .map(|table| Line::new(format!("publish {}", table.dataset), StepResult::Failed, SEE_ABOVE)),
     );
 
-    let mut verdicts: Vec<Verdict> = lines.iter().map(|line| line.verdict).collect();
+    let mut verdicts: Vec<StepResult> = lines.iter().map(|line| line.verdict).collect();
     verdicts.sort();
     let counts: Vec<String> =
-        verdicts.chunk_by(Verdict::eq).map(|same| format!("{} {}", same.len(), same[0].name())).collect();
+        verdicts.chunk_by(StepResult::eq).map(|same| format!("{} {}", same.len(), same[0].name())).collect();
     let counts = if counts.is_empty() { "no transform".to_owned() } else { counts.join(", ") };
     let totals = format!("{counts} in {}", text::duration(report.duration));
 
-    lines.retain(|line| line.verdict != Verdict::Fresh);
+    lines.retain(|line| line.verdict != StepResult::Fresh);
     if lines.is_empty() {
         return format!("Nothing to do: {totals}");
     }

@@ -14,7 +14,7 @@ use crate::transform::{Descriptor, Role};
 pub(super) fn run(arguments: &GraphArguments, out: &mut Output) -> Result<()> {
     let graph = Graph::registered()?;
     let selection = Selection::of(&graph, &arguments.targets, true)?;
-    let transforms: Vec<&Descriptor> = selection.all.iter().map(|&id| graph.transforms()[id]).collect();
+    let transforms: Vec<&Descriptor> = selection.all.iter().map(|&id| graph.transform(id)).collect();
     let render = || match arguments.format {
         GraphFormat::Text => text(&transforms),
         GraphFormat::Mermaid => mermaid(&transforms),

@@ -54,7 +54,7 @@ fn show_rows(
     let first_rows = match apply {
         // A window looks at all the rows, so the script comes before the limit.
         Some(script) => apply_script(script, view.lazy()?)?.limit(*limit),
-        None => view.contents()?.head(*limit).in_dataset(dataset)?,
+        None => view.contents()?.head(*limit).about(format_args!("`{dataset}`"))?,
     };
     let (count, sample) = (view.count()?, engine::collect(first_rows)?);
     let keys = view.contents()?.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default();

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::Exit;
-use crate::error::{Error, Result, Subject};
+use crate::error::{Error, ErrorSubject, Result};
 
 pub(super) struct Output {
     is_json: bool,
@@ -77,10 +77,10 @@ pub(super) fn error_json(error: &Error) -> Value {
     // Of two datasets or files, the innermost is the one at fault.
     for subject in error.subjects().iter().rev() {
         match subject {
-            Subject::Transform { full_name, .. } => json["transform"] = json!(full_name),
-            Subject::Dataset(handle) => json["dataset"] = json!(handle),
-            Subject::File(path) => json["file"] = json!(path.to_string_lossy()),
-            Subject::Detail(_) => {}
+            ErrorSubject::Transform { full_name, .. } => json["transform"] = json!(full_name),
+            ErrorSubject::Dataset(handle) => json["dataset"] = json!(handle),
+            ErrorSubject::File(path) => json["file"] = json!(path.to_string_lossy()),
+            ErrorSubject::Detail(_) => {}
         }
     }
     json

@@ -44,7 +44,7 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
     if let Ok(graph) = Graph::registered() {
         let datasets = graph.datasets();
         if let Some(producer) = graph.producer(&handle) {
-            let producer = graph.transforms()[producer].located();
+            let producer = graph.transform(producer).located();
             warn(format_args!(
                 "`{handle}` is the output of {producer}, whose next build replaces it or is refused"
             ));

@@ -34,7 +34,7 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
     for transform in selection
         .all
         .iter()
-        .map(|&id| graph.transforms()[id])
+        .map(|&id| graph.transform(id))
         .filter(|transform| transform.incremental.is_some() || transform.split_input().is_some())
     {
         let is_ignored = transform.outputs().iter().all(|output| arguments.ignore.contains(output));
@@ -45,7 +45,7 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
             } else {
                 let activity = Activity::start(format!("verifying {}", transform.short_name()));
                 let verified = client
-                    .supply(&graph, transform, &mut stand_ins)
+                    .build_missing_inputs(&graph, transform, &mut stand_ins)
                     .and_then(|()| client.verify(transform, &stand_ins, &options));
                 drop(activity);
                 match verified {

@@ -136,9 +136,10 @@ impl Client {
         let snapshot: Snapshot = lake.snapshot(reference)?;
         let contents = self.open(&Reference { snapshot: Some(snapshot.id), ..reference.clone() })?;
         let (rows, keys) = match &snapshot.schema {
-            Some(schema) => {
-                (contents.scan(&[]).map_err(|error| error.in_dataset(reference))?, schema.keys.clone())
-            }
+            Some(schema) => (
+                contents.scan(&[]).map_err(|error| error.within(format_args!("`{reference}`")))?,
+                schema.keys.clone(),
+            ),
             None => {
                 let files = lake.named_files(&snapshot)?;
                 let paths: Vec<&str> = files.iter().map(|(path, _)| FilePath::as_str(path)).collect();

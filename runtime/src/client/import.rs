@@ -203,7 +203,7 @@ impl Client {
             bail!(InvalidArgument, "{} is in the way; export files to a new or empty folder", path.display());
         }
         let count = disk::write_whole(path, |partial| contents.folder()?.copy_to(partial));
-        Ok((contents.kind(), count.in_dataset(dataset)?))
+        Ok((contents.kind(), count.about(format_args!("`{dataset}`"))?))
     }
 }
 

@@ -9,7 +9,7 @@ use lakeform_syntax::suggest::quoted;
 use polars::prelude::{Field, Schema};
 
 use super::{Client, SeedFile, config};
-use crate::build::{Finding, Graph, Schemas, Selection};
+use crate::build::{Finding, Graph, Schemas, Selection, TransformId};
 use crate::disk;
 use crate::error::{About, Result, bail, error};
 use crate::schema::{parse_type, spell_type, widen};
@@ -35,7 +35,7 @@ impl Client {
         graph: &Graph,
         seeds: &[SeedFile],
         selection: &Selection,
-        skipped: &BTreeSet<usize>,
+        skipped: &BTreeSet<TransformId>,
     ) -> Result<Vec<(&'static Descriptor, Finding)>> {
         let mut known = read_file(&file_path())?.unwrap_or_default();
         known.extend(self.schemas(graph, seeds)?);

@@ -38,7 +38,7 @@ impl Seeds {
         };
         for SeedFile { handle, path } in &seeds.files {
             if let Some(producer) = graph.producer(handle) {
-                let producer = graph.transforms()[producer].located();
+                let producer = graph.transform(producer).located();
                 bail!(
                     InvalidGraph,
                     "`{handle}` is written by {producer} and loaded from {}; rename one",

@@ -65,7 +65,7 @@ impl Client {
         }
         let pending = status.imports.iter().map(|seed| seed.handle.clone()).collect();
         for (id, forecast) in self.start_build().explain(request, pending)? {
-            let transform = request.graph.transforms()[id];
+            let transform = request.graph.transform(id);
             let (state, reason) = match forecast {
                 Forecast::Fresh(remark) => (State::Fresh, remark.unwrap_or_default()),
                 Forecast::Stale(reason) => (State::Stale, reason),

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::handle::Handle;
 use crate::store::{Claimant, Commit, PinnedDataset};
 use crate::transform::{
-    BuildInfo, DraftTarget, Keys, Past, RunState, SharedDraft, TransformOutput, Writable, WriteMode,
+    BuildInfo, DraftTarget, Keys, RunState, SharedDraft, StartingPoint, TransformOutput, Writable, WriteMode,
 };
 
 pub(crate) struct Write<'a> {
@@ -100,7 +100,7 @@ impl Client {
             handle: handle.clone(),
             run: run.clone(),
             pin: pin.clone(),
-            past: Past::Continued,
+            starts_from: StartingPoint::OldContent,
             keys: Keys::or_those_of(keys, pin.as_ref()),
             contract: None,
         };

@@ -5,7 +5,7 @@ use std::thread::JoinHandle;
 
 use polars::prelude::*;
 
-use crate::error::{Result, caught_in_query};
+use crate::error::{Result, caught};
 
 /// Runs a plan on a thread that is joined at the end, so that a panic in the query is an error.
 /// Polars' own `collect_batches` would make it look like the end of the data.
@@ -30,7 +30,7 @@ impl Stream {
     fn finish(&mut self) -> Result<()> {
         self.batches = None;
         match self.query.take() {
-            Some(query) => caught_in_query(query.join()),
+            Some(query) => caught(query.join()),
             None => Ok(()),
         }
     }

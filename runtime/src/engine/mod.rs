@@ -31,7 +31,7 @@ pub(crate) use self::files::{
 pub(crate) use self::parts::PartWriter;
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::splice::splice;
-use crate::error::{Result, caught, caught_in_query};
+use crate::error::{Result, caught};
 
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -62,9 +62,9 @@ pub(crate) fn spawn_in<'scope, T: Send + 'scope>(
 pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     widen_stack_margin();
     if tokio::runtime::Handle::try_current().is_ok() {
-        return std::thread::scope(|scope| caught_in_query(spawn_in(scope, "lakeform", work)?.join()));
+        return on_own_thread("lakeform", work);
     }
-    caught_in_query(catch_unwind(AssertUnwindSafe(work)))
+    caught(catch_unwind(AssertUnwindSafe(work)))
 }
 
 pub(crate) fn schema_of(plan: &LazyFrame) -> Result<SchemaRef> {

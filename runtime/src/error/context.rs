@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Error, Result};
 
 #[derive(Clone)]
-pub(crate) enum Subject {
+pub(crate) enum ErrorSubject {
     Transform {
         full_name: String,
         located: String,
@@ -17,7 +17,7 @@ pub(crate) enum Subject {
     Detail(String),
 }
 
-impl Display for Subject {
+impl Display for ErrorSubject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Transform { located: text, .. } | Self::Detail(text) => f.write_str(text),
@@ -28,21 +28,21 @@ impl Display for Subject {
 }
 
 impl Error {
-    pub(crate) fn concerning(mut self, subject: Subject) -> Self {
+    pub(crate) fn concerning(mut self, subject: ErrorSubject) -> Self {
         self.context.push(subject);
         self
     }
 
     pub(crate) fn within(self, detail: impl Display) -> Self {
-        self.concerning(Subject::Detail(detail.to_string()))
+        self.concerning(ErrorSubject::Detail(detail.to_string()))
     }
 
     pub(crate) fn in_dataset(self, handle: impl Display) -> Self {
-        self.concerning(Subject::Dataset(handle.to_string()))
+        self.concerning(ErrorSubject::Dataset(handle.to_string()))
     }
 
     /// Innermost first.
-    pub(crate) fn subjects(&self) -> &[Subject] {
+    pub(crate) fn subjects(&self) -> &[ErrorSubject] {
         &self.context
     }
 }
@@ -66,6 +66,6 @@ impl<T, E: Into<Error>> About<T> for Result<T, E> {
     }
 
     fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|error| error.into().concerning(Subject::File(path.to_owned())))
+        self.map_err(|error| error.into().concerning(ErrorSubject::File(path.to_owned())))
     }
 }

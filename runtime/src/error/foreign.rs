@@ -13,31 +13,50 @@ impl Error {
     /// Takes whatever a transform's body returned as its error.
     pub(crate) fn from_body(error: impl Display + 'static) -> Self {
         let any: &dyn Any = &error;
-        if let Some(ours) = any.downcast_ref::<Self>() {
-            return ours.clone();
-        }
-        if let Some(polars) = any.downcast_ref::<PolarsError>() {
-            return polars.clone().into();
+        let outermost = unwrapped(any);
+        if let Some(known) = outermost.and_then(recognised) {
+            return known.with_symptom_of_cause();
         }
         // The alternate form makes `anyhow` print its whole chain.
         let worded = Self::msg(format_args!("{error:#}"));
-        match std::iter::successors(unwrapped(any), |&error| error.source()).find_map(recognised) {
+        match chain(outermost).find_map(recognised) {
             Some(Self { kind, symptom, cause, .. }) => Self { kind, symptom, cause, ..worded },
-            None => Self { symptom: symptom_in(&worded.message), ..worded },
+            None => worded,
         }
+        .with_symptom_of_cause()
+    }
+
+    /// For a body's own error, which may wrap or quote one of Polars'.
+    fn with_symptom_of_cause(self) -> Self {
+        if self.kind != ErrorKind::Other || self.symptom.is_some() {
+            return self;
+        }
+        let cause = chain(self.cause.as_deref().map(|cause| cause as _)).find_map(recognised);
+        let symptom = cause.map_or_else(|| symptom_in(&self.message), |cause| cause.symptom);
+        self.with_symptom(symptom)
     }
 
     fn from_panic(payload: &(dyn Any + Send)) -> Self {
         let text = payload.downcast_ref::<&str>().copied();
         let text =
             text.or_else(|| payload.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message");
-        Self::new(ErrorKind::Panic, format_args!("panicked: {text}")).showing(symptom_in(text))
+        Self::new(ErrorKind::Panic, format_args!("panicked: {text}")).with_symptom(symptom_in(text))
     }
 }
 
-/// What one of the usual catch-all types holds.
+fn chain<'a>(
+    first: Option<&'a (dyn StdError + 'static)>,
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(first, |&error| error.source())
+}
+
+/// Only a type that is known here shows its chain, since a body's error need only be `Display`.
 fn unwrapped(error: &dyn Any) -> Option<&(dyn StdError + 'static)> {
-    if let Some(error) = error.downcast_ref::<anyhow::Error>() {
+    if let Some(error) = error.downcast_ref::<Error>() {
+        Some(error)
+    } else if let Some(error) = error.downcast_ref::<PolarsError>() {
+        Some(error)
+    } else if let Some(error) = error.downcast_ref::<anyhow::Error>() {
         Some(error.as_ref())
     } else if let Some(error) = error.downcast_ref::<Box<dyn StdError + Send + Sync>>() {
         Some(error.as_ref())
@@ -51,16 +70,22 @@ fn recognised(error: &(dyn StdError + 'static)) -> Option<Error> {
     error.downcast_ref::<Error>().cloned().or_else(polars)
 }
 
-/// For an error of Polars' that `unwrap` or the body's own type has made text, so that nothing else is left of it.
+/// For where nothing but text is left: a panic, an error that a body has quoted, and the variant in
+/// which Polars puts whatever its Parquet reader reports.
 fn symptom_in(text: &str) -> Option<Symptom> {
-    const MARKS: [(&str, Symptom); 5] = [
-        ("ColumnNotFound", Symptom::MissingColumn),
-        ("unable to find column", Symptom::MissingColumn),
-        ("ComputeError(", Symptom::FailedRead),
-        ("IO { error", Symptom::FailedRead),
-        ("parquet: ", Symptom::FailedRead),
+    const MARKS: [(Symptom, &[&str]); 3] = [
+        (Symptom::MissingColumn, &["columnnotfound", "unable to find column"]),
+        (
+            Symptom::UndecodableFile,
+            &["parquet:", "thrift", "zstd", "frame descriptor", "decompress", "utf-8", "utf8"],
+        ),
+        (Symptom::MissingFile, &["kind: notfound"]),
     ];
-    MARKS.into_iter().find(|(mark, _)| text.contains(mark)).map(|(_, symptom)| symptom)
+    let text = text.to_lowercase();
+    MARKS
+        .into_iter()
+        .find(|(_, marks)| marks.iter().any(|mark| text.contains(mark)))
+        .map(|(symptom, _)| symptom)
 }
 
 impl From<PolarsError> for Error {
@@ -82,7 +107,12 @@ impl From<PolarsError> for Error {
         let symptom = match root {
             PolarsError::ColumnNotFound(_) => Some(Symptom::MissingColumn),
             PolarsError::OutOfBounds(_) | PolarsError::NoData(_) => Some(Symptom::TooFewRows),
-            PolarsError::IO { .. } | PolarsError::ComputeError(_) => Some(Symptom::FailedRead),
+            PolarsError::IO { error, .. } => match error.kind() {
+                std::io::ErrorKind::NotFound => Some(Symptom::MissingFile),
+                // What the system reports, such as a full disk, has a code. What a decoder reports has none.
+                _ => error.raw_os_error().is_none().then_some(Symptom::UndecodableFile),
+            },
+            PolarsError::ComputeError(message) => symptom_in(message),
             _ => None,
         };
         // Polars appends the plan, which lists the lake's files and buries the message.
@@ -113,14 +143,6 @@ impl From<arrow::error::ArrowError> for Error {
 /// What a thread or `catch_unwind` gave, with a panic as an error.
 pub(crate) fn caught<T>(outcome: std::thread::Result<Result<T>>) -> Result<T> {
     outcome.map_err(|panic| Error::from_panic(&*panic))?
-}
-
-/// As [`caught`], for a query. Polars panics on some damaged files.
-pub(crate) fn caught_in_query<T>(outcome: std::thread::Result<Result<T>>) -> Result<T> {
-    outcome.map_err(|panic| {
-        let error = Error::from_panic(&*panic);
-        Error { symptom: error.symptom.or(Some(Symptom::FailedRead)), ..error }
-    })?
 }
 
 /// Carries our error through Polars' callbacks, and back out whole.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::context::{About, Subject};
-pub(crate) use self::foreign::{caught, caught_in_query, through_polars};
+pub(crate) use self::context::{About, ErrorSubject};
+pub(crate) use self::foreign::{caught, through_polars};
 
 /// A `Result` whose error is Lakeform's unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -61,7 +61,7 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     /// Innermost first.
-    context: Vec<Subject>,
+    context: Vec<ErrorSubject>,
     message: Box<str>,
     symptom: Option<Symptom>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
@@ -73,8 +73,8 @@ pub(crate) enum Symptom {
     MissingColumn,
     /// The query needed a row that was not there.
     TooFewRows,
-    /// This is how a damaged or missing file shows, among other faults.
-    FailedRead,
+    MissingFile,
+    UndecodableFile,
 }
 
 impl Error {
@@ -121,7 +121,7 @@ impl Error {
         self.symptom
     }
 
-    pub(crate) fn showing(self, symptom: Option<Symptom>) -> Self {
+    pub(crate) fn with_symptom(self, symptom: Option<Symptom>) -> Self {
         Self { symptom, ..self }
     }
 

@@ -77,7 +77,7 @@ pub(crate) fn write_file(rows: LazyFrame, path: &Path, formulas: Formulas) -> Re
 
 fn escape_formulas(rows: LazyFrame) -> Result<LazyFrame> {
     const STARTS: &str = r"^(\s*[=+\-@]|[\t\r])";
-    let starts = regex::Regex::new(STARTS).map_err(crate::Error::other)?;
+    let starts = regex::Regex::new(STARTS).map_err(crate::error::Error::other)?;
     let escape = |(name, dtype): (&PlSmallStr, &DataType)| {
         let mut values = engine::column(name);
         if dtype.is_string() || dtype.is_categorical() || dtype.is_enum() {
@@ -175,5 +175,5 @@ pub(crate) fn rows_as_json(rows: &DataFrame) -> Result<serde_json::Value> {
         bytes.clear();
         write_json(rows.clone().lazy(), &mut bytes)?;
     }
-    serde_json::from_slice(&bytes).map_err(crate::Error::other)
+    serde_json::from_slice(&bytes).map_err(crate::error::Error::other)
 }

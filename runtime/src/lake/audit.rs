@@ -53,18 +53,15 @@ impl Lake {
 
     /// Polars does not say which file it could not decode, so those being read are checked.
     pub(super) fn damage_behind(&self, error: &Error) -> Option<Error> {
-        if error.symptom() != Some(Symptom::FailedRead) {
-            return None;
-        }
+        let scrutiny = match (error.symptom()?, &self.open.data.root) {
+            (Symptom::UndecodableFile, Location::Local(_)) => Scrutiny::Content,
+            // Downloading every input is too much to pay for a better message.
+            (Symptom::UndecodableFile | Symptom::MissingFile, _) => Scrutiny::Size,
+            (Symptom::MissingColumn | Symptom::TooFewRows, _) => return None,
+        };
         let mut read: Vec<_> = self.open.lease.holds.own().iter().map(|span| *span.end()).collect();
         read.sort();
         read.dedup();
-        // Downloading every input is too much to pay for a better message.
-        let scrutiny = if matches!(self.open.data.root, Location::Local(_)) {
-            Scrutiny::Content
-        } else {
-            Scrutiny::Size
-        };
         let found = read.into_iter().find_map(|id| {
             let files =
                 self.open.catalog.read(|db| files::of_snapshot(db, &snapshots::load(db, id)?)).ok()?;

@@ -41,7 +41,7 @@ impl Lake {
 
     pub fn create_branch(&self, branch: &Branch) -> Result<()> {
         self.require_trunk("branch create")?;
-        self.write(|db| match require_branch(db, branch) {
+        self.change(Effect::Real, |db| match require_branch(db, branch) {
             Ok(()) => {
                 bail!(Conflict, "there already is a branch `{branch}`; use it with `--branch {branch}`")
             }

@@ -24,6 +24,7 @@ struct Output {
 
 pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
     let Commit { updates, author, checkpoint, run, seed, imported } = commit;
+    lake.upgrade()?;
     let scratch = lake.scratch()?;
     let mut outputs = Vec::new();
     for update in updates {

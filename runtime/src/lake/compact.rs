@@ -88,6 +88,7 @@ impl Lake {
             }
             // Rather than do the work and then wait for a long build, say so now.
             drop(self.claim(std::slice::from_ref(handle), Claimant::Import)?);
+            self.upgrade()?;
             let scratch = self.scratch()?;
             let (mut removed, mut added) = (Vec::new(), Vec::new());
             for run in runs {

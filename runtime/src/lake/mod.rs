@@ -93,8 +93,8 @@ impl Lake {
             fs::create_dir(&datasets)?;
             crate::disk::sync_folder(&root)?;
         }
+        let data = DataFiles { root: storage::settle(&catalog, &gate, &root, storage)? };
         let lease = Lease::take(&gate)?;
-        let data = DataFiles { root: storage::settle(&catalog, &gate, &lease, &root, storage)? };
         let open = OpenLake { data, root, catalog, lease, _temporary: temporary };
         Ok(Self { open: Arc::new(open), branch: Branch::trunk() })
     }
@@ -131,11 +131,7 @@ impl Lake {
 
     /// Reserves a name for a kind of dataset. False if the name is taken.
     pub fn declare(&self, handle: &Handle, kind: DatasetKind, keys: &[String]) -> Result<bool> {
-        // Looking first leaves an older format as it is when there is nothing to write.
-        if self.entries()?.iter().any(|entry| entry.handle == *handle) {
-            return Ok(false);
-        }
-        self.write(|db| catalog::datasets::declare(db, handle, kind, keys))
+        self.change(Effect::Real, |db| catalog::datasets::declare(db, handle, kind, keys))
     }
 
     /// The branches that have written a dataset, without the trunk.
@@ -188,20 +184,29 @@ impl Lake {
             .missing(&reference.handle)
     }
 
+    /// For a write that is sure to change something.
     fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.change(Effect::Real, work)
+        self.upgrade()?;
+        self.open.catalog.change(Effect::Real, work)
     }
 
-    /// Every write to the catalog goes through this.
-    fn change<T>(&self, effect: Effect, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.upgrade_for(effect)?;
-        self.open.catalog.change(effect, work)
+    /// One that is refused, or has nothing to do, leaves an older format as it is.
+    fn change<T>(&self, effect: Effect, work: impl Fn(&Connection) -> Result<T>) -> Result<T> {
+        let catalog = &self.open.catalog;
+        if effect == Effect::Real && catalog.older_format()?.is_some() {
+            let (value, is_idle) = catalog.change(Effect::DryRun, |db| {
+                let before = db.total_changes();
+                Ok((work(db)?, db.total_changes() == before))
+            })?;
+            return if is_idle { Ok(value) } else { self.write(work) };
+        }
+        catalog.change(effect, work)
     }
 
-    /// It may enter the gate, so whoever writes from inside calls it beforehand.
-    fn upgrade_for(&self, effect: Effect) -> Result<()> {
+    /// It may enter the gate, and may be refused. So it comes before the gate, and before any file is written.
+    fn upgrade(&self) -> Result<()> {
         let OpenLake { root, catalog, lease, .. } = &*self.open;
-        if effect == Effect::DryRun || catalog.older_format()?.is_none() {
+        if catalog.older_format()?.is_none() {
             return Ok(());
         }
         upgrade::to_present_format(catalog, &Gate::enter(root)?, root, lease)

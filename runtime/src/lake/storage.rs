@@ -2,16 +2,14 @@
 
 use std::path::Path;
 
-use super::catalog::{Catalog, Effect, storage};
-use super::lease::{Gate, Lease};
-use super::upgrade;
+use super::catalog::{Catalog, storage};
+use super::lease::Gate;
 use crate::error::{Result, bail};
 use crate::location::{Location, Object};
 
 pub(super) fn settle(
     catalog: &Catalog,
     gate: &Gate,
-    lease: &Lease,
     root: &Path,
     wanted: Option<&Object>,
 ) -> Result<Location> {
@@ -21,12 +19,10 @@ pub(super) fn settle(
     };
     // Another process would go on writing to the old place.
     if let Some(wanted) = differs(&recorded)
-        && gate.living()?.len() == 1
-        && catalog.read(storage::can_change)?
+        && gate.living()?.is_empty()
     {
         wanted.require_support()?;
-        upgrade::to_present_format(catalog, gate, root, lease)?;
-        recorded = catalog.change(Effect::Real, |db| {
+        recorded = catalog.write_in_any_format(|db| {
             storage::choose(db, &wanted.to_string()).and_then(|()| storage::find(db))
         })?;
     }

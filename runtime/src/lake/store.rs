@@ -9,7 +9,7 @@ use lakeform_syntax::suggest::did_you_mean;
 use tempfile::TempDir;
 
 use super::data::DATASETS_FOLDER;
-use super::{Effect, Lake, Snapshot, catalog, commit, delta};
+use super::{Lake, Snapshot, catalog, commit, delta};
 use crate::disk;
 use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
@@ -68,7 +68,7 @@ impl Store for Lake {
     fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
         // So that a build which could not commit is refused before its work.
         if matches!(holder, Claimant::Build { .. }) {
-            self.upgrade_for(Effect::Real)?;
+            self.upgrade()?;
         }
         self.open.lease.claim(&self.branch, outputs, holder)
     }

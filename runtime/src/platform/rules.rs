@@ -10,6 +10,10 @@ const WHOLE_RANGE: &str = "`transaction_limit` is ignored: a platform build alwa
 pub(super) struct InsideBuild;
 
 impl RunRules for InsideBuild {
+    fn keeps_checkpoints(&self) -> bool {
+        false
+    }
+
     fn always_runs_because(&self) -> Option<&'static str> {
         Some(ALWAYS_RUNS)
     }
@@ -42,6 +46,10 @@ impl RunRules for InsideBuild {
 pub(super) struct OutsideBuild;
 
 impl RunRules for OutsideBuild {
+    fn keeps_checkpoints(&self) -> bool {
+        false
+    }
+
     fn always_runs_because(&self) -> Option<&'static str> {
         Some(ALWAYS_RUNS)
     }

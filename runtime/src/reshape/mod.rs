@@ -88,7 +88,8 @@ impl SchemaTransform {
     /// Reads the text of Prophecy's Advanced Import. The error lists every mistake, with its place.
     pub fn parse(script: &str) -> Result<Self> {
         let steps = engine::on_own_thread("lakeform-plan", || {
-            script::parse(script).map_err(|mistakes| listed(crate::ErrorKind::InvalidArgument, mistakes))
+            script::parse(script)
+                .map_err(|mistakes| listed(crate::error::ErrorKind::InvalidArgument, mistakes))
         })?;
         let step = |script::ScriptLine { operation, name }| {
             let spark = |field: script::Field, node| {
@@ -214,8 +215,9 @@ pub fn spark_expr(text: &str, schema: &Schema) -> Result<Expr> {
     let scope = spark::Scope::of(schema);
     engine::on_own_thread("lakeform-plan", || {
         let node = lakeform_syntax::spark::parse(text)
-            .map_err(|mistakes| listed(crate::ErrorKind::InvalidArgument, mistakes))?;
-        let typed = scope.resolve(&node).map_err(|mistakes| listed(crate::ErrorKind::Schema, mistakes))?;
+            .map_err(|mistakes| listed(crate::error::ErrorKind::InvalidArgument, mistakes))?;
+        let typed =
+            scope.resolve(&node).map_err(|mistakes| listed(crate::error::ErrorKind::Schema, mistakes))?;
         Ok(typed.into_expr(format!("`{text}`")).alias(text))
     })
 }
@@ -230,7 +232,7 @@ pub(crate) fn apply_script(path: &Path, rows: LazyFrame) -> Result<LazyFrame> {
         .at(path)
 }
 
-fn listed(kind: crate::ErrorKind, mistakes: Vec<impl ToString>) -> Error {
+fn listed(kind: crate::error::ErrorKind, mistakes: Vec<impl ToString>) -> Error {
     Error::new(kind, mistakes.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
 }
 

@@ -33,7 +33,7 @@ impl Column {
             DataType::Struct(_) => Type::Struct(StructType::new(nested)),
             other => Type::Primitive(primitive(&other)?),
         };
-        Ok(Arc::new(NestedField::optional(i32::try_from(self.id).map_err(Error::other)?, &self.name, ty)))
+        Ok(Arc::new(NestedField::optional(i32::try_from(self.id.0).map_err(Error::other)?, &self.name, ty)))
     }
 }
 

@@ -30,7 +30,8 @@ pub(crate) struct TableSchema {
 }
 
 /// Iceberg's identity for a column, a list's element or a struct's field.
-type FieldId = u32;
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct FieldId(u32);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Column {
@@ -46,7 +47,7 @@ impl TableSchema {
         if schema.is_empty() {
             bail!(Schema, "a table needs at least one column; to write nothing, return `None`");
         }
-        let mut next_id = earlier.map_or(1, |earlier| earlier.next_id);
+        let mut next_id = earlier.map_or(FieldId(1), |earlier| earlier.next_id);
         let earlier = earlier.map_or(&[][..], |earlier| &earlier.columns);
         let mut columns = Vec::new();
         for (name, dtype) in schema.iter() {
@@ -116,7 +117,7 @@ impl Column {
     }
 
     fn label(&self, field: &mut ArrowField) {
-        let id = [("PARQUET:field_id".into(), self.id.to_string().into())];
+        let id = [("PARQUET:field_id".into(), self.id.0.to_string().into())];
         field.metadata = Some(std::sync::Arc::new(id.into()));
         let nested = match &mut field.dtype {
             ArrowDataType::LargeList(element) => std::slice::from_mut(&mut **element),

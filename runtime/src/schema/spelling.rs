@@ -83,7 +83,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn confused(&self) -> crate::Error {
+    fn confused(&self) -> crate::error::Error {
         error!(
             InvalidArgument,
             "`{}` is not a type; write one such as `i64`, `str`, `decimal[10,2]` or `datetime[us, UTC]`",

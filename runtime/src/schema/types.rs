@@ -111,7 +111,7 @@ impl Column {
         let dtype = &dtype.clone().materialize_unknown(false)?;
         let widens = |old: &Self| old.ty.to_polars().is_ok_and(|old| super::holds(dtype, &old));
         let earlier = earlier.iter().find(|old| old.name == name && widens(old));
-        let id = earlier.map_or_else(|| std::mem::replace(next_id, *next_id + 1), |old| old.id);
+        let id = earlier.map_or_else(|| std::mem::replace(next_id, FieldId(next_id.0 + 1)), |old| old.id);
         let earlier = earlier.map_or(&[][..], |old| old.ty.nested());
         let mut nested = |name: &str, dtype| Self::record(name, dtype, earlier, next_id, depth + 1);
 

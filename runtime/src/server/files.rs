@@ -61,7 +61,7 @@ pub async fn list(State(server): Shared, Path(id): Path<String>, Query(place): Q
         let entries = server.folder(&server.dataset(&id)?)?.list(under.as_ref(), Depth::Children)?;
         // Clients join `path` and `filename`, so `path` is the folder and ends in a slash.
         let parent = under.map(|folder| format!("{folder}/")).unwrap_or_default();
-        let describe = |entry: &crate::FileEntry| {
+        let describe = |entry: &crate::store::FileEntry| {
             let name = if entry.is_dir { format!("{}/", entry.name()) } else { entry.name().to_owned() };
             json!({ "filename": name, "path": parent, "file_size": entry.size, "last_modified": null, "is_dir": entry.is_dir })
         };

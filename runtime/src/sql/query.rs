@@ -20,7 +20,6 @@ pub(crate) struct Query {
     text: String,
     tables: Vec<String>,
     /// Whether the outermost query has a `LIMIT` of its own.
-    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     pub has_limit: bool,
 }
 

@@ -5,6 +5,11 @@ use crate::error::Result;
 
 /// The provided methods are right for a store that commits a checkpoint with each run.
 pub(crate) trait RunRules: Sync {
+    /// Whether a commit takes a checkpoint, which is otherwise not worked out.
+    fn keeps_checkpoints(&self) -> bool {
+        true
+    }
+
     /// Why no transform is ever fresh, if none is.
     fn always_runs_because(&self) -> Option<&'static str> {
         None

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use super::{Call, Returned, WriteMode};
 use crate::check::Check;
-use crate::error::{Result, Subject};
+use crate::error::{ErrorSubject, Result};
 use crate::handle::Handle;
 use crate::row::{Contract, Row, Slot};
 
@@ -110,8 +110,8 @@ impl Descriptor {
         format!("`{}` ({}:{})", self.short_name(), self.file, self.line)
     }
 
-    pub(crate) fn subject(&self) -> Subject {
-        Subject::Transform { full_name: self.full_name(), located: self.located() }
+    pub(crate) fn subject(&self) -> ErrorSubject {
+        ErrorSubject::Transform { full_name: self.full_name(), located: self.located() }
     }
 
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &'static Binding> + use<> {

@@ -25,8 +25,8 @@ pub use self::descriptor::{
     Binding, Declared, DeclaredRow, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
     Split,
 };
-use self::draft::Choice;
-pub(crate) use self::draft::{DraftTarget, Finished, Keys, Past, Share, SharedDraft};
+use self::draft::ModeChoice;
+pub(crate) use self::draft::{DraftTarget, Finished, Keys, Share, SharedDraft, StartingPoint};
 pub use self::filesystem::{
     FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks, TransformConnection,
 };

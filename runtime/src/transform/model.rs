@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Parameters;
-use super::{Choice, Finished, RunState, WriteMode};
+use super::{Finished, ModeChoice, RunState, WriteMode};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
@@ -98,7 +98,7 @@ impl TransformModel {
         let card = ModelCard { metrics: self.run.notes().metrics.clone(), ..self.card.clone() };
         let change = Some(Change::Files(FilesChange { base: Base::Discard, files, model: Some(card) }));
         let update = Update { handle: self.handle.clone(), expected, change, last_write: 0 };
-        Ok(Finished { update, rows: 0, files: count, effect: Choice::Declared(WriteMode::Replace) })
+        Ok(Finished { update, rows: 0, files: count, net_mode: ModeChoice::Declared(WriteMode::Replace) })
     }
 
     /// The folder of the artifacts. For the output of `#[train]` it starts empty, and what is in it

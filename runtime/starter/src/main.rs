@@ -61,19 +61,19 @@ fn main() -> ExitCode {
 
 fn new(New { dir, name, git, path }: New) -> Result<String> {
     let origin = match (git, path) {
-        (Some(url), _) => Origin::Git { url, commit: None },
+        (Some(url), _) => Origin::git(url)?,
         (_, Some(clone)) => Origin::clone_at(&clone)?,
         (None, None) => Origin::of_this_program()?,
     };
     let name = project::package_name(&dir, name)?;
-    project::write(&dir, &name, &origin.as_toml()?)?;
+    project::write(&dir, &name, &origin)?;
     let mut advice = format!(
         "Wrote the pipeline `{name}` to {}. There, `cargo run` builds it; the first time takes minutes.",
         dir.display()
     );
     if let Origin::Folder(folder) = origin {
         advice += &format!(
-            "\nIt takes Lakeform from {}. For CI and other machines, change that `path` in Cargo.toml to `git = \"URL\"`.",
+            "\nIt takes Lakeform from {}. For CI and other machines, change each `path` in Cargo.toml to `git = \"URL\"`.",
             folder.display()
         );
     }

@@ -13,6 +13,13 @@ pub enum Origin {
 }
 
 impl Origin {
+    pub fn git(url: String) -> Result<Self> {
+        if !url.contains("://") {
+            return Err(format!("{url:?} is not a URL; start it with https://, ssh:// or file://"));
+        }
+        Ok(Self::Git { url, commit: None })
+    }
+
     /// `folder` is a clone of the repository, or the crate itself.
     pub fn clone_at(folder: &Path) -> Result<Self> {
         let is_the_crate = |folder: &PathBuf| {
@@ -31,17 +38,15 @@ impl Origin {
         if let Some((url, commit)) = installed_from_git() {
             return Ok(Self::Git { url, commit: Some(commit) });
         }
-        // `cargo package` keeps the first form of the manifest under this name.
-        if source.join("Cargo.toml.orig").exists() {
+        if cfg!(packaged) {
             return Ok(Self::Registry);
         }
         Self::clone_at(source.parent().unwrap_or(source))
     }
 
-    /// The keys of a dependency in Cargo.toml.
-    pub fn as_toml(&self) -> Result<String> {
-        // TOML reads JSON's strings.
-        let quoted = |text: &str| Value::from(text).to_string();
+    /// The keys in Cargo.toml of a crate that lies at `place` in the folder of `lakeform`.
+    pub fn as_toml(&self, place: &[&str]) -> Result<String> {
+        let quoted = |text: &str| toml_writer::ToTomlValue::to_toml_value(text);
         Ok(match self {
             Self::Registry => format!("version = {}", quoted(env!("CARGO_PKG_VERSION"))),
             Self::Git { url, commit: None } => format!("git = {}", quoted(url)),
@@ -49,6 +54,7 @@ impl Origin {
                 format!("git = {}, rev = {}", quoted(url), quoted(commit))
             }
             Self::Folder(folder) => {
+                let folder = place.iter().fold(folder.clone(), |folder, part| folder.join(part));
                 let text = folder
                     .to_str()
                     .ok_or_else(|| format!("{} is not Unicode; use `--git`", folder.display()))?;

@@ -5,10 +5,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Result;
+use crate::origin::Origin;
 
 const MAX_NAME_LENGTH: usize = 64;
 /// Cargo refuses a program with one of the first four names, and the others would hide a crate that it needs.
-const TAKEN_NAMES: [&str; 7] = ["build", "deps", "examples", "incremental", "core", "lakeform", "std"];
+const TAKEN_NAMES: [&str; 8] =
+    ["build", "deps", "examples", "incremental", "core", "lakeform", "lakeform-dylib", "std"];
 
 pub fn package_name(folder: &Path, given: Option<String>) -> Result<String> {
     let of_folder = || {
@@ -33,10 +35,16 @@ pub fn package_name(folder: &Path, given: Option<String>) -> Result<String> {
     Ok(name)
 }
 
-/// `source` is where the manifest takes Lakeform from.
-pub fn write(folder: &Path, name: &str, source: &str) -> Result<()> {
-    let manifest =
-        include_str!("../template/Cargo.toml.in").replace("@name@", name).replace("@source@", source);
+pub fn write(folder: &Path, name: &str, origin: &Origin) -> Result<()> {
+    let (source, dylib) = (origin.as_toml(&[])?, origin.as_toml(&["dylib"])?);
+    // In one pass, since a path may hold anything.
+    let fill = |piece| match piece {
+        "name" => name,
+        "source" => &source,
+        "dylib" => &dylib,
+        text => text,
+    };
+    let manifest: String = include_str!("../template/Cargo.toml.in").split('@').map(fill).collect();
     let files = [
         ("Cargo.toml", manifest.as_str()),
         ("src/main.rs", include_str!("../template/main.rs.in")),

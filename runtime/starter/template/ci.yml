@@ -10,6 +10,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable && rustc --version > rust-version.txt
       # Polars takes minutes to compile, and changes only with these files.
       - uses: actions/cache@v4
         with:
@@ -17,8 +18,6 @@ jobs:
             ~/.cargo/git
             ~/.cargo/registry
             target
-          key: cargo-${{ hashFiles('Cargo.toml', 'Cargo.lock') }}
-          restore-keys: cargo-
-      - run: rustup update stable
+          key: cargo-${{ hashFiles('Cargo.toml', 'Cargo.lock', 'rust-version.txt') }}
       - run: cargo test
       - run: cargo run -- check

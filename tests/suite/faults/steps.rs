@@ -18,6 +18,13 @@ fn pending_work(is_first: bool) -> Project {
     project
 }
 
+/// The format and the snapshots of the copy that a migration keeps.
+fn old_catalog(project: &Project) -> Option<(i64, i64)> {
+    let path = Some(project.path(".lakeform/catalog.format-1.sqlite")).filter(|path| path.exists())?;
+    let query = "SELECT user_version, (SELECT count(*) FROM snapshots) FROM pragma_user_version";
+    Some(rusqlite::Connection::open(path).unwrap().query_row(query, [], |row| row.try_into()).unwrap())
+}
+
 fn at_each_step(start: &Project, line: &str, stride: usize) {
     let (tools, source) = (Project::new(), workspace().join("tests/fixtures/fault.c"));
     let shim = tools.path("fault.so");
@@ -51,6 +58,7 @@ fn at_each_step(start: &Project, line: &str, stride: usize) {
             (failures, faults) = (failures + usize::from(!is_acknowledged), faults + 1);
             project.ok(line);
             assert_eq!(contents(&project), after, "{fault} at step {step}");
+            assert_eq!(old_catalog(&project), old_catalog(&finished), "{fault} at step {step}");
             assert_sound(&project);
         }
     }
@@ -83,4 +91,9 @@ fn in_a_vacuum_and_a_rollback() {
 #[test]
 fn at_every_step_of_a_compaction() {
     at_each_step(&pending_work(false), COMPACT, 1);
+}
+
+#[test]
+fn in_a_migration() {
+    at_each_step(&Project::of_format_1(), BUILD, 7);
 }

@@ -62,7 +62,22 @@ fn a_file_that_cannot_be_decoded_is_named_by_whatever_reads_it() {
         for line in ["show app.events", "export app.events out.csv", "build split"] {
             project.run(line).failed(1, &named);
         }
+        let error = &project.run("build split --json").json()["runs"][0]["error"];
+        let subjects = [&error["kind"], &error["transform"], &error["dataset"]];
+        assert_eq!(subjects, ["Damaged", "pipeline::split", "app.events"]);
     }
+}
+
+#[test]
+fn a_body_s_own_error_is_not_taken_for_damage_whatever_its_words() {
+    #[transform(rows = Input("app.events"), out = Output("app.out"))]
+    fn gives_up(_rows: TransformInput, _out: TransformOutput) -> Result<()> {
+        Err(Error::msg("the customer was not found in the corrupt Parquet export"))
+    }
+    let project = Project::new();
+    append(&project.client(), "app.events", 0..10);
+    fs::write(&project.data_files()[0], "damaged").unwrap();
+    assert_fails(gives_up::run(&project.client()), ErrorKind::Other, &["the customer"]);
 }
 
 #[test]

@@ -147,6 +147,13 @@ impl Project {
         Self::running(PIPELINE)
     }
 
+    /// With a copy of the lake that the first release wrote.
+    pub fn of_format_1() -> Self {
+        let project = Self::new();
+        copy_folder(&workspace().join("tests/fixtures/lakes/format-1"), &project.path(".lakeform"));
+        project
+    }
+
     pub fn running(program: &str) -> Self {
         Self { folder: tempfile::tempdir().unwrap(), program: program.into(), variables: Vec::new() }
     }

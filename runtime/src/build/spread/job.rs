@@ -156,6 +156,6 @@ impl From<Failure> for Error {
             kinds.into_iter().find(|kind| format!("{kind:?}") == failure.kind).unwrap_or(Other),
             failure.message,
         )
-        .showing(failure.symptom)
+        .with_symptom(failure.symptom)
     }
 }

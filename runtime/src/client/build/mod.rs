@@ -68,10 +68,10 @@ impl Client {
     /// or the platform's. An `Err` is a build that could not go on, as for an unknown target or outputs
     /// that another build holds. A step that failed is in the report.
     pub fn build(&self, options: &BuildOptions) -> Result<BuildReport> {
-        self.carry_out(&PlannedBuild::new(options, self.data)?, None, &mut Unobserved)
+        self.build_as_planned(&PlannedBuild::new(options, self.data)?, None, &mut Unobserved)
     }
 
-    pub(crate) fn carry_out(
+    pub(crate) fn build_as_planned(
         &self,
         planned: &PlannedBuild,
         spreader: Option<&dyn Spreader>,

@@ -8,7 +8,7 @@ use std::path::Path;
 use lakeform_syntax::suggest::quoted;
 
 use self::python::{MARK, function_names, pyproject, script};
-use crate::build::{Graph, Selection};
+use crate::build::{Graph, Selection, TransformId};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::lake::Effect;
@@ -60,7 +60,7 @@ pub(super) fn selection(graph: &Graph, platform: &Platform) -> Result<Option<Sel
         None | Some(Target::Everything) => return Ok(None),
         Some(Target::Function(function)) => {
             let names = function_names(graph);
-            let Some(id) = names.iter().position(|name| name == function) else {
+            let Some((id, _)) = graph.ids().zip(&names).find(|(_, name)| *name == function) else {
                 bail!(
                     NotFound,
                     "CATALOG_FUNCTION is `{function}`, and this program has {}; run `launcher` again",
@@ -74,13 +74,13 @@ pub(super) fn selection(graph: &Graph, platform: &Platform) -> Result<Option<Sel
     Ok(Some(Selection { named: [id].into(), all: [id].into() }))
 }
 
-fn producer_of(graph: &Graph, platform: &Platform, wanted: &str) -> Result<usize> {
-    for (id, transform) in graph.transforms().iter().enumerate() {
+fn producer_of(graph: &Graph, platform: &Platform, wanted: &str) -> Result<TransformId> {
+    for (id, transform) in graph.ids().zip(graph.transforms()) {
         for output in transform.outputs() {
             match platform.id_of(&output) {
                 Ok(found) if found.as_deref() == Some(wanted) => return Ok(id),
                 // Another transform's project need not be visible to this build.
-                Err(error) if error.kind() != crate::ErrorKind::NotFound => return Err(error),
+                Err(error) if error.kind() != crate::error::ErrorKind::NotFound => return Err(error),
                 _ => {}
             }
         }

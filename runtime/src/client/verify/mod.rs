@@ -93,7 +93,7 @@ impl Client {
                 .filter(|output| !options.ignored.iter().any(|name| name == output.as_str()))
             {
                 let difference = compare::outputs(found.get(output), expected.get(output));
-                if let Some(difference) = difference.about(format_args!("`{output}`"))? {
+                if let Some(difference) = difference.in_dataset(output)? {
                     bail!(
                         InvalidData,
                         "{}: `{output}` depends on {cause}: {difference}\n{story}\nIf that is by design, ignore `{output}`",
@@ -147,10 +147,7 @@ impl Client {
                     continue;
                 }
                 run_to_the_end(&build, transform).map_err(|cause| {
-                    crate::Error::new(
-                        cause.kind(),
-                        format_args!("{cause}\nA full run succeeds. {}", replayed(at + 1)),
-                    )
+                    cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1)))
                 })?;
             }
             let cause =
@@ -168,7 +165,12 @@ impl Client {
             let contents = contents.ok_or_else(|| self.store().missing(&handle))?;
             ReplayedInput::new(handle, contents)
         };
-        handles.into_iter().zip(pins).map(source).collect::<Result<_>>().about(transform.located())
+        handles
+            .into_iter()
+            .zip(pins)
+            .map(source)
+            .collect::<Result<_>>()
+            .map_err(|error| error.concerning(transform.subject()))
     }
 }
 

@@ -20,7 +20,7 @@ impl Client {
     }
 
     /// Builds the inputs that have never been built.
-    pub(crate) fn supply(
+    pub(crate) fn build_missing_inputs(
         &self,
         graph: &Graph,
         transform: &Descriptor,
@@ -30,9 +30,9 @@ impl Client {
         for (source, pin) in sources.iter().zip(self.store().pin(&sources, &transform.models())?) {
             let is_missing = pin.is_none_or(|pin| pin.contents.is_none()) && !stand_ins.contains_key(source);
             if let Some(producer) =
-                graph.producer(source).filter(|_| is_missing).map(|id| graph.transforms()[id])
+                graph.producer(source).filter(|_| is_missing).map(|id| graph.transform(id))
             {
-                self.supply(graph, producer, stand_ins)?;
+                self.build_missing_inputs(graph, producer, stand_ins)?;
                 let built = self.try_in_full(producer, stand_ins)?;
                 stand_ins.extend(built);
             }

@@ -45,7 +45,7 @@ struct Reading {
     syntax: Syntax,
     rows: Vec<Row>,
     /// It stopped at a misplaced quote.
-    failure: Option<crate::Error>,
+    failure: Option<crate::error::Error>,
 }
 
 impl Reading {

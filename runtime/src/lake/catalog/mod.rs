@@ -107,6 +107,14 @@ impl Catalog {
         Ok(())
     }
 
+    /// For a table that is the same in every format, and that even a command which only reads may write.
+    pub fn write_in_any_format<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let Connections { file, migrated } = &mut *self.connections();
+        let value = transaction(file, TransactionBehavior::Immediate, Effect::Real, work)?;
+        *migrated = MigratedCopy::of(file, &mut None)?;
+        Ok(value)
+    }
+
     fn connections(&self) -> MutexGuard<'_, Connections> {
         // A panic rolled its transaction back, so the connection is still good.
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -140,14 +148,23 @@ impl Catalog {
                 bail!(Unsupported, "the catalog cannot be written in its older format")
             }
         };
-        let transaction = db.transaction_with_behavior(behavior).sql()?;
-        let value = work(&transaction)?;
-        match effect {
-            Effect::Real => transaction.commit().sql()?,
-            Effect::DryRun => transaction.rollback().sql()?,
-        }
-        Ok(value)
+        transaction(db, behavior, effect, work)
     }
+}
+
+fn transaction<T>(
+    db: &mut Connection,
+    behavior: TransactionBehavior,
+    effect: Effect,
+    work: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<T> {
+    let transaction = db.transaction_with_behavior(behavior).sql()?;
+    let value = work(&transaction)?;
+    match effect {
+        Effect::Real => transaction.commit().sql()?,
+        Effect::DryRun => transaction.rollback().sql()?,
+    }
+    Ok(value)
 }
 
 /// Not `From`, which would make `rusqlite` part of the public API.

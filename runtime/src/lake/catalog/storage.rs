@@ -11,12 +11,12 @@ pub fn find(db: &Connection) -> Result<Option<(String, String)>> {
     row(db, "SELECT url, id FROM storage", [], |row| row.try_into())
 }
 
-/// It cannot once the lake has a data file.
-pub fn can_change(db: &Connection) -> Result<bool> {
-    Ok(row(db, "SELECT 1 FROM files LIMIT 1", [], |_| Ok(()))?.is_none())
-}
-
+/// Does nothing once the lake has a data file.
 pub fn choose(db: &Connection, url: &str) -> Result<()> {
-    execute(db, "DELETE FROM storage", [])?;
-    execute(db, "INSERT INTO storage VALUES (?, ?)", params![url, disk::unique_name()]).map(drop)
+    let has_files = row(db, "SELECT 1 FROM files LIMIT 1", [], |_| Ok(()))?.is_some();
+    if !has_files {
+        execute(db, "DELETE FROM storage", [])?;
+        execute(db, "INSERT INTO storage VALUES (?, ?)", params![url, disk::unique_name()])?;
+    }
+    Ok(())
 }

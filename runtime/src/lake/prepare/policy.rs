@@ -13,7 +13,7 @@ pub(super) enum Likeness {
 }
 
 /// A write that swaps files for others with the same columns.
-pub(super) struct Swap {
+pub(super) struct Rewrite {
     /// What it is if the rows differ.
     pub operation: Operation,
     pub likeness: Likeness,
@@ -22,7 +22,7 @@ pub(super) struct Swap {
     pub is_ordered: bool,
 }
 
-impl Swap {
+impl Rewrite {
     /// `None` if it is not worth a snapshot.
     pub fn counts_as(&self) -> Option<Operation> {
         match self.likeness {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::policy::{self, Swap};
+use super::policy::{self, Rewrite};
 use super::{NewFile, Prepared, as_parts, new_part, stored_files, survey};
 use crate::error::Result;
 use crate::lake::catalog::files::StoredFile;
@@ -12,14 +12,14 @@ use crate::schema::TableSchema;
 use crate::store::{Base, DatasetKind, Operation, Part, Removal, TableChange, scan_parts, write_parts};
 
 /// The files that go and those that come, before they are compared.
-struct Exchange {
+struct FileExchange {
     operation: Operation,
     base: Base<Vec<StoredFile>>,
     parts: Vec<Part>,
     added_rows: u64,
 }
 
-impl Exchange {
+impl FileExchange {
     fn of(operation: Operation, base: Base<Vec<StoredFile>>, parts: Vec<Part>) -> Self {
         Self { operation, base, added_rows: parts.iter().map(|part| part.rows).sum(), parts }
     }
@@ -36,8 +36,8 @@ pub(super) fn prepare(
     scratch: &Path,
 ) -> Result<Option<Prepared>> {
     let TableChange { schema, base, parts, is_ordered } = change;
-    let Exchange { operation, base, parts, added_rows } = match base {
-        Base::Discard => Exchange::of(Operation::Replace, Base::Discard, parts),
+    let FileExchange { operation, base, parts, added_rows } = match base {
+        Base::Discard => FileExchange::of(Operation::Replace, Base::Discard, parts),
         Base::KeepExcept(removal) => take_out(lake, parent, &removal, parts, &schema, scratch)?,
     };
     let added: Vec<NewFile> = parts.iter().map(new_part).collect::<Result<_>>()?;
@@ -55,7 +55,8 @@ pub(super) fn prepare(
             };
             let likeness = survey::likeness(lake, removed, &added, &parts, &schema);
             (
-                Swap { operation, likeness, has_new_keys: old.keys != schema.keys, is_ordered }.counts_as(),
+                Rewrite { operation, likeness, has_new_keys: old.keys != schema.keys, is_ordered }
+                    .counts_as(),
                 schema,
             )
         }
@@ -80,18 +81,18 @@ fn take_out(
     parts: Vec<Part>,
     schema: &Arc<TableSchema>,
     scratch: &Path,
-) -> Result<Exchange> {
+) -> Result<FileExchange> {
     let touched = survey::touched_files(lake, parent, removal, schema)?;
     if touched.is_empty() {
-        return Ok(Exchange::append(parts));
+        return Ok(FileExchange::append(parts));
     }
     let old = scan_parts(&as_parts(lake, &touched)?, schema, None)?;
     if parent.and_then(|parent| parent.schema.as_ref()).is_some_and(|old| old.has_columns_of(schema))
         && let Some(inserts) = survey::only_inserts(removal, &old, scan_parts(&parts, schema, None)?, schema)?
     {
-        return write_parts(inserts, schema, scratch).map(Exchange::append);
+        return write_parts(inserts, schema, scratch).map(FileExchange::append);
     }
-    let mut exchange = Exchange::of(policy::removing(removal), Base::KeepExcept(touched), parts);
+    let mut exchange = FileExchange::of(policy::removing(removal), Base::KeepExcept(touched), parts);
     exchange.parts.splice(0..0, write_parts(removal.survivors(old), schema, scratch)?);
     Ok(exchange)
 }

@@ -71,6 +71,7 @@ impl Lake {
         let publication = match last {
             Some(last) if is_up_to_date(&last) => last,
             last => {
+                self.upgrade()?;
                 let version = last.map_or(1, |last| last.version + 1);
                 let new = Publication {
                     name: handle.clone(),
@@ -90,7 +91,7 @@ impl Lake {
             Ok(fs::write(path, publication.version.to_string())?)
         })?;
         disk::sync_folder(&layout.folder)?;
-        self.write(|db| publications::retire_before(db, handle, publication.version))?;
+        self.change(Effect::Real, |db| publications::retire_before(db, handle, publication.version))?;
         Ok(layout.metadata)
     }
 

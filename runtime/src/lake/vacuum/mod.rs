@@ -63,11 +63,13 @@ impl Lake {
         self.require_trunk("vacuum")?;
         let cutoff = Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let orphans = self.orphans(cutoff)?;
-        self.upgrade_for(effect)?;
+        if effect == Effect::Real {
+            self.upgrade()?;
+        }
         let gate = Gate::enter(&self.open.root)?;
         let holds = SnapshotHolds::of_all_processes(&gate)?;
         let Forgotten { mut report, mut files, publications } =
-            self.change(effect, |db| forget(db, &holds, cutoff))?;
+            self.open.catalog.change(effect, |db| forget(db, &holds, cutoff))?;
         drop(gate);
 
         report.orphans = orphans.len() as u64;

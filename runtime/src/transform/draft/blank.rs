@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Choice, DraftTarget, Finished, OldContent, Past, WrittenDraft};
+use super::{DraftTarget, Finished, ModeChoice, OldContent, StartingPoint, WrittenDraft};
 use crate::error::Result;
 use crate::store::{Contents, Nothing};
 use crate::transform::WriteMode;
@@ -10,7 +10,7 @@ use crate::transform::WriteMode;
 #[derive(Clone)]
 pub(crate) struct BlankDraft {
     pub(super) target: DraftTarget,
-    pub(super) mode: Choice<WriteMode>,
+    pub(super) mode: ModeChoice<WriteMode>,
 }
 
 impl BlankDraft {
@@ -30,13 +30,13 @@ impl BlankDraft {
     }
 
     pub(super) fn finish(self) -> Result<Finished> {
-        match self.target.past {
-            Past::Abandoned => self.first_write(OldContent::Goes).finish(),
-            Past::Continued => Ok(Finished {
+        match self.target.starts_from {
+            StartingPoint::Nothing => self.first_write(OldContent::Goes).finish(),
+            StartingPoint::OldContent => Ok(Finished {
                 update: self.target.into_update(None, 0),
                 rows: 0,
                 files: 0,
-                effect: self.mode,
+                net_mode: self.mode,
             }),
         }
     }

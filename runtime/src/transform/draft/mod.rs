@@ -22,7 +22,7 @@ use self::blank::BlankDraft;
 pub(super) use self::chunks::ChunkWriter;
 pub(crate) use self::share::Share;
 pub(crate) use self::shared::{OpenWrite, SharedDraft};
-pub(crate) use self::target::{DraftTarget, Keys, Past};
+pub(crate) use self::target::{DraftTarget, Keys, StartingPoint};
 use self::written::{OldContent, WrittenDraft};
 use super::WriteMode;
 use crate::error::{Result, bail};
@@ -35,14 +35,14 @@ pub(crate) enum Draft {
     Written(WrittenDraft),
 }
 
-/// A value that the bindings gave, or that the body put in its place.
+/// A mode that the bindings gave, or that the body put in its place.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Choice<T> {
+pub(crate) enum ModeChoice<T> {
     Declared(T),
     ByBody(T),
 }
 
-impl<T: Copy> Choice<T> {
+impl<T: Copy> ModeChoice<T> {
     fn get(self) -> T {
         let (Self::Declared(value) | Self::ByBody(value)) = self;
         value
@@ -53,7 +53,7 @@ impl<T: Copy> Choice<T> {
     }
 }
 
-impl Choice<WriteMode> {
+impl ModeChoice<WriteMode> {
     pub fn appends(self) -> bool {
         self.get() == WriteMode::Append
     }
@@ -66,7 +66,7 @@ pub(crate) struct Finished {
     pub rows: u64,
     pub files: u64,
     /// The mode that its writes amount to.
-    pub effect: Choice<WriteMode>,
+    pub net_mode: ModeChoice<WriteMode>,
 }
 
 impl Draft {
@@ -77,7 +77,7 @@ impl Draft {
         }
     }
 
-    fn mode(&self) -> Choice<WriteMode> {
+    fn mode(&self) -> ModeChoice<WriteMode> {
         match self {
             Self::Blank(draft) => draft.mode,
             Self::Written(draft) => draft.mode,
@@ -86,7 +86,7 @@ impl Draft {
 
     pub fn set_mode(&mut self, mode: WriteMode) -> Result<()> {
         match self {
-            Self::Blank(draft) => draft.mode = Choice::ByBody(mode),
+            Self::Blank(draft) => draft.mode = ModeChoice::ByBody(mode),
             Self::Written(draft) => draft.confirm_mode(mode)?,
         }
         Ok(())
@@ -109,22 +109,22 @@ impl Draft {
 
     /// Counts as a write. `old` matters only to the first.
     fn write(&mut self, old: OldContent) -> &mut WrittenDraft {
-        let draft = self.advance(old);
+        let draft = self.as_written(old);
         draft.note_write();
         draft
     }
 
     /// For the second step of a write that has begun.
     fn begun(&mut self) -> &mut WrittenDraft {
-        self.advance(OldContent::under(self.mode().get()))
+        self.as_written(OldContent::under(self.mode().get()))
     }
 
-    fn advance(&mut self, old: OldContent) -> &mut WrittenDraft {
+    fn as_written(&mut self, old: OldContent) -> &mut WrittenDraft {
         match self {
             Self::Written(draft) => draft,
             Self::Blank(draft) => {
                 *self = Self::Written(draft.clone().first_write(old));
-                self.advance(old)
+                self.as_written(old)
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Draft};
+use super::{Draft, ModeChoice};
 use crate::error::{Result, bail};
 use crate::schema::TableSchema;
 use crate::store::Parts;
@@ -10,7 +10,7 @@ use crate::transform::WriteMode;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Share {
-    mode: Choice<Mode>,
+    mode: ModeChoice<Mode>,
     /// True after any write, even of nothing.
     has_begun: bool,
     schema: Option<TableSchema>,
@@ -33,8 +33,8 @@ impl Draft {
     /// Keys and checks are left to the coordinator, which sees every task's rows.
     pub(super) fn into_share(self) -> Result<Share> {
         let mode = match self.mode() {
-            Choice::Declared(mode) => Choice::Declared(Mode(mode)),
-            Choice::ByBody(mode) => Choice::ByBody(Mode(mode)),
+            ModeChoice::Declared(mode) => ModeChoice::Declared(Mode(mode)),
+            ModeChoice::ByBody(mode) => ModeChoice::ByBody(Mode(mode)),
         };
         let Self::Written(draft) = self else {
             return Ok(Share { mode, has_begun: false, schema: None, parts: Parts::default() });
@@ -67,7 +67,7 @@ impl Draft {
             Self::Blank(draft)
                 if share.mode.is_chosen_by_body() || (share.has_begun && draft.mode.is_chosen_by_body()) =>
             {
-                draft.mode = Choice::ByBody(mode);
+                draft.mode = ModeChoice::ByBody(mode);
             }
             _ => {}
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use polars::prelude::{Expr, LazyFrame};
 
-use super::{BlankDraft, Choice, Draft, DraftTarget, Finished, OldContent, Share};
+use super::{BlankDraft, Draft, DraftTarget, Finished, ModeChoice, OldContent, Share};
 use crate::engine;
 use crate::error::{About, Result, bail};
 use crate::handle::{FilePath, Handle};
@@ -44,7 +44,7 @@ impl Drop for OpenWrite {
 impl SharedDraft {
     pub fn new(target: DraftTarget, mode: WriteMode) -> Self {
         let (handle, run) = (target.handle.clone(), target.run.clone());
-        let draft = Draft::Blank(BlankDraft { target, mode: Choice::Declared(mode) });
+        let draft = Draft::Blank(BlankDraft { target, mode: ModeChoice::Declared(mode) });
         Self(Arc::new(Shared {
             handle,
             run,

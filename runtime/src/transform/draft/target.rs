@@ -12,17 +12,16 @@ pub(crate) struct DraftTarget {
     pub handle: Handle,
     pub run: Arc<RunState>,
     pub pin: Option<PinnedDataset>,
-    pub past: Past,
+    pub starts_from: StartingPoint,
     pub keys: Keys,
     pub contract: Option<Contract>,
 }
 
-/// How a run stands to what its outputs held.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Past {
-    Continued,
+pub(crate) enum StartingPoint {
+    OldContent,
     /// The run starts over: the old content is invisible, and goes even if nothing is written.
-    Abandoned,
+    Nothing,
 }
 
 #[derive(Clone)]
@@ -54,7 +53,7 @@ impl DraftTarget {
 
     /// The old content, as far as the run may see it.
     pub(super) fn previous(&self) -> Option<Arc<dyn Contents>> {
-        self.pinned().filter(|_| self.past == Past::Continued).cloned()
+        self.pinned().filter(|_| self.starts_from == StartingPoint::OldContent).cloned()
     }
 
     pub(super) fn into_update(self, change: Option<Change>, last_write: u64) -> Update {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::files::StagedFiles;
 use super::rows::StagedRows;
-use super::{Choice, DraftTarget, Finished, Past};
+use super::{DraftTarget, Finished, ModeChoice, StartingPoint};
 use crate::error::{Result, bail};
 use crate::store::{Base, Change, Contents, DatasetKind, FilesChange, FolderContents, Nothing, TableChange};
 use crate::transform::WriteMode;
 
 pub(crate) struct WrittenDraft {
     pub(super) target: DraftTarget,
-    pub(super) mode: Choice<WriteMode>,
+    pub(super) mode: ModeChoice<WriteMode>,
     pub(super) old: OldContent,
     pub(super) last_write: u64,
     pub(super) rows: StagedRows,
@@ -35,7 +35,7 @@ impl WrittenDraft {
         if mode != self.mode.get() {
             bail!(InvalidArgument, "`set_mode` came after a write; call it before the first one");
         }
-        self.mode = Choice::ByBody(mode);
+        self.mode = ModeChoice::ByBody(mode);
         Ok(())
     }
 
@@ -49,7 +49,7 @@ impl WrittenDraft {
 
     /// Whether the change adds to the dataset, be it empty or not.
     pub(super) fn keeps_old(&self) -> bool {
-        self.target.past == Past::Continued && self.old == OldContent::Stays
+        self.target.starts_from == StartingPoint::OldContent && self.old == OldContent::Stays
     }
 
     /// The old content that the writes leave in place.
@@ -70,7 +70,7 @@ impl WrittenDraft {
 
     pub(super) fn finish(mut self) -> Result<Finished> {
         self.check_nulls()?;
-        let (rows, last_write, effect) = (self.rows.count(), self.last_write, self.effect());
+        let (rows, last_write, net_mode) = (self.rows.count(), self.last_write, self.net_mode());
         let (change, files) = if self.holds_files() {
             let change = self.files_change()?;
             let files = change.files.len() as u64;
@@ -78,18 +78,18 @@ impl WrittenDraft {
         } else {
             (self.table_change()?.map(Box::new).map(Change::Table), 0)
         };
-        Ok(Finished { update: self.target.into_update(change, last_write), rows, files, effect })
+        Ok(Finished { update: self.target.into_update(change, last_write), rows, files, net_mode })
     }
 
     /// Repeating a `replace_where` does no harm, whatever the mode. Repeating a plain write beside it may.
-    fn effect(&self) -> Choice<WriteMode> {
+    fn net_mode(&self) -> ModeChoice<WriteMode> {
         if !self.rows.has_swapped() {
             return self.mode;
         }
         let appends = self.mode.get() != WriteMode::Upsert
             && self.old == OldContent::Stays
             && self.rows.has_plain_write();
-        Choice::ByBody(if appends { WriteMode::Append } else { WriteMode::Upsert })
+        ModeChoice::ByBody(if appends { WriteMode::Append } else { WriteMode::Upsert })
     }
 
     /// Whether the dataset will hold named files. Rows written to one become a Parquet file in it.

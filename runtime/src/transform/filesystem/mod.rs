@@ -32,7 +32,7 @@ impl FileSystem {
     }
 
     fn with<T>(&self, work: impl FnOnce(&dyn Folder) -> Result<T>) -> Result<T> {
-        self.folder.clone().and_then(|folder| work(&*folder)).about(format_args!("`{}`", self.owner))
+        self.folder.clone().and_then(|folder| work(&*folder)).in_dataset(&self.owner)
     }
 
     /// The files and folders directly inside `path`, sorted. `""` is the root.

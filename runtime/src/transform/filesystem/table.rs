@@ -68,7 +68,7 @@ impl Iterator for TableChunks {
     type Item = Result<DataFrame>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let chunk = self.advance().about(format_args!("`{}`", self.files.owner));
+        let chunk = self.advance().in_dataset(&self.files.owner);
         match &self.files.run {
             Some(run) => run.fatal(chunk).transpose(),
             None => chunk.transpose(),

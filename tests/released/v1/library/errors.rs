@@ -68,7 +68,7 @@ fn a_body_fails_with_any_error_or_a_panic() -> Result<()> {
         rows
     }
     let client = Client::temporary()?;
-    assert_eq!(kind(with_anyhow::run(&client)), Some(ErrorKind::Other));
+    assert_eq!(kind(with_anyhow::run(&client)), Some(ErrorKind::Schema));
     assert_eq!(kind(with_polars::run(&client)), Some(ErrorKind::Schema));
     assert_eq!(kind(with_box::run(&client)), Some(ErrorKind::Other));
     assert_eq!(kind(panicking::run(&client)), Some(ErrorKind::Panic));

@@ -9,10 +9,11 @@ import sys
 import urllib.request
 from pathlib import Path
 
-from timing import Command, Side, compare, run
+from timing import HEADER, Command, Side, compare, run
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--programs", type=Path, required=True)
+parser.add_argument("--earlier", type=Path, help="another build of the programs, for the job `earlier`")
 parser.add_argument("--work", type=Path, required=True)
 parser.add_argument("--pairs", type=int, default=5)
 parser.add_argument("jobs", nargs="*")
@@ -33,9 +34,9 @@ def note(text: str) -> None:
     print(f"| ({text}) | | | |", flush=True)
 
 
-def data(scale: int) -> Path:
+def data(scale: int, program: Path = TPCH) -> Path:
     """TPC-H as CSV and in a lake. The peers read links to that lake's own files."""
-    folder = WORK / f"scale-{scale}"
+    folder = WORK / f"scale-{scale}{'' if program == TPCH else '-earlier'}"
     if (folder / "ready").exists():
         return folder
     shutil.rmtree(folder, ignore_errors=True)
@@ -45,7 +46,7 @@ def data(scale: int) -> Path:
         run(*PEER, "as_doubles", folder / f"{table}.parquet", folder / f"{table}-doubles.parquet")
         (folder / f"{table}.parquet").unlink()
         known = set(folder.glob("lake/datasets/*/*"))
-        run(TPCH, "--lake", folder / "lake", "import", f"tpch.{table}", folder / f"{table}-doubles.parquet")
+        run(program, "--lake", folder / "lake", "import", f"tpch.{table}", folder / f"{table}-doubles.parquet")
         (folder / table).mkdir()
         for file in set(folder.glob("lake/datasets/*/*")) - known:
             os.link(file, folder / table / file.name)
@@ -137,11 +138,15 @@ def http() -> None:
             server.kill()
 
 
-def many() -> None:
-    project, seeded, built = WORK / "dbt", WORK / "seeded", WORK / "built"
-    (project / "models").mkdir(parents=True, exist_ok=True)
-    source = project / "source.csv"
+def many_source() -> Path:
+    source = WORK / "source.csv"
     source.write_text("id,amount\n" + "".join(f"{id},{id * 7 % 100}\n" for id in range(1000)))
+    return source
+
+
+def many() -> None:
+    project, seeded, built, source = WORK / "dbt", WORK / "seeded", WORK / "built", many_source()
+    (project / "models").mkdir(parents=True, exist_ok=True)
     settings = {"name": "many", "profile": "many", "models": {"many": {"+materialized": "table"}}}
     (project / "dbt_project.yml").write_text(json.dumps(settings))
     target = {"type": "duckdb", "path": str(project / "many.duckdb"), "threads": os.cpu_count()}
@@ -213,12 +218,38 @@ def spark() -> None:
         require_equal(f"out.{job}")
 
 
-JOBS = {job.__name__: job for job in (local, http, rows, csv, many, append, age, scale, spark)}
+def earlier() -> None:
+    """Each side has lakes that it wrote itself, so that neither pays for a migration."""
+    sides: dict[str, list[Side]] = {}
+    for programs, lake in ((options.programs, LAKE), (options.earlier, OTHER_LAKE)):
+        tpch, hundred = programs.resolve() / "tpch", programs.resolve() / "many"
+        folder, seeded, built = data(1, tpch), lake.with_suffix(".seeded"), lake.with_suffix(".built")
+        on_lake(None, ["import", "many.source", many_source()], lake=seeded, program=hundred).run()
+        on_lake(seeded, ["build"], lake=built, program=hundred).run()
+        jobs = {
+            f"out.{job}": on_lake(folder / "lake", ["build", job], lake=lake, program=tpch)
+            for job in ("filtered", "joined", "per_row", "chunked")
+        }
+        csv_import: Command = ["import", "tpch.lineitem", folder / "lineitem.csv"]
+        jobs["tpch.lineitem"] = on_lake(None, csv_import, lake=lake, program=tpch)
+        jobs["many.c9_s9"] = on_lake(seeded, ["build"], lake=lake, program=hundred)
+        jobs["many.c9_s9, fresh"] = on_lake(built, ["build"], lake=lake, program=hundred)
+        for title, side in jobs.items():
+            sides.setdefault(title, []).append(side)
+    for title, (ours, theirs) in sides.items():
+        pair(f"{title} / the earlier build", ours, theirs)
+        dataset = title.split(",")[0]
+        run(TPCH, "--lake", OTHER_LAKE, "export", dataset, THEIRS)
+        require_equal(dataset)
+
+
+AGAINST_PEERS = (local, http, rows, csv, many, append, age, scale, spark)
+JOBS = {job.__name__: job for job in ((earlier,) if options.earlier else AGAINST_PEERS)}
 
 if unknown := set(options.jobs) - set(JOBS):
     parser.error(f"there is no job {unknown.pop()}; choose among {', '.join(JOBS)}")
 WORK.mkdir(parents=True, exist_ok=True)
 os.chdir(WORK)
-print("| Job | Seconds | Ratio (least to most) | Peak MiB |\n|---|---|---|---|")
+print(HEADER)
 for name in options.jobs or JOBS:
     JOBS[name]()

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 Command = Sequence[str | Path]
+HEADER = "| Job | Seconds | Ratio (least to most) | Peak MiB |\n|---|---|---|---|"
 
 
 @dataclass

@@ -29,6 +29,7 @@ mod manual {
         Files: "docs/files.md",
         Import: "docs/import.md",
         SchemaTransform: "docs/schema-transform.md",
+        Commands: "docs/commands.md",
         Models: "docs/models.md",
         Context: "docs/context.md",
         Platform: "docs/platform.md",

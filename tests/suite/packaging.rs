@@ -146,9 +146,12 @@ fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
     let project = Project::new();
     let crates = ["cargo-lakeform", "lakeform-syntax", "lakeform-macros", "lakeform", "lakeform-dylib"];
     let packaged = project.path("packaged");
-    let mut package = vec!["package", "--no-verify", "--target-dir", packaged.to_str().unwrap()];
-    package.extend(crates.iter().flat_map(|name| ["--package", name]));
-    run(&repository, env!("CARGO"), &package).succeeded();
+    for (name, folder) in crates.iter().zip([".", ".", ".", ".", "runtime/dylib"]) {
+        let target = packaged.to_str().unwrap();
+        let package =
+            ["package", "--no-verify", "--exclude-lockfile", "--target-dir", target, "--package", name];
+        run(&repository.join(folder), env!("CARGO"), &package).succeeded();
+    }
     let versioned = |name| format!("{name}-{}", env!("CARGO_PKG_VERSION"));
     for name in crates.map(versioned) {
         run(&project.path(""), "tar", &["xzf", &format!("packaged/package/{name}.crate")]).succeeded();

@@ -48,10 +48,13 @@ fn it_takes_the_library_from_where_the_program_came() {
 fn a_path_stays_text_in_the_manifest() {
     let home = tempfile::tempdir().unwrap();
     let clone = home.path().canonicalize().unwrap().join("a \"b\" \\ @name@ \u{7f}é");
-    fs::create_dir_all(clone.join("runtime/src")).unwrap();
-    fs::write(clone.join("runtime/Cargo.toml"), "[package]\nname = \"lakeform\"\nedition = \"2024\"\n")
-        .unwrap();
-    fs::write(clone.join("runtime/src/lib.rs"), "").unwrap();
+    for (folder, name) in [("runtime", "lakeform"), ("runtime/dylib", "lakeform-dylib")] {
+        let folder = clone.join(folder);
+        fs::create_dir_all(folder.join("src")).unwrap();
+        fs::write(folder.join("Cargo.toml"), format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n"))
+            .unwrap();
+        fs::write(folder.join("src/lib.rs"), "").unwrap();
+    }
     new(home.path(), &["app", "--path", clone.to_str().unwrap()]).unwrap();
     assert_eq!(
         package(&home.path().join("app"))["dependencies"][0]["path"],

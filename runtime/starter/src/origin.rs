@@ -14,7 +14,7 @@ pub enum Origin {
 
 impl Origin {
     pub fn git(url: String) -> Result<Self> {
-        if !url.contains("://") {
+        if url.split_once("://").is_none_or(|(scheme, rest)| scheme.is_empty() || rest.is_empty()) {
             return Err(format!("{url:?} is not a URL; start it with https://, ssh:// or file://"));
         }
         Ok(Self::Git { url, commit: None })

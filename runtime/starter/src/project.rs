@@ -9,8 +9,8 @@ use crate::origin::Origin;
 
 const MAX_NAME_LENGTH: usize = 64;
 /// Cargo refuses a program with one of the first four names, and the others would hide a crate that it needs.
-const TAKEN_NAMES: [&str; 8] =
-    ["build", "deps", "examples", "incremental", "core", "lakeform", "lakeform-dylib", "std"];
+const TAKEN_NAMES: &str = "build deps examples incremental core std test \
+    lakeform lakeform-dylib lakeform-macros lakeform-syntax";
 
 pub fn package_name(folder: &Path, given: Option<String>) -> Result<String> {
     let of_folder = || {
@@ -21,7 +21,7 @@ pub fn package_name(folder: &Path, given: Option<String>) -> Result<String> {
     let is_well_formed = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|next| next.is_ascii_alphanumeric() || "-_".contains(next))
         && name.len() <= MAX_NAME_LENGTH;
-    if TAKEN_NAMES.contains(&name.as_str()) {
+    if TAKEN_NAMES.split(' ').any(|taken| taken == name.replace('_', "-")) {
         return Err(format!(
             "Cargo has another use for the name `{name}`; give the package one with `--name`"
         ));

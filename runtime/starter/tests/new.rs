@@ -80,7 +80,7 @@ fn it_never_overwrites_and_leaves_nothing_when_it_fails() {
 #[test]
 fn a_name_that_cargo_would_refuse_is_refused_first() {
     let home = tempfile::tempdir().unwrap();
-    for name in ["2026", "données", "lakeform", "build", "a\"b", &"a".repeat(65)] {
+    for name in ["2026", "données", "lakeform", "lakeform_dylib", "build", "a\"b", &"a".repeat(65)] {
         assert!(new(home.path(), &[name]).unwrap_err().contains("--name"), "{name}");
     }
     assert!(entries(home.path()).is_empty());

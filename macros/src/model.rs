@@ -53,6 +53,8 @@ pub struct Transform {
     /// Whether some entry could not even be named, so that nothing is known to be missing.
     pub has_unreadable_binding: bool,
     pub incremental: Option<Incremental>,
+    pub code_version: Option<u32>,
+    pub allows_fingerprint: bool,
     pub parameters: Vec<Parameter>,
     /// False for `async`, generic and `self` functions, which generated code cannot call.
     pub is_callable: bool,

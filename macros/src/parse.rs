@@ -10,12 +10,23 @@ use crate::errors::Errors;
 use crate::model::{Binding, BindingOptions, Handle, Keyed, Kind, Mode, Role, Split, Transform, text};
 use crate::{incremental, options, signature};
 
+/// What may stand among the bindings, beside `crate`.
+const SETTINGS: [&str; 2] = ["code_version", "fingerprint"];
+
 pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, errors: &mut Errors) -> Transform {
     let mut runtime = parse_quote!(::lakeform);
     let mut bindings: Vec<Binding> = Vec::new();
     let mut has_unreadable_binding = false;
+    let mut settings = Vec::new();
     for entry in options::split(arguments) {
         match options::keyed(entry.clone()) {
+            // A binding may have one of these names too.
+            Some(Keyed { key, value })
+                if SETTINGS.iter().any(|name| key == name)
+                    && syn::parse2::<syn::ExprCall>(value.clone()).is_err() =>
+            {
+                settings.push(entry)
+            }
             Some(Keyed { key, value }) if key == "crate" => match syn::parse2(value) {
                 Ok(path) => runtime = path,
                 Err(error) => errors.push(error),
@@ -37,6 +48,17 @@ pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, error
             }
         }
     }
+    let (mut code_version, mut allows_fingerprint) = (None, true);
+    for setting in options::known(settings, "a transform", &SETTINGS, errors) {
+        if setting.key == "fingerprint" {
+            allows_fingerprint = options::boolean(&setting, errors);
+            continue;
+        }
+        code_version = options::integer(&setting.value);
+        if code_version.is_none() {
+            errors.at(&setting.value, "`code_version` is a whole number, as in `code_version = 2`");
+        }
+    }
     remove_second_declaration(&mut function, errors);
     let incremental = incremental::take(&mut function, errors);
     let is_callable = signature::is_callable(&function.sig, errors);
@@ -48,6 +70,8 @@ pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, error
         bindings,
         has_unreadable_binding,
         incremental,
+        code_version,
+        allows_fingerprint,
         parameters,
         is_callable,
     }

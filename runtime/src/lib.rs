@@ -33,6 +33,7 @@ mod formats;
 mod handle;
 mod lake;
 mod location;
+mod plan;
 mod platform;
 pub mod prelude;
 #[cfg_attr(not(feature = "scripts"), path = "reshape/without_scripts.rs")]
@@ -87,6 +88,14 @@ pub use lakeform_macros::transform;
 /// | `Model("p.m")` | | [`TransformModel`] |
 /// | `Connection("p.c")` | | [`TransformConnection`] |
 /// | none, for a parameter named `ctx` | | [`TransformContext`] |
+///
+/// After an edit, the body is called with inputs that have no rows, and the transform is fresh if its plans are as
+/// before. Two settings may stand among the bindings:
+///
+/// | Setting | Meaning |
+/// |---|---|
+/// | `fingerprint = false` | Never call the body just to see its plans, as for one with side effects |
+/// | `code_version = N` | Where plans cannot be compared, the code has changed only if `N` has |
 ///
 /// The function returns a [`Writable`] or, with several outputs, `name::Outputs`. It stays a plain
 /// function. Beside it comes a module of the same name, with `name::run(&client)` and, under

@@ -31,6 +31,8 @@ pub fn of(transform: &Transform) -> TokenStream {
             }
         }
     }));
+    let code_version = optional(transform.code_version.map(|version| quote!(#version)));
+    let allows_fingerprint = transform.allows_fingerprint;
     quote! {
         static __LAKEFORM_DESCRIPTOR: #runtime::__private::Descriptor = #runtime::__private::Descriptor {
             name: #name,
@@ -40,6 +42,8 @@ pub fn of(transform: &Transform) -> TokenStream {
             kind: #runtime::__private::Kind::#kind,
             bindings: &[#(#bindings),*],
             incremental: #incremental,
+            code_version: #code_version,
+            allows_fingerprint: #allows_fingerprint,
             body: __lakeform_body,
         };
         &__LAKEFORM_DESCRIPTOR

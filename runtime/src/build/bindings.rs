@@ -12,9 +12,9 @@ use crate::handle::Handle;
 use crate::schema::require_columns;
 use crate::store::{Contents, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, Store, folder_at};
 use crate::transform::{
-    Binding, Bound, Call, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind, Role, RunState,
-    SharedDraft, Slice, Split, StartingPoint, TransformConnection, TransformContext, TransformInput,
-    TransformModel,
+    Binding, Bound, Call, CallPurpose, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind,
+    Role, RunState, SharedDraft, Slice, Split, StartingPoint, TransformConnection, TransformContext,
+    TransformInput, TransformModel,
 };
 
 /// A task has no store.
@@ -83,7 +83,8 @@ impl Binder<'_> {
             })
         };
         let context = TransformContext { run: run.clone(), is_incremental: start.checkpoint.is_some() };
-        Ok(Call { context, bound: transform.bindings.iter().map(bind).collect::<Result<_>>()? })
+        let bound = transform.bindings.iter().map(bind).collect::<Result<_>>()?;
+        Ok(Call { context, bound, purpose: CallPurpose::Run })
     }
 
     pub(super) fn connection(&self, handle: &Handle, scratch: &Path) -> Result<TransformConnection> {

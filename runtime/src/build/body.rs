@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::checks::{Checks, OnBreach};
 use super::resume::Start;
+use super::running::InBody;
 use super::{Build, PinnedBindings};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
-use crate::transform::{Bound, Call, Descriptor, Finished, Notes, Returned, Role, RunState};
+use crate::transform::{Bound, Call, Descriptor, Finished, Notes, Returned, Role, RunState, SharedDraft};
 
 impl Build<'_> {
     /// What the body left for each output, or `None` if it aborted.
@@ -49,11 +50,18 @@ impl Build<'_> {
 pub(super) fn call_here(transform: &Descriptor, call: &Call) -> Result<()> {
     let (returned, state) = ((transform.body)(call)?, &call.context.run);
     match returned {
-        Returned::Frames(frames) if !state.notes().is_aborted => call.write_frames(frames)?,
+        Returned::Frames(frames) if !state.notes().is_aborted => {
+            call.note_returned(&frames);
+            call.write_frames(frames)?
+        }
         Returned::Metrics(metrics) => state.notes().metrics = metrics,
         Returned::Frames(_) | Returned::Nothing => {}
     }
-    Ok(())
+    call.outputs().for_each(SharedDraft::seal);
+    if !is_to_be_kept(state)? {
+        return Ok(());
+    }
+    call.outputs().try_for_each(SharedDraft::require_no_other_handle)
 }
 
 /// Runs `work` where a panic is an error and Spark's expressions have the build's clock.
@@ -62,6 +70,7 @@ pub(super) fn as_body<T: Send>(
     state: &RunState,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {
+    let _in_body = InBody::of(transform);
     engine::on_own_thread(&transform.short_name(), || crate::reshape::with_clock(state.build.now, work))
         .map_err(|error| with_hint(error, &state.notes()))
 }

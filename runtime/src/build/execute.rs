@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc::{Sender, channel};
 
-use super::freshness::Freshness;
+use super::freshness::{Freshness, Occasion, old_rows_were_kept};
 use super::run::{Ending, Run};
 use super::{Build, Forecast, Request, RunReport, TransformId, TransformOutcome};
 use crate::engine;
@@ -105,8 +105,11 @@ impl Build<'_> {
                     }
                 }
             }
-            Ok(())
-        })
+            Ok::<_, Error>(())
+        })?;
+        // Without them the next build only calls the same bodies again, so a lake that cannot be written will do.
+        let _ = self.store.amend(&self.findings.take_amendments());
+        Ok(())
     }
 
     /// Returns the last pass, and reports any before it.
@@ -118,9 +121,10 @@ impl Build<'_> {
     ) -> Result<TransformOutcome> {
         let transform = request.graph.transform(id);
         let mut pins = self.pin(transform)?;
-        let mut reason = match self.need(request, id, || Ok(pins.clone()))? {
+        let (mut reason, mut occasion) = match self.need(request, id, || Ok(pins.clone()))? {
             Freshness::Fresh(remark) => return Ok(TransformOutcome::Fresh { remark }),
-            Freshness::Stale(reason) => reason,
+            Freshness::Stale(reason, occasion) => (reason, occasion),
+            Freshness::Refused(refusal) => return Err(refusal.concerning(transform.subject())),
         };
         let had_its_turn = |source| {
             request.graph.producer(source).is_some_and(|producer| request.selection.all.contains(&producer))
@@ -135,15 +139,20 @@ impl Build<'_> {
         let mut full_refresh = request.refreshes(id);
         loop {
             _ = events.send(Event::Started(id, reason.clone()));
-            let ran =
-                self.run(Run { transform, pins: &pins, reason, full_refresh, ending: Ending::Commit })?;
+            let remark = Some(old_rows_were_kept(&reason));
+            let run = Run { transform, pins: &pins, reason, occasion, full_refresh, ending: Ending::Commit };
+            let ran = self.run(run)?;
+            if ran.is_void {
+                return Ok(TransformOutcome::Fresh { remark });
+            }
             if !ran.has_more {
                 return Ok(TransformOutcome::Ran(ran.report));
             }
             _ = events.send(Event::Passed(id, ran.report));
             // The inputs stay pinned, so a steady stream of commits cannot keep the build going.
             pins.outputs = self.pin(transform)?.outputs;
-            (reason, full_refresh) = ("`transaction_limit` left more to read".to_owned(), false);
+            reason = "`transaction_limit` left more to read".to_owned();
+            (occasion, full_refresh) = (Occasion::NewWork, false);
         }
     }
 }

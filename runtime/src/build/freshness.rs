@@ -1,54 +1,112 @@
 //! Whether a transform has anything to do: are its inputs, outputs, parameters and code as at its
 //! last success?
 
-use super::{Build, PinnedBindings, code};
-use crate::disk::Digest;
-use crate::error::Result;
+use std::sync::Arc;
+
+use lakeform_syntax::suggest::quoted;
+
+use super::comparison::Comparison;
+use super::ownership::{bound_datasets, describe_swap, swapped};
+use super::{Build, PinnedBindings};
+use crate::error::{Error, Result};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, PinnedDataset};
+use crate::store::{Checkpoint, PinnedDataset, Position};
 use crate::transform::{Descriptor, Role, WriteMode};
 
 pub(super) enum Freshness {
     /// With a remark, if a change was passed over.
     Fresh(Option<String>),
     /// With the reason.
-    Stale(String),
+    Stale(String, Occasion),
+    Refused(Error),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
+    /// There is something new to read, or the user asked for a run.
+    NewWork,
+    /// It would read the rows that it last read, so the run is void if its body turns out to be cumulative.
+    SameInputs,
+}
+
+/// Whether running again on the same inputs would append the same rows again, or see none added.
+pub(super) fn is_cumulative(transform: &Descriptor, last: &Checkpoint) -> bool {
+    last.is_cumulative.unwrap_or_else(|| transform.declares_mode(WriteMode::Append))
+}
+
+pub(super) fn old_rows_were_kept(change: &str) -> String {
+    format!("{change}; its old rows were kept, and `--full-refresh` recomputes them")
 }
 
 impl Build<'_> {
     pub(super) fn freshness(&self, transform: &Descriptor, pins: &PinnedBindings) -> Result<Freshness> {
-        let checkpoint = match last_success(pins) {
-            Ok(checkpoint) => checkpoint,
-            Err(reason) => return Ok(Freshness::Stale(reason)),
+        let last = match last_success(pins) {
+            Ok(last) => last,
+            Err(reason) => return Ok(Freshness::Stale(reason, Occasion::NewWork)),
         };
-        if let Some(reason) = new_work(transform, pins, checkpoint) {
-            return Ok(Freshness::Stale(reason));
+        if let Some(reason) = new_work(transform, pins, last) {
+            return Ok(Freshness::Stale(reason, Occasion::NewWork));
         }
-        let changed = if code::fingerprint(Some(&checkpoint.code))?.digest != checkpoint.code.digest {
-            "the code changed"
-        } else if self.parameters_digest(transform) != checkpoint.parameters {
-            "the parameters changed"
-        } else {
-            return Ok(Freshness::Fresh(None));
-        };
-        // Running again on the same inputs would append the same rows again, or see none added.
-        let declared =
-            transform.with_role(Role::Output).any(|output| transform.mode_of(output) == WriteMode::Append);
-        Ok(if checkpoint.is_cumulative.unwrap_or(declared) {
-            Freshness::Fresh(Some(format!(
-                "{changed}, and its old rows were kept; `--full-refresh` recomputes them"
-            )))
-        } else {
-            Freshness::Stale(changed.to_owned())
-        })
-    }
+        let rerun = |reason| Ok(Freshness::Stale(reason, Occasion::SameInputs));
+        if last.semantic_version.is_some() && transform.incremental.is_none() {
+            const REASON: &str = "it is no longer incremental";
+            if transform.declares_mode(WriteMode::Append) {
+                return Ok(Freshness::Fresh(Some(old_rows_were_kept(REASON))));
+            }
+            return rerun(REASON.to_owned());
+        }
+        // A run that would do harm is refused as it starts.
+        if let swapped @ [_, ..] = swapped(transform, pins, last).as_slice() {
+            return rerun(describe_swap(swapped));
+        }
+        let is_cumulative = is_cumulative(transform, last);
+        let reordered = differing_sources(pins, last, |position| position.ordering);
+        if !is_cumulative && !reordered.is_empty() {
+            return rerun(format!("the order of {} changed", quoted(reordered)));
+        }
 
-    pub(super) fn parameters_digest(&self, transform: &Descriptor) -> Digest {
-        let configured = transform.models().into_iter().filter_map(|model| {
-            Some((model.to_string(), self.resources.model_parameters.get(&model)?.clone().into()))
-        });
-        self.info.parameters.digest(&configured.collect())
+        let mut amended = adopted(transform, pins, last);
+        let remark = match self.compare(transform, pins, last)? {
+            Comparison::Changed(reason) if !is_cumulative => return rerun(reason),
+            Comparison::Changed(reason) => Some(old_rows_were_kept(&reason)),
+            Comparison::Same(code, parameters) => {
+                (amended.code, amended.parameters) = (*code, parameters);
+                None
+            }
+        };
+        // With another number of outputs, some other transform may be going on from it too.
+        if amended != **last && last.output_count == pins.outputs.len() {
+            self.findings.amend(amended);
+        }
+        Ok(Freshness::Fresh(remark))
     }
+}
+
+/// The checkpoint under the names that the transform and its bindings have now.
+fn adopted(transform: &Descriptor, pins: &PinnedBindings, last: &Checkpoint) -> Checkpoint {
+    let (author, bindings) = (Some(transform.full_name()), bound_datasets(transform, pins));
+    let mut adopted = Checkpoint { author, bindings, ..last.clone() };
+    for mark in &mut adopted.inputs {
+        mark.is_bound = adopted.bindings.values().any(|dataset| *dataset == mark.dataset);
+    }
+    adopted
+}
+
+/// The sources that are not where the last run left off, in this respect.
+fn differing_sources<'a, T: PartialEq>(
+    pins: &'a PinnedBindings,
+    last: &Checkpoint,
+    respect: impl Fn(Position) -> T,
+) -> Vec<&'a Handle> {
+    let is_read = |pin: &PinnedDataset| {
+        let mark = last.inputs.iter().find(|mark| mark.dataset == pin.dataset);
+        mark.is_some_and(|mark| pin.position.map(&respect) == Some(respect(mark.position)))
+    };
+    pins.sources
+        .iter()
+        .filter(|(_, pin)| !pin.as_ref().is_some_and(is_read))
+        .map(|(handle, _)| handle)
+        .collect()
 }
 
 pub(super) fn checkpoint_of(pin: &Option<PinnedDataset>) -> Option<&Checkpoint> {
@@ -74,11 +132,11 @@ pub(super) fn dropped_output(pins: &PinnedBindings) -> Option<&Handle> {
 }
 
 /// The checkpoint that all the outputs share, or why there is none.
-fn last_success(pins: &PinnedBindings) -> Result<&Checkpoint, String> {
+fn last_success(pins: &PinnedBindings) -> Result<&Arc<Checkpoint>, String> {
     if let Some(handle) = dropped_output(pins) {
         return Err(format!("`{handle}` was dropped"));
     }
-    let Some(shared) = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin)) else {
+    let Some(shared) = pins.outputs.iter().find_map(|(_, pin)| pin.as_ref()?.checkpoint.as_ref()) else {
         return Err(match pins.outputs.iter().find(|(_, pin)| pin.is_some()) {
             Some((handle, _)) => format!("`{handle}` was written by something else, or rolled back"),
             None => "never built".to_owned(),
@@ -93,26 +151,16 @@ fn last_success(pins: &PinnedBindings) -> Result<&Checkpoint, String> {
 
 /// A reason to run that holds even for a transform that appends.
 fn new_work(transform: &Descriptor, pins: &PinnedBindings, checkpoint: &Checkpoint) -> Option<String> {
-    match (
-        checkpoint.semantic_version,
-        transform.incremental.as_ref().map(|options| options.semantic_version),
-    ) {
+    match (checkpoint.semantic_version, transform.semantic_version()) {
         (Some(old), Some(new)) if old != new => {
             return Some(format!("`semantic_version` went from {old} to {new}"));
         }
         (None, Some(_)) => return Some("it became incremental".to_owned()),
         _ => {}
     }
-    let is_read = |pin: &PinnedDataset| {
-        let mark = checkpoint.inputs.iter().find(|mark| mark.is_bound && mark.dataset == pin.dataset);
-        mark.is_some_and(|mark| pin.position.is_some_and(|position| position.data == mark.position.data))
-    };
-    let changed: Vec<_> = pins.sources.iter().filter(|(_, pin)| !pin.as_ref().is_some_and(is_read)).collect();
+    let changed = differing_sources(pins, checkpoint, |position| position.data);
     if !changed.is_empty() {
-        return Some(format!(
-            "{} changed",
-            lakeform_syntax::suggest::quoted(changed.iter().map(|(handle, _)| handle))
-        ));
+        return Some(format!("{} changed", quoted(changed)));
     }
     if transform.with_role(Role::Connection).next().is_some() {
         return Some("it reads a connection".to_owned());

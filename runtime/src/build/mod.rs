@@ -4,14 +4,18 @@ mod bindings;
 mod body;
 mod checks;
 mod code;
+mod comparison;
 mod execute;
+mod fingerprint;
 mod freshness;
 mod graph;
+mod ownership;
 mod plan;
 mod rehearse;
 mod report;
 mod resume;
 mod run;
+mod running;
 mod spread;
 mod targets;
 
@@ -21,6 +25,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use self::comparison::Findings;
 pub(crate) use self::execute::RunObserver;
 pub(crate) use self::graph::{Graph, TransformId};
 pub(crate) use self::plan::{Forecast, Request};
@@ -62,6 +67,7 @@ pub(crate) struct Build<'a> {
     pub info: Arc<BuildInfo>,
     /// What runs the transforms that say how they split. With none they run whole, here.
     pub spreader: Option<&'a dyn Spreader>,
+    pub findings: Findings,
 }
 
 /// Where a transform's datasets stood at one instant, in the order of its descriptor.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
-use super::freshness::Freshness;
+use super::freshness::{Freshness, Occasion};
+use super::ownership::require_own_outputs;
 use super::{Build, Graph, PinnedBindings, Selection, TransformId};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
@@ -14,6 +15,8 @@ pub(crate) struct Request<'a> {
     pub selection: Selection,
     pub force: bool,
     pub full_refresh: bool,
+    /// Whether the targets' outputs, which another program wrote, become this one's.
+    pub take_over: bool,
     /// How many transforms may run at once.
     pub jobs: NonZeroUsize,
 }
@@ -74,7 +77,8 @@ impl Build<'_> {
             let forecast = match (self.need(request, id, || self.pin(transform))?, changing) {
                 (Freshness::Fresh(_), Some(source)) => Forecast::After(source),
                 (Freshness::Fresh(remark), None) => Forecast::Fresh(remark),
-                (Freshness::Stale(reason), _) => Forecast::Stale(reason),
+                (Freshness::Stale(reason, _), _) => Forecast::Stale(reason),
+                (Freshness::Refused(error), _) => Forecast::Refused(error),
             };
             if !matches!(forecast, Forecast::Fresh(_)) {
                 may_change.extend(transform.outputs());
@@ -91,18 +95,32 @@ impl Build<'_> {
         id: TransformId,
         pins: impl FnOnce() -> Result<PinnedBindings>,
     ) -> Result<Freshness> {
-        if request.refreshes(id) {
-            return Ok(Freshness::Stale("full refresh".to_owned()));
-        }
+        let (transform, is_refreshed) = (request.graph.transform(id), request.refreshes(id));
+        let asked_for = |reason: &str| Ok(Freshness::Stale(reason.to_owned(), Occasion::NewWork));
         if let Some(reason) = self.store.rules().always_runs_because() {
-            return Ok(Freshness::Stale(reason.to_owned()));
+            return asked_for(if is_refreshed { "full refresh" } else { reason });
         }
-        Ok(match self.freshness(request.graph.transform(id), &pins()?)? {
-            Freshness::Fresh(_) if request.force && request.selection.named.contains(&id) => {
-                Freshness::Stale("forced".to_owned())
+        let pins = pins()?;
+        let is_taken_over = request.take_over && request.selection.named.contains(&id);
+        if !is_taken_over && let Err(refusal) = require_own_outputs(transform, &pins) {
+            return Ok(Freshness::Refused(refusal));
+        }
+        if is_refreshed {
+            return asked_for("full refresh");
+        }
+        let found = match self.written_by_neighbour(request.graph, transform, &pins, is_taken_over) {
+            Ok(None) => self.freshness(transform, &pins)?,
+            Ok(Some(reason)) => return asked_for(&reason),
+            Err(refusal) => return Ok(Freshness::Refused(refusal)),
+        };
+        match found {
+            Freshness::Fresh(_) | Freshness::Stale(_, Occasion::SameInputs)
+                if request.force && request.selection.named.contains(&id) =>
+            {
+                asked_for("forced")
             }
-            other => other,
-        })
+            other => Ok(other),
+        }
     }
 
     fn obstacle(

@@ -109,7 +109,7 @@ pub struct OutputReport {
     pub rows_written: u64,
     /// The files written to a file dataset or a model.
     pub files_written: u64,
-    /// False if nothing was written, or the same data that the dataset already held.
+    /// False if nothing was written, or the same data that the dataset already held, in the same order.
     pub changed: bool,
     /// Whether the change only added to what the dataset held.
     pub appended: bool,
@@ -117,7 +117,7 @@ pub struct OutputReport {
 
 impl OutputReport {
     pub(crate) fn new(dataset: &Handle, written: (u64, u64), committed: &Committed) -> Self {
-        let changed = !committed.operation.is_none_or(Operation::keeps_rows);
+        let changed = !committed.operation.is_none_or(Operation::keeps_order);
         let (rows_written, files_written) = committed.appended.unwrap_or(written);
         Self {
             dataset: dataset.to_string(),

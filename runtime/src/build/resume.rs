@@ -33,6 +33,9 @@ impl Build<'_> {
         full_refresh: bool,
     ) -> Result<Start> {
         let sources = pins.written_sources(self.store)?;
+        if !full_refresh {
+            self.require_same_roles(transform, pins)?;
+        }
         let from = |checkpoint: Option<&Checkpoint>| -> Result<BTreeMap<Handle, Delta>> {
             sources
                 .iter()

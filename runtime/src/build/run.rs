@@ -7,19 +7,21 @@ use std::time::Instant;
 use chrono::{DateTime, Utc};
 
 use super::checks::OnBreach;
-use super::freshness::checkpoint_of;
+use super::freshness::{Occasion, checkpoint_of};
+use super::ownership::{bound_datasets, require_own_outputs};
 use super::resume::Start;
-use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport, code};
+use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport};
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Claimant, Commit, RunRecord, RunStatus};
-use crate::transform::{Descriptor, Finished, Kind, Notes, RunState, Slice};
+use crate::store::{Checkpoint, Claimant, Code, Commit, RunRecord, RunStatus};
+use crate::transform::{Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
 
 pub(super) struct Run<'a> {
     pub transform: &'a Descriptor,
     pub pins: &'a PinnedBindings,
     pub reason: String,
+    pub occasion: Occasion,
     pub full_refresh: bool,
     pub ending: Ending,
 }
@@ -35,6 +37,8 @@ pub(crate) struct Ran {
     pub report: RunReport,
     /// Whether a `transaction_limit` stopped it short of its pins.
     pub has_more: bool,
+    /// Whether it committed nothing, since it turned out to be cumulative and had nothing new to read.
+    pub is_void: bool,
     /// The inputs whose `added` the body read.
     pub followed: Vec<Handle>,
 }
@@ -55,10 +59,13 @@ impl Build<'_> {
             );
         }
         let _claim = self.store.claim(&outputs, Claimant::Build { id: self.info.id.clone() })?;
+        let pins = &self.pin(transform)?;
+        require_own_outputs(transform, pins).map_err(|refusal| refusal.concerning(transform.subject()))?;
         let run = Run {
             transform,
-            pins: &self.pin(transform)?,
+            pins,
             reason: "run on request".to_owned(),
+            occasion: Occasion::NewWork,
             full_refresh: false,
             ending,
         };
@@ -95,7 +102,12 @@ impl Build<'_> {
         if transform.kind != Kind::Handles {
             self.info.announce("Read inputs");
         }
-        let finished = self.call_body(transform, pins, &start, state, OnBreach::Fail)?;
+        let has_same_inputs = run.occasion == Occasion::SameInputs;
+        let finished = match self.call_body(transform, pins, &start, state, OnBreach::Fail) {
+            // Finding no added rows may well fail a check.
+            Err(_) if has_same_inputs && start.checkpoint.is_some() && state.notes().has_read_past => None,
+            called => called?,
+        };
         if run.ending == Ending::FailBeforeCommit {
             bail!(Other, "it was made to fail before its commit");
         }
@@ -104,7 +116,11 @@ impl Build<'_> {
             warn_of_repeated_rows(transform, finished, state);
         }
         let notes = state.notes().clone();
-        let (outcome, outputs) = match finished {
+        let is_void = has_same_inputs && shows_cumulative(finished.as_deref().unwrap_or_default(), &notes);
+        if let Some(last) = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin)).filter(|_| is_void) {
+            self.findings.amend(Checkpoint { is_cumulative: Some(true), ..last.clone() });
+        }
+        let (outcome, outputs) = match finished.filter(|_| !is_void) {
             Some(finished) => {
                 let record = self.record(run, clock, RunStatus::Built, &notes);
                 (Outcome::Built, self.commit(run, &start, finished, record, state)?)
@@ -145,6 +161,7 @@ impl Build<'_> {
             .map(|(handle, _)| handle.clone());
         Ok(Ran {
             report,
+            is_void,
             followed: followed.collect(),
             has_more: outcome == Outcome::Built && pins.sources.iter().any(is_clipped),
         })
@@ -159,21 +176,9 @@ impl Build<'_> {
         state: &RunState,
     ) -> Result<Vec<OutputReport>> {
         let Run { transform, pins, .. } = run;
-        let earlier = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin));
-        let read_added = state.notes().rows_read.keys().any(|(_, slice)| *slice == Slice::Added);
-        let is_shown_by_run = read_added || finished.iter().any(|output| output.net_mode.is_chosen_by_body());
-        let checkpoint = |code| Checkpoint {
-            id: None,
-            semantic_version: transform.incremental.as_ref().map(|options| options.semantic_version),
-            code,
-            parameters: self.parameters_digest(transform),
-            is_cumulative: is_shown_by_run
-                .then(|| read_added || finished.iter().any(|output| output.net_mode.appends())),
-            inputs: start.marks(pins),
-            dropped_outputs: Vec::new(),
-        };
-        let code = || code::fingerprint(earlier.map(|earlier| &earlier.code));
-        let checkpoint = self.store.rules().keeps_checkpoints().then(code).transpose()?.map(checkpoint);
+        let notes = state.notes().clone();
+        let checkpoint = || self.checkpoint(transform, pins, start, &finished, &notes);
+        let checkpoint = self.store.rules().keeps_checkpoints().then(checkpoint).transpose()?;
         let written: Vec<_> = finished
             .iter()
             .map(|output| (output.update.handle.clone(), (output.rows, output.files)))
@@ -183,6 +188,7 @@ impl Build<'_> {
             updates: finished.into_iter().map(|output| output.update).collect(),
             author: transform.full_name(),
             checkpoint,
+            output_bindings: transform.with_role(Role::Output).map(|output| output.name.to_owned()).collect(),
             run: Some(record),
             ..Commit::default()
         })?;
@@ -192,6 +198,31 @@ impl Build<'_> {
             .zip(&committed)
             .map(|((handle, counts), committed)| OutputReport::new(handle, *counts, committed))
             .collect())
+    }
+
+    fn checkpoint(
+        &self,
+        transform: &Descriptor,
+        pins: &PinnedBindings,
+        start: &Start,
+        finished: &[Finished],
+        notes: &Notes,
+    ) -> Result<Checkpoint> {
+        let earlier =
+            pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin)).map(|earlier| &earlier.code);
+        let is_shown_by_run =
+            notes.has_read_past || finished.iter().any(|output| output.net_mode.is_chosen_by_body());
+        let plans = Some(self.fingerprint_of_run(transform, pins, start, notes)?);
+        Ok(Checkpoint {
+            semantic_version: transform.semantic_version(),
+            author: Some(transform.full_name()),
+            code: Code { plans, ..self.code(transform, pins, earlier)? },
+            parameters: self.info.parameters.digests(&notes.asked),
+            is_cumulative: is_shown_by_run.then(|| shows_cumulative(finished, notes)),
+            inputs: start.marks(pins),
+            bindings: bound_datasets(transform, pins),
+            ..Checkpoint::default()
+        })
     }
 
     fn warn_of_caveats(&self, Run { transform, full_refresh, .. }: &Run, state: &RunState) {
@@ -225,6 +256,10 @@ impl Build<'_> {
 struct Clock {
     started_at: DateTime<Utc>,
     started: Instant,
+}
+
+fn shows_cumulative(finished: &[Finished], notes: &Notes) -> bool {
+    notes.has_read_past || finished.iter().any(|output| output.net_mode.appends())
 }
 
 fn rows_read(notes: &Notes) -> BTreeMap<Handle, u64> {

@@ -100,6 +100,30 @@ impl Check {
         Self { name: name.into(), ..self }
     }
 
+    /// All that decides its verdict: in words, and in the expressions that words would not tell apart.
+    pub(crate) fn definition(&self) -> (String, Vec<Expr>) {
+        let (rule, expressions) = match &self.rule {
+            Rule::NotNull(columns) => (format!("not_null {columns:?}"), Vec::new()),
+            Rule::Unique(columns) => (format!("unique {columns:?}"), Vec::new()),
+            Rule::OneOf { column, values } => (format!("one_of {column:?}"), values.clone()),
+            Rule::Range { column, low, high } => {
+                let limits = [low, high].into_iter().filter_map(|bound| match bound {
+                    Bound::Included(limit) | Bound::Excluded(limit) => Some(limit.clone()),
+                    Bound::Unbounded => None,
+                });
+                let kinds = [low, high].map(|bound| bound.as_ref().map(drop));
+                (format!("range {column:?} {kinds:?}"), limits.collect())
+            }
+            Rule::Pattern { column, regex } => (format!("pattern {column:?} {regex:?}"), Vec::new()),
+            Rule::References { columns, input, theirs } => {
+                (format!("references {columns:?} {input:?} {theirs:?}"), Vec::new())
+            }
+            Rule::RowCount(low, high) => (format!("row_count {low:?} {high:?}"), Vec::new()),
+            Rule::Expr(condition) => ("expr".to_owned(), vec![condition.clone()]),
+        };
+        (format!("{rule} {}", self.only_warns), expressions)
+    }
+
     pub(crate) fn report(&self, dataset: &str, verdict: &Verdict) -> CheckReport {
         let (outcome, failing_rows) = match verdict {
             Verdict::Kept => (CheckOutcome::Passed, 0),

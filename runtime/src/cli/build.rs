@@ -26,6 +26,7 @@ pub(super) fn plan(arguments: &BuildArguments, data: DataFolder) -> Result<Plann
         .only(arguments.scope.only)
         .force(arguments.force)
         .full_refresh(arguments.full_refresh)
+        .take_over(arguments.take_over)
         .jobs(arguments.jobs.map_or(1, usize::from))
         .publish(arguments.publish);
     PlannedBuild::new(&options, data).inspect(|planned| planned.seeds.warnings.iter().for_each(warn))

@@ -14,6 +14,8 @@ mod progress;
 mod serve;
 mod slowness;
 mod status;
+#[cfg(unix)]
+mod stdout;
 mod transfer;
 mod verify;
 

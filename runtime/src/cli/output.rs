@@ -9,6 +9,7 @@ use super::Exit;
 use crate::error::{Error, ErrorSubject, Result};
 
 pub(super) struct Output {
+    stdout: Box<dyn Write + Send>,
     is_json: bool,
     is_closed: bool,
     has_written: bool,
@@ -16,7 +17,14 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(is_json: bool) -> Self {
-        Self { is_json, is_closed: false, has_written: false }
+        let stdout: Box<dyn Write + Send> = Box::new(io::stdout());
+        // A body's `println!` would spoil the JSON.
+        #[cfg(unix)]
+        let stdout = match is_json.then(super::stdout::ReservedStdout::take) {
+            Some(Ok(reserved)) => Box::new(reserved),
+            _ => stdout,
+        };
+        Self { stdout, is_json, is_closed: false, has_written: false }
     }
 
     pub fn is_json(&self) -> bool {
@@ -62,13 +70,13 @@ impl Output {
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.has_written = true;
-        io::stdout()
+        self.stdout
             .write(bytes)
             .inspect_err(|cause| self.is_closed |= cause.kind() == io::ErrorKind::BrokenPipe)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        io::stdout().flush()
+        self.stdout.flush()
     }
 }
 

@@ -230,6 +230,7 @@ impl Client {
             resources: &self.resources,
             info: BuildInfo::start(self.parameters.clone(), platform_build, self.clock),
             spreader: None,
+            findings: Default::default(),
         }
     }
 }

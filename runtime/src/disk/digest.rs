@@ -33,7 +33,7 @@ impl From<blake3::Hash> for Digest {
 }
 
 /// A digest, with the file's size and times so that an untouched file need not be read again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
     stamp: String,
     pub digest: Digest,

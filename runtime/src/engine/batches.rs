@@ -23,7 +23,7 @@ impl Stream {
         let sink = plan.sink_batches(deliver, true, None)?;
         let thread =
             std::thread::Builder::new().name("lakeform-stream".into()).stack_size(super::STACK_BYTES);
-        let query = thread.spawn(move || Ok(super::sharing::run(sink).map(drop)?))?;
+        let query = thread.spawn(move || super::run(sink).map(drop))?;
         Ok(Self { batches: Some(batches), query: Some(query) })
     }
 

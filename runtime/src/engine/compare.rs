@@ -21,7 +21,8 @@ impl RowsDigest {
         for batch in Stream::start(plan)? {
             let batch = batch?;
             let rows = super::guarded(|| {
-                Ok(encode_rows_unordered(&batch.columns().iter().map(exact).collect::<Vec<_>>())?)
+                let columns = batch.materialized_column_iter().map(|values| exact(values).map(Column::from));
+                Ok(encode_rows_unordered(&columns.collect::<PolarsResult<Vec<_>>>()?)?)
             })?;
             for row in rows.iter() {
                 let hash = xxh3_128(row.unwrap_or_default());
@@ -41,12 +42,14 @@ impl RowsDigest {
     }
 }
 
-/// Floats as their bits, since the row encoding takes `-0.0` for `0.0`.
-fn exact(column: &Column) -> Column {
-    let bits: UInt64Chunked = match (column.f64(), column.f32()) {
-        (Ok(floats), _) => floats.iter().map(|value| value.map(f64::to_bits)).collect(),
-        (_, Ok(floats)) => floats.iter().map(|value| value.map(|value| u64::from(value.to_bits()))).collect(),
-        _ => return column.clone(),
+/// The floats of a stored type as their bits, since the row encoding takes `-0.0` for `0.0`.
+fn exact(values: &Series) -> PolarsResult<Series> {
+    let bits: UInt64Chunked = match values.dtype() {
+        DataType::Float64 => values.f64()?.iter().map(|value| value.map(f64::to_bits)).collect(),
+        DataType::Float32 => values.f32()?.iter().map(|value| Some(u64::from(value?.to_bits()))).collect(),
+        DataType::List(_) => return Ok(values.list()?.apply_to_inner(&|inner| exact(&inner))?.into_series()),
+        DataType::Struct(_) => return Ok(values.struct_()?.try_apply_fields(exact)?.into_series()),
+        _ => return Ok(values.clone()),
     };
-    bits.into_column()
+    Ok(bits.with_name(values.name().clone()).into_series())
 }

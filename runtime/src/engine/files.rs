@@ -27,6 +27,16 @@ pub(crate) fn scan_parquet(
     schema: Option<SchemaRef>,
     path_column: Option<&str>,
 ) -> Result<LazyFrame> {
+    scan_parquet_with(files, schema, path_column, MissingColumnsPolicy::Raise)
+}
+
+/// As [`scan_parquet`], with a say in what a file that lacks a column gives.
+pub(crate) fn scan_parquet_with(
+    files: &[Location],
+    schema: Option<SchemaRef>,
+    path_column: Option<&str>,
+    missing_columns_policy: MissingColumnsPolicy,
+) -> Result<LazyFrame> {
     let path = |file: &Location| match file {
         Location::Local(path) => local(path),
         Location::S3(_) if !can_read_urls() => Err(error!(
@@ -38,7 +48,8 @@ pub(crate) fn scan_parquet(
     let paths: Vec<PlRefPath> = files.iter().map(path).collect::<Result<_>>()?;
     let held = schema.clone().unwrap_or_default();
     let options = ParquetOptions { schema, ..Default::default() };
-    let arguments = UnifiedScanArgs { include_file_paths: path_column.map(Into::into), ..literal_paths() };
+    let include_file_paths = path_column.map(Into::into);
+    let arguments = UnifiedScanArgs { include_file_paths, missing_columns_policy, ..literal_paths() };
     let scan = DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?;
     Ok(shield_wide_integers(scan.build().into(), &held))
 }

@@ -8,7 +8,7 @@ mod compare;
 mod environment;
 mod files;
 mod parts;
-mod sharing;
+mod quiet;
 mod sort;
 mod splice;
 
@@ -26,12 +26,15 @@ pub use self::files::parquet_options;
 #[cfg(feature = "iceberg")]
 pub(crate) use self::files::read_footer;
 pub(crate) use self::files::{
-    footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet, sink_file,
+    footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet_with,
+    sink_file,
 };
 pub(crate) use self::parts::PartWriter;
+pub(crate) use self::quiet::without_panic_message;
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::splice::splice;
 use crate::error::{Result, caught};
+use crate::plan::{self, RowOrder};
 
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -73,7 +76,12 @@ pub(crate) fn schema_of(plan: &LazyFrame) -> Result<SchemaRef> {
 }
 
 pub(crate) fn collect(plan: LazyFrame) -> Result<DataFrame> {
-    guarded(|| Ok(sharing::run(plan)?))
+    guarded(|| run(plan))
+}
+
+fn run(plan: LazyFrame) -> Result<DataFrame> {
+    let flags = plan::safe_optimizations(std::slice::from_ref(&plan))?;
+    Ok(plan.with_optimizations(flags).collect_with_engine(Engine::Streaming)?.unwrap_single())
 }
 
 pub(crate) fn count(plan: LazyFrame) -> Result<u64> {
@@ -86,9 +94,11 @@ pub(crate) fn run_sinks(sinks: Vec<LazyFrame>) -> Result<()> {
     if sinks.is_empty() {
         return Ok(());
     }
-    let flags = sharing::safe_optimizations(&sinks);
-    let plans = sinks.into_iter().map(|sink| sink.logical_plan).collect();
-    guarded(|| Ok(LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags).map(drop)?))
+    guarded(|| {
+        let flags = plan::safe_optimizations(&sinks)?;
+        let plans = sinks.into_iter().map(|sink| sink.logical_plan).collect();
+        Ok(LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags).map(drop)?)
+    })
 }
 
 /// The column of exactly this name. `col` would read `*` and `^..$` as patterns.
@@ -109,15 +119,8 @@ pub(crate) fn chain(mut plans: Vec<LazyFrame>, schema: &Schema) -> Result<LazyFr
     })
 }
 
-/// Whether the author gave these rows an order on purpose.
-pub(crate) fn is_ordered(plan: &LazyFrame) -> bool {
-    plan.logical_plan.into_iter().any(|step| match step {
-        DslPlan::Sort { .. } => true,
-        DslPlan::DataFrameScan { df, .. } => df.columns().iter().any(|column| {
-            column.as_series().is_some() && column.is_sorted_flag() != polars::series::IsSorted::Not
-        }),
-        _ => false,
-    })
+pub(crate) fn row_order(plan: &LazyFrame) -> Result<RowOrder> {
+    guarded(|| plan::row_order(plan))
 }
 
 /// What an expression's answer rests on.

@@ -36,7 +36,7 @@ pub enum ErrorKind {
     Busy,
     /// Something else wrote the dataset.
     Conflict,
-    /// The platform has no credentials, or refuses them.
+    /// The platform has no credentials or refuses them, or a lake is read-only.
     Denied,
     /// The platform cannot be reached, or answered with an error.
     Remote,

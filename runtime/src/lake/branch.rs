@@ -1,11 +1,11 @@
 //! Creating, listing, promoting and deleting branches.
 
 use chrono::{DateTime, Utc};
-use lakeform_syntax::suggest::quoted;
+use lakeform_syntax::suggest::{did_you_mean, quoted};
 use rusqlite::Connection;
 use serde::Serialize;
 
-use super::catalog::branches;
+use super::catalog::branches::{self, OwnHead};
 use super::{Effect, Lake, require_branch};
 use crate::error::{Result, bail};
 use crate::handle::{Branch, Handle};
@@ -20,11 +20,19 @@ pub(crate) struct BranchSummary {
     pub conflicts: Vec<Handle>,
 }
 
-fn written(db: &Connection, branch: &Branch) -> Result<(Vec<Handle>, Vec<Handle>)> {
-    let written = branches::written(db, branch)?;
-    let conflicts =
-        written.iter().filter(|(_, is_conflict)| *is_conflict).map(|(handle, _)| handle.clone()).collect();
-    Ok((written.into_iter().map(|(handle, _)| handle).collect(), conflicts))
+/// The datasets of those of the branch's heads that are `wanted`.
+fn own(db: &Connection, branch: &Branch, wanted: fn(&OwnHead) -> bool) -> Result<Vec<Handle>> {
+    Ok(branches::own_heads(db, branch)?.into_iter().filter(wanted).map(|head| head.handle).collect())
+}
+
+/// The warning for a write that is about to start its branch, whose name may be mistyped.
+pub(super) fn warn_of_start(db: &Connection, branch: &Branch) -> Result<Option<String>> {
+    let known = if branch.is_trunk() { return Ok(None) } else { branches::all(db)? };
+    let names = known.iter().map(|(name, _)| name.as_str()).chain([Branch::TRUNK]);
+    Ok(known.iter().all(|(name, _)| name != branch).then(|| {
+        let near = did_you_mean(branch.as_str(), names);
+        format!("this started the branch `{branch}`, which `branch delete {branch}` removes{near}")
+    }))
 }
 
 impl Lake {
@@ -32,7 +40,8 @@ impl Lake {
     pub fn branches(&self) -> Result<Vec<BranchSummary>> {
         self.open.catalog.read(|db| {
             let describe = |(name, created_at)| {
-                let (datasets, conflicts) = written(db, &name)?;
+                let datasets = own(db, &name, |head| !head.is_idle)?;
+                let conflicts = own(db, &name, |head| head.is_conflict)?;
                 Ok(BranchSummary { name, created_at, datasets, conflicts })
             };
             branches::all(db)?.into_iter().map(describe).collect()
@@ -49,11 +58,13 @@ impl Lake {
         })
     }
 
-    /// Returns the datasets whose heads and checkpoints became the trunk's.
+    /// Makes its heads and checkpoints the trunk's, and returns the datasets that it had written.
     pub fn promote(&self, branch: &Branch, effect: Effect) -> Result<Vec<Handle>> {
         self.require_trunk("branch promote")?;
         self.end_branch(branch, &[branch.clone(), Branch::trunk()], effect, |db| {
-            let (_, conflicts) = written(db, branch)?;
+            // A lake of format 1 may still have some.
+ branches::release_idle_heads(db)?;
+ let conflicts = own(db, branch, |head| head.is_conflict)?;
             if !conflicts.is_empty() {
                 bail!(
                     Conflict,
@@ -82,14 +93,18 @@ impl Lake {
         if branch.is_trunk() {
             bail!(InvalidArgument, "`{branch}` is the trunk, which always stays; name another branch");
         }
-        let datasets = |db: &Connection| require_branch(db, branch).and_then(|()| Ok(written(db, branch)?.0));
+        let datasets = |db: &Connection| require_branch(db, branch).and_then(|()| own(db, branch, |_| true));
         loop {
             let handles = self.open.catalog.read(datasets)?;
             let claim = |on| self.open.lease.claim(on, &handles, Claimant::Import);
             let _claims = claimed_on.iter().map(claim).collect::<Result<Vec<_>>>()?;
-            let ended = self.change(effect, |db| (datasets(db)? == handles).then(|| end(db)).transpose())?;
-            if ended.is_some() {
-                return Ok(handles);
+            let written = |db: &Connection| {
+                own(db, branch, |head| !head.is_idle).and_then(|written| end(db).map(|()| written))
+            };
+            if let Some(written) =
+                self.change(effect, |db| (datasets(db)? == handles).then(|| written(db)).transpose())?
+            {
+                return Ok(written);
             }
         }
     }

@@ -4,16 +4,16 @@
 
 use rusqlite::Connection;
 
-use super::Lake;
 use super::catalog::ids::LineId;
-use super::catalog::moves::Destination;
+use super::catalog::moves::{self, Destination};
 use super::catalog::snapshots::{NewSnapshot, Size};
-use super::catalog::{Snapshot, checkpoints, datasets, files, heads, imports, runs, snapshots};
+use super::catalog::{Snapshot, branches, checkpoints, datasets, files, heads, imports, runs, snapshots};
 use super::prepare::{self, Prepared};
+use super::{Effect, Lake};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::handle::{Handle, SnapshotId};
-use crate::store::{Base, Commit, Committed, DatasetId, Operation, PinnedDataset, Store, Update};
+use crate::store::{Base, Checkpoint, Commit, Committed, DatasetId, Operation, PinnedDataset, Store, Update};
 
 struct Output {
     handle: Handle,
@@ -22,8 +22,34 @@ struct Output {
     prepared: Option<Prepared>,
 }
 
+impl Output {
+    /// Another writer ends the last run's claim to have made these rows, unless it left them alone. An
+    /// incremental transform could not put them in order again, and goes on.
+    fn keeps_checkpoint(&self) -> bool {
+        let last_run = self.expected.as_ref().and_then(|pin| pin.checkpoint.as_ref());
+        let is_incremental = last_run.is_some_and(|run| run.semantic_version.is_some());
+        let is_harmless = if is_incremental { Operation::keeps_rows } else { Operation::keeps_order };
+        self.prepared.as_ref().is_none_or(|prepared| is_harmless(prepared.operation))
+    }
+}
+
+/// A branch leaves the trunk's checkpoints as they are, since its code may never be the trunk's.
+pub(super) fn amend(lake: &Lake, amended: &[Checkpoint]) -> Result<()> {
+    if amended.is_empty() {
+        return Ok(());
+    }
+    lake.change(Effect::Real, |db| {
+        for checkpoint in amended {
+            if lake.branch.is_trunk() || !checkpoints::is_on_trunk(db, checkpoint)? {
+                checkpoints::amend(db, checkpoint)?;
+            }
+        }
+        Ok(())
+    })
+}
+
 pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
-    let Commit { updates, author, checkpoint, run, seed, imported } = commit;
+    let Commit { updates, author, checkpoint, output_bindings, run, seed, imported } = commit;
     lake.upgrade()?;
     let scratch = lake.scratch()?;
     let mut outputs = Vec::new();
@@ -39,20 +65,24 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
 
     let branch = &lake.branch;
     lake.write(|db| {
-        let checkpoint =
-            checkpoint.as_ref().map(|checkpoint| checkpoints::insert(db, checkpoint)).transpose()?;
-        let mut committed = Vec::new();
-        for output in &outputs {
-            let (dataset, head) = require_as_pinned(lake, db, output)?;
+        let mut warnings = Vec::from_iter(super::branch::warn_of_start(db, branch)?);
+        let pinned: Vec<_> =
+            outputs.iter().map(|output| require_as_pinned(lake, db, output)).collect::<Result<_>>()?;
+        let insert = |mut checkpoint: Checkpoint| {
+            checkpoint
+                .bindings
+                .extend(output_bindings.into_iter().zip(pinned.iter().map(|(id, _)| id.clone())));
+            checkpoints::insert(db, &checkpoint)
+        };
+        let (checkpoint, mut committed) = (checkpoint.map(insert).transpose()?, Vec::new());
+        for (output, (dataset, head)) in outputs.iter().zip(pinned) {
             let old = head.as_ref().and_then(|head| head.snapshot.as_ref());
             let snapshot = match &output.prepared {
                 Some(prepared) => Some(record(db, &dataset, old, prepared, &author)?),
                 None => old.map(|old| old.id),
             };
             let operation = output.prepared.as_ref().map(|prepared| prepared.operation);
-            // Another writer ends the last run's claim to have made these rows, unless it left them alone.
-            let is_unchanged = operation.is_none_or(Operation::keeps_rows);
-            let kept = head.as_ref().and_then(|head| head.checkpoint).filter(|_| is_unchanged);
+            let kept = head.as_ref().and_then(|head| head.checkpoint).filter(|_| output.keeps_checkpoint());
             let undo = head.as_ref().map(|head| head.last_move);
             heads::advance(
                 db,
@@ -77,8 +107,9 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                         new.added.iter().filter(|file| file.record.name.is_some()).count() as u64,
                     )
                 });
-            committed.push(Committed { operation, appended, warnings: Vec::new() });
+            committed.push(Committed { operation, appended, warnings: std::mem::take(&mut warnings) });
         }
+        branches::release_idle_heads(db)?;
         if let Some(run) = &run {
             runs::insert(db, branch, run)?;
         }
@@ -112,7 +143,15 @@ fn require_as_pinned(
     output: &Output,
 ) -> Result<(DatasetId, Option<heads::Head>)> {
     let handle = &output.handle;
-    let head = heads::find(db, &lake.branch, handle)?;
+    let head = match heads::find(db, &lake.branch, handle)? {
+        // The claim does not hold the trunk still, so a branch forks from where the trunk was.
+        Some(trunk) if !heads::is_own(db, &lake.branch, &trunk.dataset)? => match &output.expected {
+            Some(pin) if pin.dataset == trunk.dataset => Some(pinned_head(db, pin)?.unwrap_or(trunk)),
+            Some(_) => Some(trunk),
+            None => None,
+        },
+        own => own,
+    };
     let found =
         head.as_ref().map(|head| (&head.dataset, head.snapshot.as_ref().map(|at| at.id), head.checkpoint));
     let expected = output.expected.as_ref().map(|pin| {
@@ -134,6 +173,19 @@ fn require_as_pinned(
     }
     datasets::create(db, &output.dataset, handle)?;
     Ok((output.dataset.clone(), head))
+}
+
+/// `None` once a vacuum has trimmed it.
+fn pinned_head(db: &Connection, pin: &PinnedDataset) -> Result<Option<heads::Head>> {
+    let snapshot = pin.position.map(|at| at.snapshot);
+    let checkpoint = pin.checkpoint.as_ref().and_then(|run| run.id);
+    Ok(match pin.last_move {
+        Some(last_move) if moves::is_kept(db, last_move, snapshot, checkpoint)? => {
+            let snapshot = snapshot.map(|id| snapshots::load(db, id)).transpose()?;
+            Some(heads::Head { dataset: pin.dataset.clone(), snapshot, checkpoint, last_move })
+        }
+        _ => None,
+    })
 }
 
 pub(super) fn record(
@@ -165,6 +217,7 @@ pub(super) fn record(
         restores: None,
         line,
         data: parent.filter(|_| keeps_rows).map(|parent| parent.data),
+        ordering: parent.filter(|_| new.operation.keeps_order()).map(|parent| parent.ordering),
         operation: new.operation,
         kind: new.kind,
         schema: new.schema.as_deref(),

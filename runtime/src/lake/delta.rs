@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rusqlite::Connection;
 
 use super::Lake;
-use super::catalog::snapshots::{self, Snapshot};
+use super::catalog::snapshots::{self, HistoryLink, Snapshot};
 use super::contents::{Selection, SnapshotContents};
 use super::lease::Gate;
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, error};
 use crate::handle::SnapshotId;
-use crate::store::{Contents, Delta, NoDelta, Nothing, Operation, PinnedDataset, Since};
+use crate::store::{Contents, Delta, NoDelta, Nothing, Operation, PinnedDataset, Since, Unreadable};
 
 pub(super) fn split(
     lake: &Lake,
@@ -77,6 +77,15 @@ pub(super) fn from_checkpoint(
         }
         // The three views have the same columns, even if an append added one.
         start.schema.clone_from(&end.schema);
+    } else if let Some(limit) = limit {
+        // A body that reads `current` still sees each commit.
+        let commits = commits_between(db, &start, end.id)?;
+        if let Some(link) = commits.get(limit.get() - 1).filter(|_| commits.len() > limit.get()) {
+            if link.is_expired {
+                return Ok(Delta { end: Some(end.position()), ..passed_over(link.id) });
+            }
+            end = snapshots::load(db, link.id)?;
+        }
     }
     let current = lake.contents(gate, &end)?;
     let added: Result<Arc<dyn Contents>, NoDelta> = match appends {
@@ -119,6 +128,7 @@ pub(super) fn appends_between(
             Operation::Replace => Some("was replaced"),
             Operation::Upsert => Some("had rows or files overwritten by an upsert"),
             Operation::Delete => Some("had rows or files deleted"),
+            Operation::ReplaceWhere => Some("had rows replaced by `replace_where`"),
         };
         if let Some(what) = what {
             return Ok(Err(NoDelta::Rewritten(format!("{what} in snapshot {id}"))));
@@ -129,6 +139,26 @@ pub(super) fn appends_between(
         "no longer descends from snapshot {}, after a rollback or on another branch",
         start.id
     ))))
+}
+
+/// The commits that changed the data after `start` up to `end`, oldest first.
+fn commits_between(db: &Connection, start: &Snapshot, end: SnapshotId) -> Result<Vec<HistoryLink>> {
+    let (mut commits, mut next) = (Vec::new(), snapshots::link(db, end)?);
+    while let Some(link) = next.filter(|link| link.data > start.data) {
+        next = link.follows.map_or(Ok(None), |earlier| snapshots::link(db, earlier))?;
+        commits.extend((link.data == link.id).then_some(link));
+    }
+    commits.reverse();
+    Ok(commits)
+}
+
+fn passed_over(lost: SnapshotId) -> Delta {
+    let refusal = error!(
+        NeedsFullRefresh,
+        "its `transaction_limit` asks for snapshot {lost} next, which a vacuum has expired; remove the limit for one \
+         build to pass over it, or start over with `--full-refresh`"
+    );
+    Delta::unknown(expired(lost), Arc::new(Unreadable(refusal)))
 }
 
 fn expired(id: SnapshotId) -> NoDelta {

@@ -120,7 +120,21 @@ struct ClaimRecord {
     process: u32,
     since: DateTime<Utc>,
     branch: Branch,
+    /// For a change of names, which every branch sees.
+    #[serde(default)]
+    is_on_all_branches: bool,
     outputs: Vec<Handle>,
+}
+
+impl ClaimRecord {
+    fn new(holder: Claimant, branch: &Branch, outputs: &[Handle]) -> Self {
+        let (process, branch, outputs) = (std::process::id(), branch.clone(), outputs.to_vec());
+        Self { holder, process, since: Utc::now(), branch, is_on_all_branches: false, outputs }
+    }
+
+    fn shares_a_branch_with(&self, other: &Self) -> bool {
+        self.is_on_all_branches || other.is_on_all_branches || self.branch == other.branch
+    }
 }
 
 pub(super) struct Lease {
@@ -160,31 +174,44 @@ impl Lease {
         tempfile::Builder::new().prefix("run-").tempdir_in(&self.folder).at(self.folder.path())
     }
 
+    pub fn gate(&self) -> Result<Gate> {
+        Gate::enter(&self.root)
+    }
+
     pub fn claim(&self, branch: &Branch, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
+        self.wait_for(ClaimRecord::new(holder, branch, outputs))
+    }
+
+    pub fn claim_on_all_branches(&self, names: &[Handle]) -> Result<Claim> {
+        self.wait_for(ClaimRecord {
+            is_on_all_branches: true,
+            ..ClaimRecord::new(Claimant::Import, &Branch::trunk(), names)
+        })
+    }
+
+    fn wait_for(&self, claim: ClaimRecord) -> Result<Claim> {
         loop {
-            let gate = Gate::enter(&self.root)?;
+            let gate = self.gate()?;
             let mut must_wait = false;
-            for other in gate.claims()?.iter().filter(|other| other.branch == *branch) {
-                match (other.outputs.iter().find(|held| outputs.contains(held)), &other.holder) {
+            for other in gate.claims()?.iter().filter(|other| other.shares_a_branch_with(&claim)) {
+                let place = if other.branch == claim.branch {
+                    String::new()
+                } else {
+                    format!(" on the branch `{}`", other.branch)
+                };
+                match (other.outputs.iter().find(|held| claim.outputs.contains(held)), &other.holder) {
                     (None, _) => {}
                     (Some(_), Claimant::Import) => must_wait = true,
                     (Some(held), Claimant::Build { id }) => bail!(
                         Busy,
-                        "`{held}` is being built by process {} ({id}, since {}); wait for it to end, or stop it",
+                        "`{held}` is being built{place} by process {} ({id}, since {}); wait for it to end, or stop it",
                         other.process,
                         other.since.format("%Y-%m-%d %H:%M:%S UTC")
                     ),
                 }
             }
             if !must_wait {
-                let (branch, outputs) = (branch.clone(), outputs.to_vec());
-                return self.record(&ClaimRecord {
-                    holder,
-                    process: std::process::id(),
-                    since: Utc::now(),
-                    branch,
-                    outputs,
-                });
+                return self.record(&ClaimRecord { since: Utc::now(), ..claim });
             }
             drop(gate);
             std::thread::sleep(Duration::from_millis(10));

@@ -13,6 +13,7 @@ mod lease;
 mod names;
 mod prepare;
 mod publish;
+mod read_only;
 mod rollback;
 mod storage;
 mod store;
@@ -58,6 +59,8 @@ struct OpenLake {
     data: DataFiles,
     catalog: Catalog,
     lease: Lease,
+    /// If `root` cannot be written, what holds the lease and a copy of the catalog.
+    stand_in: Option<TempDir>,
     _temporary: Option<TempDir>,
 }
 
@@ -85,17 +88,19 @@ impl Lake {
             fs::write(root.join(".gitignore"), "*\n")?;
             crate::disk::sync_folder(crate::disk::parent(&root))?;
         }
-        let gate = Gate::enter(&root)?;
+        let stand_in = read_only::stand_in(&root)?;
+        let writable = stand_in.as_ref().map_or(root.as_path(), TempDir::path);
+        let gate = Gate::enter(writable)?;
         let datasets = root.join(DATASETS_FOLDER);
         let has_data = fs::read_dir(&datasets).is_ok_and(|mut entries| entries.next().is_some());
-        let catalog = Catalog::open(&root.join(CATALOG_FILE), !has_data)?;
-        if !datasets.exists() {
+        let catalog = Catalog::open(&writable.join(CATALOG_FILE), !has_data)?;
+        if !datasets.exists() && stand_in.is_none() {
             fs::create_dir(&datasets)?;
             crate::disk::sync_folder(&root)?;
         }
         let data = DataFiles { root: storage::settle(&catalog, &gate, &root, storage)? };
         let lease = Lease::take(&gate)?;
-        let open = OpenLake { data, root, catalog, lease, _temporary: temporary };
+        let open = OpenLake { data, root, catalog, lease, stand_in, _temporary: temporary };
         Ok(Self { open: Arc::new(open), branch: Branch::trunk() })
     }
 
@@ -193,7 +198,7 @@ impl Lake {
     /// One that is refused, or has nothing to do, leaves an older format as it is.
     fn change<T>(&self, effect: Effect, work: impl Fn(&Connection) -> Result<T>) -> Result<T> {
         let catalog = &self.open.catalog;
-        if effect == Effect::Real && catalog.older_format()?.is_some() {
+        if effect == Effect::Real && (self.open.stand_in.is_some() || catalog.older_format()?.is_some()) {
             let (value, is_idle) = catalog.change(Effect::DryRun, |db| {
                 let before = db.total_changes();
                 Ok((work(db)?, db.total_changes() == before))
@@ -203,18 +208,30 @@ impl Lake {
         catalog.change(effect, work)
     }
 
+    fn require_writable(&self) -> Result<()> {
+        if self.open.stand_in.is_some() {
+            bail!(
+                Denied,
+                "the lake at {} is read-only here; copy it, or get the right to write its folder",
+                self.open.root.display()
+            );
+        }
+        Ok(())
+    }
+
     /// It may enter the gate, and may be refused. So it comes before the gate, and before any file is written.
     fn upgrade(&self) -> Result<()> {
         let OpenLake { root, catalog, lease, .. } = &*self.open;
+        self.require_writable()?;
         if catalog.older_format()?.is_none() {
             return Ok(());
         }
-        upgrade::to_present_format(catalog, &Gate::enter(root)?, root, lease)
+        upgrade::to_present_format(catalog, &lease.gate()?, root, lease)
     }
 
     /// Reads the catalog while no snapshot can expire, so that those found can be held.
     fn reading<T>(&self, work: impl FnOnce(&Connection, &Gate) -> Result<T>) -> Result<T> {
-        let gate = Gate::enter(&self.open.root)?;
+        let gate = self.open.lease.gate()?;
         self.open.catalog.read(|db| work(db, &gate))
     }
 

@@ -4,13 +4,13 @@ use super::catalog::{branches, datasets};
 use super::{Effect, Lake};
 use crate::error::{Result, bail};
 use crate::handle::{Branch, Handle};
-use crate::store::{Claimant, Store};
+use crate::store::Store;
 
 impl Lake {
     /// Checkpoints know their inputs by id, so they follow.
     pub fn rename(&self, from: &Handle, to: &Handle, effect: Effect) -> Result<()> {
         self.require_trunk("rename")?;
-        let _claim = self.claim(&[from.clone(), to.clone()], Claimant::Import)?;
+        let _claim = self.open.lease.claim_on_all_branches(&[from.clone(), to.clone()])?;
         let renamed = self.change(effect, |db| {
             let (false, Some(dataset)) = (datasets::vacate(db, from)?, datasets::named(db, from)?) else {
                 return Ok(None);
@@ -26,7 +26,7 @@ impl Lake {
     /// Returns the branches that had their own version of it.
     pub fn drop_dataset(&self, handle: &Handle, effect: Effect) -> Result<Vec<Branch>> {
         self.require_trunk("drop")?;
-        let _claim = self.claim(std::slice::from_ref(handle), Claimant::Import)?;
+        let _claim = self.open.lease.claim_on_all_branches(std::slice::from_ref(handle))?;
         let dropped = self.change(effect, |db| {
             let (false, Some(dataset)) = (datasets::vacate(db, handle)?, datasets::named(db, handle)?) else {
                 return Ok(None);
@@ -39,7 +39,7 @@ impl Lake {
 
     pub fn recover(&self, handle: &Handle, effect: Effect) -> Result<()> {
         self.require_trunk("drop")?;
-        let _claim = self.claim(std::slice::from_ref(handle), Claimant::Import)?;
+        let _claim = self.open.lease.claim_on_all_branches(std::slice::from_ref(handle))?;
         self.change(effect, |db| {
             let Some(dataset) = datasets::last_dropped(db, handle)? else {
                 bail!(NotFound, "no dataset `{handle}` has been dropped, or a vacuum has since removed it");

@@ -15,7 +15,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
 use crate::store::{
-    Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, NoDelta, OwnCheckpoints,
+    Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, NoDelta, OwnCheckpoints,
     PinnedDataset, RunRecord, RunRules, Since, Staging, Store,
 };
 
@@ -93,6 +93,7 @@ impl Store for Lake {
                         .transpose()?
                         .map(Arc::new),
                     dataset: head.dataset,
+                    last_move: Some(head.last_move),
                     fixed_kind: None,
                 }))
             };
@@ -132,6 +133,10 @@ impl Store for Lake {
 
     fn commit(&self, commit: Commit) -> Result<Vec<Committed>> {
         commit::apply(self, commit)
+    }
+
+    fn amend(&self, checkpoints: &[Checkpoint]) -> Result<()> {
+        commit::amend(self, checkpoints)
     }
 
     fn diagnose(&self, error: Error) -> Error {

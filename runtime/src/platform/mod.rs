@@ -189,6 +189,7 @@ impl Platform {
         let stamp = self.build().and_then(|build| build.stamps.get(&id));
         let checkpoint = stamp.map(|stamp| Arc::new(Checkpoint::of_version(stamp.semantic_version)));
         Ok(Some(PinnedDataset {
+            last_move: None,
             handle: handle.clone(),
             dataset: DatasetId(id),
             position: None,

@@ -96,14 +96,11 @@ impl Columns {
                     Some(origin) => Mistake { at: mistake.at.within(*origin), ..mistake }.to_string(),
                     None => format!("step {number} (`{name}`), {mistake}"),
                 };
-                let typed = parsed.as_ref().map_err(Vec::clone).and_then(|node| self.scope.resolve(node));
-                let typed =
-                    typed.map_err(|mistakes| mistakes.into_iter().map(describe).collect::<Vec<_>>())?;
-                let (place, dtype) = (
-                    origin.map_or_else(|| format!("step {number}"), |origin| format!("line {}", origin.line)),
-                    typed.dtype.clone(),
-                );
-                Ok((typed.into_expr(format!("{place} (`{name}`)")), dtype))
+                let place =
+                    origin.map_or_else(|| format!("step {number}"), |origin| format!("line {}", origin.line));
+                let lower = |node| self.scope.lower(node, format!("{place} (`{name}`)"));
+                let lowered = parsed.as_ref().map_err(Vec::clone).and_then(lower);
+                lowered.map_err(|mistakes| mistakes.into_iter().map(describe).collect())
             }
         }
     }

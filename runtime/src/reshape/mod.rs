@@ -216,9 +216,8 @@ pub fn spark_expr(text: &str, schema: &Schema) -> Result<Expr> {
     engine::on_own_thread("lakeform-plan", || {
         let node = lakeform_syntax::spark::parse(text)
             .map_err(|mistakes| listed(crate::error::ErrorKind::InvalidArgument, mistakes))?;
-        let typed =
-            scope.resolve(&node).map_err(|mistakes| listed(crate::error::ErrorKind::Schema, mistakes))?;
-        Ok(typed.into_expr(format!("`{text}`")).alias(text))
+        let lowered = scope.lower(&node, format!("`{text}`"));
+        Ok(lowered.map_err(|mistakes| listed(crate::error::ErrorKind::Schema, mistakes))?.0.alias(text))
     })
 }
 

@@ -11,14 +11,14 @@ use crate::schema::{holds, type_name};
 use crate::text;
 
 /// A column, a struct's field, or a list's element.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Slot {
     name: &'static str,
     shape: Shape,
     is_optional: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Shape {
     Plain(DataType),
     List(Box<Slot>),

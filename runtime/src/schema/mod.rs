@@ -92,6 +92,11 @@ impl TableSchema {
         self.columns.iter().find(is_widened).map(|column| column.name.as_str())
     }
 
+    /// Whether it starts with all the columns of `earlier`, unchanged.
+    pub fn extends(&self, earlier: &Self) -> bool {
+        self.columns.starts_with(&earlier.columns)
+    }
+
     /// Whether both have the same names, types and order.
     pub fn has_columns_of(&self, other: &Self) -> bool {
         self.columns == other.columns

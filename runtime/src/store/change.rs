@@ -10,6 +10,7 @@ use super::{Checkpoint, LocalFile, ModelCard, Part, PinnedDataset, RunRecord};
 use crate::disk::{Digest, Fingerprint};
 use crate::engine;
 use crate::handle::{FilePath, Handle};
+use crate::plan::RowOrder;
 use crate::schema::TableSchema;
 
 /// Requirements and updates, which take effect together or not at all.
@@ -20,6 +21,8 @@ pub(crate) struct Commit {
     /// Who wrote, for the history: a transform's name, or a command.
     pub author: String,
     pub checkpoint: Option<Checkpoint>,
+    /// The name of each update's binding, which joins the checkpoint once its dataset has an id.
+    pub output_bindings: Vec<String>,
     pub run: Option<RunRecord>,
     /// The file under `data/` that the one update was read from.
     pub seed: Option<Fingerprint>,
@@ -54,8 +57,7 @@ pub(crate) struct TableChange {
     pub schema: Arc<TableSchema>,
     pub base: Base<Removal>,
     pub parts: Vec<Part>,
-    /// Whether the order of the rows was chosen on purpose.
-    pub is_ordered: bool,
+    pub order: RowOrder,
 }
 
 pub(crate) struct FilesChange {
@@ -129,13 +131,15 @@ pub(crate) enum Operation {
     Replace,
     /// Swaps some rows or files for new ones.
     Upsert,
-    /// Takes out some rows or files, by predicate or by name, and may add others.
+    /// Takes out some rows by predicate, or some files by name. It may add other files.
     Delete,
+    /// Takes out some rows by predicate, and adds others.
+    ReplaceWhere,
     /// The same rows, with small files merged.
     Compact,
     /// The same rows, under other keys.
     Rekey,
-    /// The same rows, in an order that was chosen on purpose.
+    /// The same rows, in another order.
     Reorder,
     /// The same rows, in place of damaged files.
     Repair,
@@ -144,9 +148,14 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    /// Whether readers see the bag of rows that they saw before, so that none becomes stale or loses its place.
+    /// Whether readers see the bag of rows that they saw before, so that none loses its place.
     pub fn keeps_rows(self) -> bool {
         matches!(self, Self::Compact | Self::Rekey | Self::Reorder | Self::Repair)
+    }
+
+    /// Whether readers see those rows in the same order too, so that none becomes stale.
+    pub fn keeps_order(self) -> bool {
+        self.keeps_rows() && self != Self::Reorder
     }
 
     pub fn name(self) -> &'static str {
@@ -156,6 +165,7 @@ impl Operation {
             Self::Replace => "replace",
             Self::Upsert => "upsert",
             Self::Delete => "delete",
+            Self::ReplaceWhere => "replace_where",
             Self::Compact => "compact",
             Self::Rekey => "rekey",
             Self::Reorder => "reorder",

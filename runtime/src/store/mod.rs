@@ -27,7 +27,8 @@ pub(crate) use self::files::{
 };
 pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_parts};
 pub(crate) use self::record::{
-    Checkpoint, CheckpointId, InputPosition, ModelCard, ModelPlace, Position, RunRecord, RunStatus,
+    Checkpoint, CheckpointId, Code, InputPosition, ModelCard, ModelPlace, MoveId, ParameterDigests, Position,
+    RunRecord, RunStatus,
 };
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};
 use crate::error::{Error, Result, bail};
@@ -80,6 +81,11 @@ pub(crate) trait Store: Send + Sync {
     /// Applies the updates if their outputs are still as pinned, and says what became of each.
     fn commit(&self, commit: Commit) -> Result<Vec<Committed>>;
 
+    /// Records, without a run, that the present code would leave what these checkpoints' runs left.
+    fn amend(&self, _: &[Checkpoint]) -> Result<()> {
+        Ok(())
+    }
+
     /// Names the damaged file, if one that is being read explains `error`.
     fn diagnose(&self, error: Error) -> Error {
         error
@@ -108,7 +114,7 @@ pub(crate) enum Since {
 }
 
 /// A dataset's identity, which outlives its name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct DatasetId(pub String);
 
 /// A dataset held still for the length of a run.
@@ -121,6 +127,8 @@ pub(crate) struct PinnedDataset {
     pub contents: Option<Arc<dyn Contents>>,
     /// The run that left it so. Any other write clears this.
     pub checkpoint: Option<Arc<Checkpoint>>,
+    /// What brought it here.
+    pub last_move: Option<MoveId>,
     /// Set if not even a replace can change what it holds.
     pub fixed_kind: Option<DatasetKind>,
 }

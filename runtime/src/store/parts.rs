@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::path::Path;
 use std::sync::Arc;
 
-use polars::prelude::{DataFrame, LazyFrame, Schema};
+use polars::prelude::{DataFrame, LazyFrame, MissingColumnsPolicy, Schema};
 
 use super::KeptFile;
 use crate::disk::Digest;
@@ -35,9 +35,12 @@ impl Part {
         }
     }
 
-    fn is_scanned_like(&self, other: &Self) -> bool {
+    /// One scan reads all the files that lack only columns which were added to `table` since.
+    fn is_scanned_like(&self, other: &Self, table: &TableSchema) -> bool {
         discriminant(&self.location) == discriminant(&other.location)
-            && (Arc::ptr_eq(&self.schema, &other.schema) || self.schema.has_columns_of(&other.schema))
+            && (Arc::ptr_eq(&self.schema, &other.schema)
+                || self.schema.has_columns_of(&other.schema)
+                || (table.extends(&self.schema) && table.extends(&other.schema)))
     }
 }
 
@@ -53,10 +56,16 @@ pub(crate) fn scan_parts(
     };
     let wanted = with_paths(schema.logical()?);
     let mut plans = Vec::new();
-    for run in parts.chunk_by(Part::is_scanned_like) {
+    for run in parts.chunk_by(|one, next| one.is_scanned_like(next, schema)) {
         let paths: Vec<Location> = run.iter().map(|part| part.location.clone()).collect();
-        let stored = run[0].schema.stored()?;
-        let plan = engine::scan_parquet(&paths, Some(Arc::new(stored.clone())), path_column)?;
+        let first = &run[0].schema;
+        let (stored, missing) =
+            if run.iter().all(|part| Arc::ptr_eq(&part.schema, first) || part.schema.has_columns_of(first)) {
+                (first.stored()?, MissingColumnsPolicy::Raise)
+            } else {
+                (schema.stored()?, MissingColumnsPolicy::Insert)
+            };
+        let plan = engine::scan_parquet_with(&paths, Some(Arc::new(stored.clone())), path_column, missing)?;
         plans.push(conform(plan, &with_paths(stored), &wanted));
     }
     engine::chain(plans, &wanted)

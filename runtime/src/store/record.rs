@@ -10,6 +10,7 @@ use super::DatasetId;
 use crate::check::CheckReport;
 use crate::disk::{Digest, Fingerprint};
 use crate::handle::{Handle, SnapshotId};
+use crate::plan::Opacity;
 
 /// A point in a dataset's history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,46 +18,77 @@ pub(crate) struct Position {
     pub snapshot: SnapshotId,
     /// The last snapshot that changed the data. Rearranging files leaves it alone.
     pub data: SnapshotId,
+    /// The last snapshot that changed the data or its order.
+    pub ordering: SnapshotId,
 }
 
 /// Equal for the outputs that one run left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CheckpointId(pub i64);
 
+/// One state that a dataset has been in on a branch, in a store that keeps them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct MoveId(pub i64);
+
 /// What a successful run read, and with which code. It is stored with the outputs it produced.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Checkpoint {
     /// Given by the store.
     pub id: Option<CheckpointId>,
     /// `None` if the transform was not incremental.
     pub semantic_version: Option<u32>,
-    pub code: Fingerprint,
-    pub parameters: Digest,
+    /// The transform's full name, if the store knows it.
+    pub author: Option<String>,
+    pub code: Code,
+    pub parameters: ParameterDigests,
     /// Whether running again on the same inputs would do harm, if the run showed what its bindings do not.
     pub is_cumulative: Option<bool>,
     pub inputs: Vec<InputPosition>,
-    /// The outputs that it left and that have since been dropped.
+    /// The dataset of each input, model and output, by the binding's name. Format 1 has none.
+    pub bindings: BTreeMap<String, DatasetId>,
+    /// How many outputs it left. Given by the store.
+    pub output_count: usize,
+    /// Those that have since been dropped.
     pub dropped_outputs: Vec<Handle>,
 }
 
 impl Checkpoint {
     /// All that the platform tells of the last success.
     pub fn of_version(version: u32) -> Self {
-        let (code, parameters, inputs) = Default::default();
-        Self {
-            id: Some(CheckpointId(version.into())),
-            semantic_version: Some(version),
-            code,
-            parameters,
-            is_cumulative: None,
-            inputs,
-            dropped_outputs: Vec::new(),
-        }
+        Self { id: Some(CheckpointId(version.into())), semantic_version: Some(version), ..Self::default() }
     }
 }
 
+/// All that is known of the code of a run. Format 1 has only the executable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Code {
+    #[serde(flatten)]
+    pub executable: Fingerprint,
+    /// Its `code_version`.
+    pub version: Option<u32>,
+    /// Of its bindings and their options.
+    pub declaration: Option<Digest>,
+    /// Of what the project's settings give its models.
+    pub model_settings: Option<Digest>,
+    /// The Lakeform and the Polars that `plans` holds for.
+    pub library: String,
+    /// The fingerprint of its plans and its checks, or why it has none.
+    pub plans: Option<Result<Digest, Opacity>>,
+}
+
+/// The parameters that a body asked for. Their values are not kept, since one may be a secret.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ParameterDigests {
+    /// Whether it asked for all, so that a new one counts too.
+    pub is_all: bool,
+    /// `None` for one that was not set.
+    pub by_name: BTreeMap<String, Option<Digest>>,
+}
+
 /// How far one input has been read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct InputPosition {
     pub dataset: DatasetId,
     /// Its name at the time, to notice another dataset taking that name.

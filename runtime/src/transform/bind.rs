@@ -4,10 +4,11 @@
 use polars::prelude::{DataFrame, LazyFrame};
 
 use super::{
-    Added, Bound, Call, IncrementalInput, IncrementalOutput, Rows, TransformConnection, TransformContext,
-    TransformInput, TransformModel, TransformOutput,
+    Added, Bound, Call, IncrementalInput, IncrementalOutput, LazyInput, Rows, TransformConnection,
+    TransformContext, TransformInput, TransformModel, TransformOutput,
 };
 use crate::error::Result;
+use crate::plan::Opacity;
 use crate::row::Row;
 
 /// The function has no `#[incremental]`.
@@ -35,11 +36,23 @@ pub trait FrameParameter<Style>: Sized {
 /// What a whole view can be read as.
 pub trait FromView: Sized {
     fn read(view: &TransformInput) -> Result<Self>;
+
+    fn for_body(call: &Call, _position: usize, view: &TransformInput) -> Result<Self> {
+        call.forgo_fingerprint(Opacity::ReadsRows)?;
+        Self::read(view)
+    }
 }
 
 impl FromView for LazyFrame {
     fn read(view: &TransformInput) -> Result<Self> {
         view.lazy()
+    }
+
+    fn for_body(call: &Call, position: usize, view: &TransformInput) -> Result<Self> {
+        let plan = crate::plan::recognisable(view.lazy()?);
+        let input = LazyInput { position, slice: view.slice(), plan: plan.clone() };
+        call.context.run.notes().lazy_inputs.push(input);
+        Ok(plan)
     }
 }
 
@@ -64,14 +77,14 @@ impl<R: Row> FromView for Rows<R> {
 #[diagnostic::do_not_recommend]
 impl<Style, T: FromView> FrameParameter<Style> for T {
     fn bind(call: &Call, position: usize) -> Result<Self> {
-        T::read(&input(call, position)?.current)
+        T::for_body(call, position, &input(call, position)?.current)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: FromView> FrameParameter<Incremental> for Added<T> {
     fn bind(call: &Call, position: usize) -> Result<Self> {
-        T::read(&input(call, position)?.added).map(Added)
+        T::for_body(call, position, &input(call, position)?.added).map(Added)
     }
 }
 
@@ -109,6 +122,7 @@ macro_rules! single_type_parameter {
         #[diagnostic::do_not_recommend]
         impl $name for $ty {
             fn bind(call: &Call, position: usize) -> Result<Self> {
+                call.forgo_fingerprint(Opacity::Handles)?;
                 call.take(position, |bound| match bound {
                     $bound => Some($value),
                     _ => None,

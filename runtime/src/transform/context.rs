@@ -31,11 +31,13 @@ impl TransformContext {
     /// A missing one is `None` for an `Option`, and otherwise an error.
     pub fn parameter<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let remedy = format!("pass `--param {name}=VALUE`, or set it under `[parameters]` in lakeform.toml");
+        self.run.notes().asked.names.insert(name.to_owned());
         self.run.build.parameters.get(name, &remedy)
     }
 
     /// All the parameters, as a struct or a map.
     pub fn parameters<T: DeserializeOwned>(&self) -> Result<T> {
+        self.run.notes().asked.all = true;
         self.run.build.parameters.get_all()
     }
 

@@ -17,17 +17,20 @@ pub struct Descriptor {
     pub kind: Kind,
     pub bindings: &'static [Binding],
     pub incremental: Option<IncrementalOptions>,
+    pub code_version: Option<u32>,
+    /// Whether its body may be called just to see its plans.
+    pub allows_fingerprint: bool,
     pub body: fn(&Call) -> Result<Returned>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Frames,
     Handles,
     Train,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Input,
     Output,
@@ -51,7 +54,7 @@ pub struct Binding {
 }
 
 /// Which parts of an input the body treats independently.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Split {
     Rows,
     By(&'static [&'static str]),
@@ -145,6 +148,15 @@ impl Descriptor {
         self.bindings.iter().find_map(|binding| Some((binding, binding.split?)))
     }
 
+    pub(crate) fn semantic_version(&self) -> Option<u32> {
+        self.incremental.as_ref().map(|options| options.semantic_version)
+    }
+
+    /// As its bindings have it. A body can choose otherwise.
+    pub(crate) fn declares_mode(&self, mode: WriteMode) -> bool {
+        self.with_role(Role::Output).any(|output| self.mode_of(output) == mode)
+    }
+
     pub(crate) fn mode_of(&self, output: &Binding) -> WriteMode {
         output.mode.unwrap_or(if self.incremental.is_some() { WriteMode::Append } else { WriteMode::Replace })
     }
@@ -153,6 +165,13 @@ impl Descriptor {
 impl Binding {
     pub(crate) fn contract(&self) -> Option<Contract> {
         self.schema.as_ref().map(|row| Contract::new(row.name, (row.slots)()))
+    }
+
+    /// The options that bear on the rows, but for the checks.
+    pub(crate) fn options(&self) -> String {
+        let Self { role, columns, order_by, chunk_size, transaction_limit, split, keys, schema, .. } = self;
+        let slots = schema.as_ref().map(|row| (row.slots)());
+        format!("{:?}", (role, columns, order_by, chunk_size, transaction_limit, split, keys, slots))
     }
 
     pub(crate) fn handle(&self) -> Handle {

@@ -18,7 +18,7 @@ pub use self::bind::{
     ConnectionParameter, ContextParameter, FrameParameter, Incremental, IncrementalOutputParameter,
     ModelParameter, OutputParameter, ViewParameter, Whole,
 };
-pub(crate) use self::call::Bound;
+pub(crate) use self::call::{Bound, CallPurpose, LazyInput};
 pub use self::call::{Call, Returned};
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
@@ -33,7 +33,7 @@ pub use self::filesystem::{
 pub use self::incremental::{Added, IncrementalInput, IncrementalOutput};
 pub use self::model::TransformModel;
 pub use self::output::{TransformOutput, WriteMode};
-pub(crate) use self::parameters::Parameters;
+pub(crate) use self::parameters::{AskedParameters, Parameters};
 pub use self::returned::{Completion, Frames, Metrics, Payload, SeveralOutputs, Writable, frames};
 pub(crate) use self::state::{BuildInfo, Notes, RunState, Slice};
 #[cfg(feature = "arrow")]

@@ -1,6 +1,6 @@
 //! The settings that a run is given, and how they become the types that a body asks for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lakeform_syntax::suggest::did_you_mean;
 use serde::de::value::MapDeserializer;
@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::disk::Digest;
 use crate::error::{Result, bail, error};
+use crate::store::ParameterDigests;
 
 const VARIABLE: &str = "TRANSFORM_PARAMETERS";
 
@@ -22,6 +23,30 @@ enum Parameter {
     Typed(Value),
     /// From the command line, where `007` is text or a number according to who asks.
     Text(String),
+}
+
+impl Parameter {
+    fn digest(&self) -> Digest {
+        let text = match self {
+            Self::Typed(value) => value.to_string(),
+            // `--param n=5` is the same setting as `n = 5` in the file. In quotes, or as `null`, it is text.
+            Self::Text(text) => {
+                match serde_json::from_str::<Value>(text).map(|value| (value.to_string(), value)) {
+                    Ok((plain, value)) if plain == *text && !value.is_string() && !value.is_null() => plain,
+                    Ok(_) => format!("text {text}"),
+                    Err(_) => Value::from(text.as_str()).to_string(),
+                }
+            }
+        };
+        Digest::of_bytes(text.as_bytes())
+    }
+}
+
+/// The parameters that a body has asked for, whether or not they are set.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct AskedParameters {
+    pub all: bool,
+    pub names: BTreeSet<String>,
 }
 
 impl Parameters {
@@ -49,21 +74,19 @@ impl Parameters {
         Ok(())
     }
 
-    /// What a checkpoint keeps in place of the values. `also` is anything else that counts as a setting.
-    pub fn digest(&self, also: &Map<String, Value>) -> Digest {
-        let mut all = Map::new();
-        for (name, parameter) in &self.0 {
-            // `--param n=5` is the same setting as `n = 5` in the file.
-            let value = match parameter {
-                Parameter::Typed(value) => value.clone(),
-                Parameter::Text(text) => serde_json::from_str(text)
-                    .ok()
-                    .filter(|value: &Value| value.to_string().as_str() == text)
-                    .unwrap_or_else(|| text.as_str().into()),
-            };
-            all.insert(name.clone(), value);
-        }
-        Digest::of_bytes(serde_json::json!([all, also]).to_string().as_bytes())
+    /// What a checkpoint keeps in place of the values that a body asked for.
+    pub fn digests(&self, asked: &AskedParameters) -> ParameterDigests {
+        let all = self.0.keys().filter(|_| asked.all);
+        let digest = |name: &String| (name.clone(), self.0.get(name).map(Parameter::digest));
+        ParameterDigests { is_all: asked.all, by_name: asked.names.iter().chain(all).map(digest).collect() }
+    }
+
+    /// The names of those that a body asked for, and would now find otherwise.
+    pub fn changed_since(&self, old: &ParameterDigests) -> Vec<String> {
+        let asked = AskedParameters { all: old.is_all, names: old.by_name.keys().cloned().collect() };
+        let mut new = self.digests(&asked).by_name;
+        new.retain(|name, digest| old.by_name.get(name) != Some(digest));
+        new.into_keys().collect()
     }
 
     /// A missing parameter is `None` for an `Option`, and otherwise an error that ends with `remedy`.

@@ -7,13 +7,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::{DateTime, Utc};
+use polars::prelude::LazyFrame;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::Parameters;
+use super::{AskedParameters, LazyInput, Parameters};
 use crate::check::CheckReport;
 use crate::error::{Error, Result};
 use crate::handle::Handle;
+use crate::plan::Opacity;
 
 /// What is the same for every run of one build.
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,7 +50,7 @@ impl BuildInfo {
 }
 
 /// Which part of a dataset a view shows.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Slice {
     Whole,
     Added,
@@ -70,6 +72,12 @@ pub(crate) struct Notes {
     pub is_aborted: bool,
     pub warnings: Vec<String>,
     pub rows_read: BTreeMap<(Handle, Slice), u64>,
+    /// Whether the body read, in any way, a view that the next run finds otherwise though no input changes.
+    pub has_read_past: bool,
+    pub asked: AskedParameters,
+    pub lazy_inputs: Vec<LazyInput>,
+    /// The plan that the body returned for each output, or why its result is more than its plans.
+    pub returned: Option<Result<Vec<Option<LazyFrame>>, Opacity>>,
     /// An output that was read before it had any columns.
     pub read_without_columns: Option<Handle>,
     pub checks: Vec<CheckReport>,

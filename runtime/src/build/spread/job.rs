@@ -117,6 +117,8 @@ pub(crate) struct Report {
     pub rows_read: Vec<((Handle, Slice), u64)>,
     pub warnings: Vec<String>,
     pub is_aborted: bool,
+    pub has_read_past: bool,
+    pub asked: crate::transform::AskedParameters,
     /// In the order of the bindings.
     pub outputs: Vec<Share>,
 }

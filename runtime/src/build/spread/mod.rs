@@ -108,6 +108,9 @@ impl Build<'_> {
             report.warnings.into_iter().for_each(|warning| state.warn(warning));
             let mut notes = state.notes();
             notes.is_aborted |= report.is_aborted;
+            notes.has_read_past |= report.has_read_past;
+            notes.asked.all |= report.asked.all;
+            notes.asked.names.extend(report.asked.names);
             for (read, count) in report.rows_read {
                 let is_shared_out = read.0 == handle;
                 let total = notes.rows_read.entry(read).or_default();

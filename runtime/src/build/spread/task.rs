@@ -129,6 +129,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
         (
             handle.clone(),
             Some(PinnedDataset {
+                last_move: None,
                 handle: handle.clone(),
                 dataset,
                 position,
@@ -168,6 +169,8 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
     Ok(Report {
         rows_read: notes.rows_read.into_iter().collect(),
         warnings: notes.warnings,
+        has_read_past: notes.has_read_past,
+        asked: notes.asked,
         outputs,
         ..Report::default()
     })

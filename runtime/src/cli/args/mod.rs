@@ -135,6 +135,9 @@ pub(super) struct BuildArguments {
     /// Make the targets start over and replace their outputs
     #[arg(long)]
     pub full_refresh: bool,
+    /// Let the targets go on from the checkpoints of outputs that another program last wrote
+    #[arg(long)]
+    pub take_over: bool,
     /// Run up to this many independent transforms at once [default: 1]
     #[arg(long, short = 'j', value_name = "N")]
     pub jobs: Option<std::num::NonZeroUsize>,

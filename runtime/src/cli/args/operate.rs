@@ -46,6 +46,9 @@ pub(in crate::cli) enum Operation {
         /// Take only what has been out of use for this long: 0s, 30m, 12h, 7d, 4w
         #[arg(long, default_value = "7d", value_name = "AGE", value_parser = age)]
         older_than: TimeDelta,
+        /// Also forget the build log and the expired history that are older than this
+        #[arg(long, value_name = "AGE", value_parser = age)]
+        trim_history: Option<TimeDelta>,
         #[command(flatten)]
         dry_run: DryRun,
     },

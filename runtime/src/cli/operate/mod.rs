@@ -27,7 +27,9 @@ pub(super) fn run(operation: Operation, client: &Client, out: &mut Output) -> Re
         Operation::Drop { handle, undo: false, dry_run } => names::drop(&handle, dry_run, lake, out),
         Operation::Drop { handle, undo: true, dry_run } => names::recover(&handle, dry_run, lake, out),
         Operation::Compact { handles, dry_run } => upkeep::compact(handles, dry_run, lake, out),
-        Operation::Vacuum { older_than, dry_run } => upkeep::vacuum(older_than, dry_run, lake, out),
+        Operation::Vacuum { older_than, trim_history, dry_run } => {
+            upkeep::vacuum(older_than, trim_history, dry_run, lake, out)
+        }
         Operation::Audit { quick } => {
             return upkeep::audit(if quick { Scrutiny::Size } else { Scrutiny::Content }, lake, out);
         }

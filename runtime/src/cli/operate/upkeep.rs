@@ -47,8 +47,14 @@ pub(super) fn compact(
     dry_run.report(out, json!({ "compactions": done }), text)
 }
 
-pub(super) fn vacuum(age: TimeDelta, dry_run: DryRun, lake: &Lake, out: &mut Output) -> Result<()> {
-    let done = lake.vacuum(age, dry_run.into())?;
+pub(super) fn vacuum(
+    age: TimeDelta,
+    history_age: Option<TimeDelta>,
+    dry_run: DryRun,
+    lake: &Lake,
+    out: &mut Output,
+) -> Result<()> {
+    let done = lake.vacuum(age, history_age, dry_run.into())?;
     let Vacuumed { expired_snapshots, purged, files, orphans, held, .. } = &done;
     let orphans = if *orphans > 0 {
         format!(", {} of them left by interrupted writes", text::number(*orphans))
@@ -61,6 +67,13 @@ pub(super) fn vacuum(age: TimeDelta, dry_run: DryRun, lake: &Lake, out: &mut Out
     if !purged.is_empty() {
         lines.push(format!("Dropped for good: {}", quoted(purged)));
     }
+    lines.extend(done.trimmed.iter().map(|trimmed| {
+        format!(
+            "{} and {} forgotten",
+            count(trimmed.runs, "logged run"),
+            count(trimmed.snapshots, "expired snapshot")
+        )
+    }));
     lines.extend(held.iter().map(|held| {
         let why = match &held.by {
             HeldBy::Checkpoint { output, branch } if branch.is_trunk() => {

@@ -55,9 +55,9 @@ impl PlannedBuild {
     }
 
     pub(super) fn request(&self) -> Request<'_> {
-        let BuildOptions { force, full_refresh, .. } = self.options;
+        let BuildOptions { force, full_refresh, take_over, .. } = self.options;
         let (selection, jobs) = (self.selection.clone(), self.options.job_count());
-        Request { graph: &self.graph, selection, force, full_refresh, jobs }
+        Request { graph: &self.graph, selection, force, full_refresh, take_over, jobs }
     }
 }
 

@@ -10,6 +10,7 @@ pub struct BuildOptions {
     pub(super) only: bool,
     pub(super) force: bool,
     pub(super) full_refresh: bool,
+    pub(super) take_over: bool,
     pub(super) jobs: usize,
     pub(super) publish: bool,
 }
@@ -39,6 +40,11 @@ impl BuildOptions {
     /// Makes the targets start over and replace their outputs.
     pub fn full_refresh(self, full_refresh: bool) -> Self {
         Self { full_refresh, ..self }
+    }
+
+    /// Lets the targets go on from the checkpoints of outputs that another program last wrote.
+    pub fn take_over(self, take_over: bool) -> Self {
+        Self { take_over, ..self }
     }
 
     /// Runs up to this many independent transforms at once. 0 counts as 1.

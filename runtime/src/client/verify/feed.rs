@@ -8,6 +8,7 @@ use polars::prelude::*;
 
 use crate::error::Result;
 use crate::handle::{FilePath, Handle};
+use crate::plan::RowOrder;
 use crate::schema::TableSchema;
 use crate::store::{
     Base, Change, Commit, Contents, DatasetKind, Depth, FilesChange, LocalFile, Store, TableChange, Update,
@@ -75,7 +76,7 @@ impl ReplayedInput {
                     scratch.path(),
                 )?;
                 let base = Base::KeepExcept(Default::default());
-                Change::Table(Box::new(TableChange { schema, base, parts, is_ordered: false }))
+                Change::Table(Box::new(TableChange { schema, base, parts, order: RowOrder::Fixed }))
             }
             Some(names) => {
                 let (folder, mut files) = (self.contents.folder()?, BTreeMap::new());

@@ -7,7 +7,7 @@ use crate::error::Result;
 /// A scan queues a dozen row groups or more ahead of a slow reader, so this sets most of its memory.
 const MAX_ROWS: usize = 65_536;
 /// Measured in memory.
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// A few rows cut from a large frame keep all its memory, so this many pieces are copied out of theirs.
 const MAX_SHARING_PIECES: usize = 8;
 

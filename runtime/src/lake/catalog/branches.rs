@@ -1,4 +1,6 @@
 //! Branches, and the datasets that each has written.
+//!
+//! A head is idle if it still has the trunk's snapshot from which it forked, as after a run that changed nothing.
 
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
@@ -24,20 +26,52 @@ pub fn all(db: &Connection) -> Result<Vec<(Branch, DateTime<Utc>)>> {
 pub fn that_wrote(db: &Connection, dataset: &DatasetId) -> Result<Vec<Branch>> {
     rows(
         db,
-        "SELECT branch FROM heads WHERE branch <> 'main' AND dataset = ? ORDER BY branch",
+        "SELECT branch FROM heads WHERE branch <> 'main' AND dataset = ? AND snapshot IS NOT fork ORDER BY branch",
         [dataset],
         |row| row.get(0),
     )
 }
 
-/// Each dataset that the branch wrote, and whether its data on the trunk has changed since it first did.
-pub fn written(db: &Connection, branch: &Branch) -> Result<Vec<(Handle, bool)>> {
-    let sql = "SELECT handle, (SELECT data FROM snapshots WHERE id = own.fork)
-                              IS NOT (SELECT data FROM snapshots WHERE id = trunk.snapshot)
+/// A dataset that has a head on a branch.
+pub struct OwnHead {
+    pub handle: Handle,
+    pub is_idle: bool,
+    /// Whether its data or their order on the trunk have changed since the fork.
+    pub is_conflict: bool,
+}
+
+pub fn own_heads(db: &Connection, branch: &Branch) -> Result<Vec<OwnHead>> {
+    let sql = "SELECT handle, own.snapshot IS own.fork,
+                      (SELECT coalesce(ordering, data) FROM snapshots WHERE id = own.fork)
+                      IS NOT (SELECT coalesce(ordering, data) FROM snapshots WHERE id = trunk.snapshot)
                FROM heads AS own JOIN datasets ON datasets.id = own.dataset AND dropped_at IS NULL
                LEFT JOIN heads AS trunk ON trunk.dataset = own.dataset AND trunk.branch = 'main'
                WHERE own.branch = ? ORDER BY handle";
-    rows(db, sql, [branch], |row| row.try_into())
+    rows(db, sql, [branch], |row| {
+        let (handle, is_idle, is_conflict) = row.try_into()?;
+        Ok(OwnHead { handle, is_idle, is_conflict })
+    })
+}
+
+/// Lets branches read the trunk again where it has moved on from their idle heads. The outputs of one run
+/// share its checkpoint, so they go together, and only if all are idle. An incremental run that read the
+/// branch's own rows could not go on from the trunk's checkpoint, so its heads stay.
+pub fn release_idle_heads(db: &Connection) -> Result<()> {
+    let sql = "WITH own AS MATERIALIZED (
+                   SELECT own.branch, own.dataset, coalesce(own.checkpoint, own.dataset) AS run,
+                          own.snapshot IS own.fork AND NOT EXISTS (
+                              SELECT 1 FROM checkpoints JOIN checkpoint_inputs AS mark ON mark.checkpoint = id
+                              JOIN heads AS input ON input.dataset = mark.dataset AND input.branch = own.branch
+                              WHERE id = own.checkpoint AND semantic_version IS NOT NULL AND input.snapshot IS NOT input.fork
+                          ) AS is_idle,
+                          (SELECT coalesce(ordering, data), schema FROM snapshots WHERE id = own.fork) IS NOT
+                          (SELECT coalesce(ordering, data), schema FROM snapshots WHERE id = trunk.snapshot) AS is_behind
+                   FROM branches CROSS JOIN heads AS own ON own.branch = branches.name
+                   LEFT JOIN heads AS trunk ON trunk.dataset = own.dataset AND trunk.branch = 'main')
+               DELETE FROM heads WHERE (dataset, branch) IN (
+                   SELECT dataset, branch FROM own WHERE (branch, run) IN (
+                       SELECT branch, run FROM own GROUP BY branch, run HAVING min(is_idle) AND max(is_behind)))";
+    execute(db, sql, []).map(drop)
 }
 
 /// Makes the branch's heads and build log the trunk's, and ends the branch.
@@ -57,7 +91,8 @@ pub fn promote(db: &Connection, branch: &Branch) -> Result<()> {
         [branch],
     )?;
     execute(db, "UPDATE runs SET branch = 'main' WHERE branch = ?", [branch])?;
-    delete(db, branch)
+    delete(db, branch)?;
+    release_idle_heads(db)
 }
 
 pub fn delete(db: &Connection, branch: &Branch) -> Result<()> {

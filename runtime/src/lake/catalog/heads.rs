@@ -2,7 +2,6 @@
 
 use rusqlite::{Connection, params};
 
-use super::ids::MoveId;
 use super::moves::{self, Destination};
 use super::snapshots::{self, Snapshot};
 use super::values::{Instant, Json};
@@ -10,7 +9,7 @@ use super::{branches, execute, now, row, rows};
 use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
-use crate::store::{CheckpointId, DatasetId, DatasetKind, DatasetSummary};
+use crate::store::{CheckpointId, DatasetId, DatasetKind, DatasetSummary, MoveId};
 
 /// Each dataset with its head on the branch `?1`, or else on the trunk.
 const VISIBLE: &str = "datasets JOIN heads ON heads.dataset = datasets.id AND dropped_at IS NULL
@@ -41,6 +40,12 @@ pub fn find(db: &Connection, branch: &Branch, handle: &Handle) -> Result<Option<
         checkpoint,
         last_move,
     }))
+}
+
+/// Whether the branch has a head of its own there.
+pub fn is_own(db: &Connection, branch: &Branch, dataset: &DatasetId) -> Result<bool> {
+    let sql = "SELECT 1 FROM heads WHERE dataset = ? AND branch = ?";
+    Ok(row(db, sql, params![dataset, branch], |_| Ok(()))?.is_some())
 }
 
 /// Every dataset that a branch sees, sorted.
@@ -82,7 +87,7 @@ pub fn summaries(db: &Connection, branch: &Branch) -> Result<Vec<DatasetSummary>
     })
 }
 
-/// `from` is the head that the branch sees, which may be the trunk's.
+/// `from` is the head that the branch sees, which may be the trunk's, or one that the trunk has left.
 pub fn advance(
     db: &Connection,
     branch: &Branch,
@@ -98,10 +103,10 @@ pub fn advance(
     if !branch.is_trunk() {
         branches::create(db, branch)?;
     }
-    let sql = "INSERT INTO heads SELECT ?1, ?2, ?3, ?4, ?5, trunk.snapshot, trunk.seed_file, trunk.seed_data
+    let sql = "INSERT INTO heads SELECT ?1, ?2, ?3, ?4, ?5, ?6, trunk.seed_file, trunk.seed_data
                FROM (SELECT 1) LEFT JOIN heads AS trunk ON trunk.dataset = ?2 AND trunk.branch = 'main' WHERE true
                ON CONFLICT DO UPDATE SET move = ?3, snapshot = ?4, checkpoint = ?5";
-    execute(db, sql, params![branch, dataset, id, to.snapshot, to.checkpoint]).map(drop)
+    execute(db, sql, params![branch, dataset, id, to.snapshot, to.checkpoint, left]).map(drop)
 }
 
 /// Records that the head's data is what `file` gave.

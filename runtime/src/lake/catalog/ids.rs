@@ -19,9 +19,5 @@ pub(crate) struct FileId(pub(super) i64);
 #[derive(Clone, Copy)]
 pub(crate) struct FilePosition(pub(super) i64);
 
-/// One state that a head has been in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct MoveId(pub(super) i64);
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct SchemaId(pub i64);

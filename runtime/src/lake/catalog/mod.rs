@@ -13,6 +13,7 @@ pub(super) mod publications;
 pub(super) mod runs;
 pub(super) mod snapshots;
 pub(super) mod storage;
+pub(super) mod trim;
 pub(super) mod upkeep;
 mod values;
 
@@ -122,20 +123,51 @@ impl Catalog {
 
     /// Reads one consistent state.
     pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transaction(TransactionBehavior::Deferred, Effect::DryRun, work)
+        self.with_connection(Effect::DryRun, |db| {
+            transaction(db, TransactionBehavior::Deferred, Effect::DryRun, work)
+        })
     }
 
     /// Keeps other writers out, so `work` must be short. A dry run does the same work and takes it back,
     /// so it cannot promise what a real one would not do.
     pub fn change<T>(&self, effect: Effect, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transaction(TransactionBehavior::Immediate, effect, work)
+        self.with_connection(effect, |db| transaction(db, TransactionBehavior::Immediate, effect, work))
     }
 
-    fn transaction<T>(
+    /// As `change`, with the foreign keys checked once, at the end.
+    pub fn change_in_bulk<T>(
         &self,
-        behavior: TransactionBehavior,
         effect: Effect,
         work: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        let checked = |db: &Connection| {
+            let value = work(db)?;
+            if row(db, "SELECT 1 FROM pragma_foreign_key_check LIMIT 1", [], |_| Ok(()))?.is_some() {
+                bail!(
+                    Damaged,
+                    "the catalog would refer to rows that it lacks, so nothing was changed; run `audit`"
+                );
+            }
+            Ok(value)
+        };
+        self.with_connection(effect, |db| {
+            db.pragma_update(None, "foreign_keys", false).sql()?;
+            let outcome = transaction(db, TransactionBehavior::Immediate, effect, checked);
+            db.pragma_update(None, "foreign_keys", true).sql().and(outcome)
+        })
+    }
+
+    /// Gives the file's free pages back to the disk.
+    pub fn shrink(&self) -> Result<()> {
+        self.with_connection(Effect::Real, |db| {
+            db.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE)").sql()
+        })
+    }
+
+    fn with_connection<T>(
+        &self,
+        effect: Effect,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
         let Connections { file, migrated } = &mut *self.connections();
         if migrated.is_some() {
@@ -148,7 +180,7 @@ impl Catalog {
                 bail!(Unsupported, "the catalog cannot be written in its older format")
             }
         };
-        transaction(db, behavior, effect, work)
+        work(db)
     }
 }
 

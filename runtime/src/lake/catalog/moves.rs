@@ -2,19 +2,22 @@
 
 use rusqlite::{Connection, params};
 
-use super::ids::MoveId;
-use super::{execute, rows};
+use super::{execute, row, rows};
 use crate::error::Result;
 use crate::handle::SnapshotId;
-use crate::store::CheckpointId;
+use crate::store::{CheckpointId, MoveId};
+
+/// Stands for all the moves that a vacuum has trimmed.
+pub const TRIMMED: MoveId = MoveId(0);
 
 #[derive(Clone, Copy)]
 pub struct Move {
     pub id: MoveId,
     pub undo: Option<MoveId>,
     pub snapshot: Option<SnapshotId>,
-    /// The snapshot's `data`.
+    /// The snapshot's `data` and `ordering`.
     pub data: Option<SnapshotId>,
+    pub ordering: Option<SnapshotId>,
     pub checkpoint: Option<CheckpointId>,
 }
 
@@ -30,10 +33,22 @@ pub(super) fn insert(db: &Connection, previous: Option<MoveId>, to: &Destination
     execute(db, sql, params![previous, to.undo, to.snapshot, to.checkpoint]).map(MoveId)
 }
 
+/// Whether a vacuum has left this move, with this state.
+pub fn is_kept(
+    db: &Connection,
+    id: MoveId,
+    snapshot: Option<SnapshotId>,
+    run: Option<CheckpointId>,
+) -> Result<bool> {
+    let sql = "SELECT 1 FROM moves WHERE id = ? AND snapshot IS ? AND checkpoint IS ?";
+    Ok(row(db, sql, params![id, snapshot, run], |_| Ok(()))?.is_some())
+}
+
 /// A move and all before it, newest first.
 pub fn history(db: &Connection, last: MoveId) -> Result<Vec<Move>> {
     let sql = "WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT previous FROM moves JOIN chain USING (id))
-               SELECT moves.id, undo, snapshot, data, checkpoint FROM chain JOIN moves USING (id)
+               SELECT moves.id, undo, snapshot, data, checkpoint, coalesce(ordering, data)
+               FROM chain JOIN moves USING (id)
                LEFT JOIN snapshots ON snapshots.id = snapshot ORDER BY moves.id DESC";
     rows(db, sql, [last], |row| {
         Ok(Move {
@@ -42,6 +57,7 @@ pub fn history(db: &Connection, last: MoveId) -> Result<Vec<Move>> {
             snapshot: row.get(2)?,
             data: row.get(3)?,
             checkpoint: row.get(4)?,
+            ordering: row.get(5)?,
         })
     })
 }

@@ -23,6 +23,7 @@ pub(crate) struct Snapshot {
     pub restores: Option<SnapshotId>,
     pub line: LineId,
     pub data: SnapshotId,
+    pub ordering: SnapshotId,
     pub operation: Operation,
     pub kind: DatasetKind,
     pub schema: Option<Arc<TableSchema>>,
@@ -68,14 +69,14 @@ impl Serialize for Snapshot {
 
 impl Snapshot {
     pub fn position(&self) -> Position {
-        Position { snapshot: self.id, data: self.data }
+        Position { snapshot: self.id, data: self.data, ordering: self.ordering }
     }
 }
 
 pub fn find(db: &Connection, id: SnapshotId) -> Result<Option<Snapshot>> {
     let sql =
         "SELECT dataset, parent, line, data, operation, kind, definition, model_card, rows, files, bytes,
-                      added_rows, author, created_at, expired_at IS NOT NULL, restores
+                      added_rows, author, created_at, expired_at IS NOT NULL, restores, coalesce(ordering, data)
                FROM snapshots LEFT JOIN schemas ON schemas.id = schema WHERE snapshots.id = ?";
     row(db, sql, [id], |row| {
         Ok(Snapshot {
@@ -94,6 +95,7 @@ pub fn find(db: &Connection, id: SnapshotId) -> Result<Option<Snapshot>> {
             created_at: row.get::<_, Instant>(13)?.0,
             is_expired: row.get(14)?,
             restores: row.get(15)?,
+            ordering: row.get(16)?,
         })
     })
 }
@@ -159,6 +161,8 @@ pub struct NewSnapshot<'a> {
     pub line: Option<LineId>,
     /// `None` if this snapshot changes the data.
     pub data: Option<SnapshotId>,
+    /// `None` if it changes the data or its order.
+    pub ordering: Option<SnapshotId>,
     pub operation: Operation,
     pub kind: DatasetKind,
     pub schema: Option<&'a TableSchema>,
@@ -173,8 +177,8 @@ pub fn insert(db: &Connection, new: &NewSnapshot) -> Result<SnapshotId> {
         row(db, "SELECT seq FROM sqlite_sequence WHERE name = 'snapshots'", [], |row| row.get(0))?;
     let id = SnapshotId(last.unwrap_or(0) + 1);
     let sql = "INSERT INTO snapshots (id, dataset, parent, line, data, operation, kind, schema, model_card,
-                                      rows, files, bytes, added_rows, author, created_at, restores)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                                      rows, files, bytes, added_rows, author, created_at, restores, ordering)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let values = params![
         id,
         new.dataset,
@@ -192,6 +196,7 @@ pub fn insert(db: &Connection, new: &NewSnapshot) -> Result<SnapshotId> {
         new.author,
         now(),
         new.restores,
+        new.ordering.unwrap_or(id),
     ];
     execute(db, sql, values)?;
     Ok(id)

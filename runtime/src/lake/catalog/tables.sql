@@ -45,7 +45,9 @@ CREATE TABLE snapshots (
     -- When a head last left it.
     retired_at INTEGER,
     -- Set by a vacuum, which may then remove its files.
-    expired_at INTEGER
+    expired_at INTEGER,
+    -- The last snapshot that changed the data or its order. Null is the same as `data`.
+    ordering INTEGER
 ) STRICT;
 CREATE INDEX snapshots_by_line ON snapshots (line, id);
 
@@ -82,7 +84,11 @@ CREATE TABLE checkpoints (
     semantic_version INTEGER,
     code TEXT NOT NULL,
     parameters TEXT NOT NULL,
-    is_cumulative INTEGER
+    is_cumulative INTEGER,
+    -- The transform's full name.
+    author TEXT,
+    -- The dataset of each binding, by its name.
+    bindings TEXT NOT NULL DEFAULT '{}'
 ) STRICT;
 
 CREATE TABLE checkpoint_inputs (
@@ -102,6 +108,7 @@ CREATE TABLE checkpoint_outputs (
 ) STRICT, WITHOUT ROWID;
 
 -- Each state that a head has been in. A run that writes nothing moves only the checkpoint.
+-- Move 0 stands for all that a vacuum has trimmed.
 CREATE TABLE moves (
     id INTEGER PRIMARY KEY,
     previous INTEGER REFERENCES moves,

@@ -51,7 +51,7 @@ pub fn resume_points(db: &Connection) -> Result<Vec<ResumePoint>> {
     let sql = "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot
                FROM heads JOIN datasets ON datasets.id = heads.dataset
                JOIN checkpoints ON checkpoints.id = heads.checkpoint AND semantic_version IS NOT NULL
-               JOIN checkpoint_inputs AS mark ON mark.checkpoint = heads.checkpoint
+               JOIN checkpoint_inputs AS mark ON mark.checkpoint = heads.checkpoint AND is_bound
                GROUP BY heads.checkpoint, branch, mark.dataset ORDER BY 1, 2";
     rows(db, sql, [], |row| {
         let (output, branch, input, snapshot) = row.try_into()?;

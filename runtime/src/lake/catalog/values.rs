@@ -6,10 +6,10 @@ use rusqlite::{Result, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::ids::{FileId, FilePosition, LineId, MoveId, SchemaId};
+use super::ids::{FileId, FilePosition, LineId, SchemaId};
 use crate::disk::Digest;
 use crate::handle::{Branch, FilePath, Handle, SnapshotId};
-use crate::store::{CheckpointId, DatasetId, DatasetKind, Operation};
+use crate::store::{CheckpointId, DatasetId, DatasetKind, MoveId, Operation};
 
 /// A value kept as JSON text.
 pub(super) struct Json<T>(pub T);

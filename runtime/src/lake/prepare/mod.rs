@@ -1,6 +1,7 @@
 //! Works out which files a change adds and removes. All the slow work of a commit happens here,
 //! before the catalog is locked.
 
+mod categories;
 mod named_files;
 mod policy;
 mod survey;

@@ -1,5 +1,6 @@
 //! What a write to a table counts as, given what is known of it. This reads and writes nothing.
 
+use crate::plan::RowOrder;
 use crate::store::{Operation, Removal};
 
 /// How the rows that a write brings compare with those that it takes out.
@@ -18,8 +19,7 @@ pub(super) struct Rewrite {
     pub operation: Operation,
     pub likeness: Likeness,
     pub has_new_keys: bool,
-    /// Whether the order of the rows was chosen on purpose.
-    pub is_ordered: bool,
+    pub order: RowOrder,
 }
 
 impl Rewrite {
@@ -27,15 +27,21 @@ impl Rewrite {
     pub fn counts_as(&self) -> Option<Operation> {
         match self.likeness {
             Likeness::Different => Some(self.operation),
+            Likeness::Reordered if self.order == RowOrder::Fixed || self.has_new_keys => {
+                Some(Operation::Reorder)
+            }
             _ if self.has_new_keys => Some(Operation::Rekey),
             Likeness::SameButDamaged => Some(Operation::Repair),
-            Likeness::Reordered if self.is_ordered => Some(Operation::Reorder),
             Likeness::Reordered | Likeness::Same => None,
         }
     }
 }
 
 /// For a write that takes some old rows out.
-pub(super) fn removing(removal: &Removal) -> Operation {
-    if removal.matching.is_some() { Operation::Delete } else { Operation::Upsert }
+pub(super) fn removing(removal: &Removal, brings_rows: bool) -> Operation {
+    match (&removal.matching, brings_rows) {
+        (None, _) => Operation::Upsert,
+        (Some(_), true) => Operation::ReplaceWhere,
+        (Some(_), false) => Operation::Delete,
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::policy::{self, Rewrite};
-use super::{NewFile, Prepared, as_parts, new_part, stored_files, survey};
+use super::{NewFile, Prepared, as_parts, categories, new_part, stored_files, survey};
 use crate::error::Result;
 use crate::lake::catalog::files::StoredFile;
 use crate::lake::{Lake, Snapshot};
@@ -35,11 +35,12 @@ pub(super) fn prepare(
     change: TableChange,
     scratch: &Path,
 ) -> Result<Option<Prepared>> {
-    let TableChange { schema, base, parts, is_ordered } = change;
+    let TableChange { schema, base, parts, order } = change;
     let FileExchange { operation, base, parts, added_rows } = match base {
         Base::Discard => FileExchange::of(Operation::Replace, Base::Discard, parts),
         Base::KeepExcept(removal) => take_out(lake, parent, &removal, parts, &schema, scratch)?,
     };
+    categories::require_room(lake, parent, &base, &parts, &schema)?;
     let added: Vec<NewFile> = parts.iter().map(new_part).collect::<Result<_>>()?;
 
     let (operation, schema) = match (parent.and_then(|parent| parent.schema.as_ref()), operation) {
@@ -55,8 +56,7 @@ pub(super) fn prepare(
             };
             let likeness = survey::likeness(lake, removed, &added, &parts, &schema);
             (
-                Rewrite { operation, likeness, has_new_keys: old.keys != schema.keys, is_ordered }
-                    .counts_as(),
+                Rewrite { operation, likeness, has_new_keys: old.keys != schema.keys, order }.counts_as(),
                 schema,
             )
         }
@@ -92,7 +92,8 @@ fn take_out(
     {
         return write_parts(inserts, schema, scratch).map(FileExchange::append);
     }
-    let mut exchange = FileExchange::of(policy::removing(removal), Base::KeepExcept(touched), parts);
+    let operation = policy::removing(removal, parts.iter().any(|part| part.rows > 0));
+    let mut exchange = FileExchange::of(operation, Base::KeepExcept(touched), parts);
     exchange.parts.splice(0..0, write_parts(removal.survivors(old), schema, scratch)?);
     Ok(exchange)
 }

@@ -57,6 +57,7 @@ impl Lake {
         use crate::error::About;
 
         self.require_trunk("publish")?;
+        self.require_writable()?;
         let _turn = super::lease::Locked::wait_for(&self.open.root.join("live").join("publishing"))?;
         let (head, _hold) = self.hold_head(handle)?;
         let location = format!("{} {}", self.open.root.display(), self.open.data.root);

@@ -2,15 +2,18 @@
 //! reads again exactly what the undone ones read.
 
 mod plan;
+mod spread;
 mod trail;
+
+use std::collections::HashSet;
 
 use rusqlite::Connection;
 use serde::Serialize;
 
 use self::trail::Trail;
-use super::catalog::moves::Destination;
+use super::catalog::moves::{Destination, TRIMMED};
 use super::catalog::snapshots::{self, NewSnapshot};
-use super::catalog::{files, heads};
+use super::catalog::{branches, files, heads};
 use super::{Effect, Lake, Snapshot};
 use crate::error::{Result, bail};
 use crate::handle::{Handle, SnapshotId};
@@ -46,7 +49,7 @@ pub(crate) struct Restored {
 }
 
 impl Lake {
-    /// With no snapshot to go `to`, it undoes the last change to the dataset's data.
+    /// With no snapshot to go `to`, it undoes the last change to the dataset's rows or their order.
     pub fn rollback(
         &self,
         handle: &Handle,
@@ -62,22 +65,32 @@ impl Lake {
         let _claim = self.claim(&names(&planned), Claimant::Import)?;
         self.change(effect, |db| {
             let trails = plan(db, reach)?;
-            let states = |trails: &[Trail]| trails.iter().map(|trail| trail.history.first().map(|at| (at.data, at.checkpoint))).collect::<Vec<_>>();
+            let states = |trails: &[Trail]| trails.iter().map(|trail| trail.history.first().map(|at| (at.ordering, at.checkpoint))).collect::<Vec<_>>();
             if states(&trails) != states(&planned) {
                 bail!(Conflict, "`{handle}` or what goes back with it has just been written; look at `history {handle}`, and run this again");
             }
             let mut affected = if reach == Reach::Siblings { names(&plan(db, Reach::Downstream)?) } else { Vec::new() };
-            affected.retain(|other| trails.iter().all(|trail| trail.handle != *other));
+            let moved: HashSet<&Handle> = trails.iter().map(|trail| &trail.handle).collect();
+            affected.retain(|other| !moved.contains(other));
             let restored = trails.iter().map(|trail| self.restore(db, trail)).collect::<Result<_>>()?;
+            branches::release_idle_heads(db)?;
             Ok(Rollback { restored, affected })
         })
     }
 
     fn restore(&self, db: &Connection, trail: &Trail) -> Result<Restored> {
         let (target, current) = (trail.target(), trail.head.snapshot.as_ref());
+        if target.is_some_and(|state| state.id == TRIMMED) {
+            bail!(
+                NotFound,
+                "`{}` would go back to a state that a vacuum has expired and trimmed, so nothing was changed; load it \
+                 again, or rebuild it with `--full-refresh`",
+                trail.handle
+            );
+        }
         let wanted = target.and_then(|state| state.snapshot).map(|id| snapshots::load(db, id)).transpose()?;
         let snapshot = match current {
-            Some(current) if Some(current.data) != wanted.as_ref().map(|wanted| wanted.data) => {
+            Some(current) if Some(current.ordering) != wanted.as_ref().map(|wanted| wanted.ordering) => {
                 Some(copy(db, &trail.handle, current, wanted.as_ref())?)
             }
             _ => current.map(|current| current.id),
@@ -128,6 +141,7 @@ fn copy(
         restores: wanted.map(|wanted| wanted.id),
         line: None,
         data: wanted.map(|wanted| wanted.data),
+        ordering: wanted.map(|wanted| wanted.ordering),
         operation: Operation::Rollback,
         kind: like.kind,
         schema: like.schema.as_deref(),

@@ -13,10 +13,11 @@ use serde::Serialize;
 use self::needs::Keeper;
 use super::catalog::ids::FileId;
 use super::catalog::publications::{self, Publication};
+use super::catalog::trim::{self, Trimmed};
 use super::catalog::upkeep;
 use super::data::writer_of;
 use super::holds::{SnapshotHolds, Span};
-use super::lease::{Gate, token_of};
+use super::lease::token_of;
 use super::{Effect, Lake};
 use crate::error::Result;
 use crate::handle::{Branch, Handle};
@@ -31,6 +32,8 @@ pub(crate) struct Vacuumed {
     pub orphans: u64,
     pub bytes: u64,
     pub held: Vec<Held>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trimmed: Option<Trimmed>,
 }
 
 /// Space that is old enough to go, and stays.
@@ -58,18 +61,25 @@ struct Forgotten {
 }
 
 impl Lake {
-    /// Takes what stopped being current more than `age` ago.
-    pub fn vacuum(&self, age: TimeDelta, effect: Effect) -> Result<Vacuumed> {
+    /// Takes what stopped being current more than `age` ago, and forgets what is older than `history_age`.
+    pub fn vacuum(&self, age: TimeDelta, history_age: Option<TimeDelta>, effect: Effect) -> Result<Vacuumed> {
         self.require_trunk("vacuum")?;
-        let cutoff = Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
+        let ago = |age| Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
+        let (cutoff, catalog) = (ago(age), &self.open.catalog);
         let orphans = self.orphans(cutoff)?;
         if effect == Effect::Real {
             self.upgrade()?;
         }
-        let gate = Gate::enter(&self.open.root)?;
+        let gate = self.open.lease.gate()?;
         let holds = SnapshotHolds::of_all_processes(&gate)?;
-        let Forgotten { mut report, mut files, publications } =
-            self.open.catalog.change(effect, |db| forget(db, &holds, cutoff))?;
+        let Forgotten { mut report, mut files, publications } = match history_age {
+            None => catalog.change(effect, |db| forget(db, &holds, cutoff))?,
+            Some(age) => catalog.change_in_bulk(effect, |db| {
+                let mut forgotten = forget(db, &holds, cutoff)?;
+                forgotten.report.trimmed = Some(trim::before(db, ago(age))?);
+                Ok(forgotten)
+            })?,
+        };
         drop(gate);
 
         report.orphans = orphans.len() as u64;
@@ -78,7 +88,10 @@ impl Lake {
         if effect == Effect::Real {
             publications.iter().try_for_each(|publication| self.remove_metadata(publication))?;
             files.iter().try_for_each(|(path, _)| self.open.data.remove(path))?;
-            let gate = Gate::enter(&self.open.root)?;
+            if report.trimmed.is_some() {
+                catalog.shrink()?;
+            }
+            let gate = self.open.lease.gate()?;
             if gate.living()?.len() == 1 {
                 self.open.data.remove_empty_folders();
             }
@@ -89,7 +102,7 @@ impl Lake {
     /// The order matters: a writer that was dead before the catalog is read can commit nothing later.
     fn orphans(&self, cutoff: DateTime<Utc>) -> Result<Vec<(String, u64)>> {
         let mut found = self.open.data.list()?;
-        let living = Gate::enter(&self.open.root)?.living()?;
+        let living = self.open.lease.gate()?.living()?;
         let known: HashSet<String> = self.open.catalog.read(upkeep::paths)?.into_iter().collect();
         let is_dead = |writer: &str| living.iter().all(|lease| token_of(lease) != Some(writer));
         found.retain(|file| {

@@ -1,6 +1,7 @@
 //! From a parsed expression and a frame's columns to a typed tree.
 
 use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chrono::{DateTime, SubsecRound, Utc};
 use lakeform_syntax::spark::{Kind, Mistake, Node, Type};
@@ -45,6 +46,8 @@ impl Binding {
 pub struct Scope {
     pub columns: Vec<Binding>,
     now: DateTime<Utc>,
+    /// The columns and the clock, as far as the expression that is being resolved has looked at them.
+    consulted: Mutex<String>,
 }
 
 /// No mistake at all means that an earlier step's is to blame.
@@ -59,7 +62,8 @@ impl Scope {
             .iter()
             .map(|(name, dtype)| Binding::new(name, name.clone(), Some(dtype.clone())))
             .collect();
-        Self { columns, now: RUN_STARTED.get().unwrap_or_else(|| Utc::now().trunc_subsecs(6)) }
+        let now = RUN_STARTED.get().unwrap_or_else(|| Utc::now().trunc_subsecs(6));
+        Self { columns, now, consulted: Mutex::default() }
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Binding)> {
@@ -78,8 +82,21 @@ impl Scope {
         }
     }
 
-    pub fn resolve(&self, node: &Node) -> Resolved {
-        self.node(node, &[])
+    /// The expression and its type. `label` says, in an error, which expression failed.
+    pub fn lower(&self, node: &Node, label: String) -> Resolved<(Expr, DataType)> {
+        *self.consulted() = format!("{node:?}");
+        let typed = self.node(node, &[])?;
+        let dtype = typed.dtype.clone();
+        Ok((crate::plan::vouch_for_closures(typed.into_expr(label), &self.consulted()), dtype))
+    }
+
+    fn consulted(&self) -> MutexGuard<'_, String> {
+        self.consulted.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn consult<T: std::fmt::Debug>(&self, fact: T) -> T {
+        self.consulted().push_str(&format!("{fact:?}"));
+        fact
     }
 
     /// Goes on after a mistake, to report them all.
@@ -139,6 +156,7 @@ impl Scope {
             found => found.map_err(|problem| vec![Mistake::new(node.at, problem)])?,
         };
         let dtype = column.dtype.as_ref().ok_or(Vec::new())?;
+        self.consult((&column.source, dtype));
         in_spark_type(&column.source, dtype)
             .map_err(|error| vec![Mistake::new(node.at, format_args!("the column `{name}` {error}"))])
     }
@@ -148,9 +166,13 @@ impl Scope {
         let one = |node| self.node(node, variables);
         let is_interval = |node: &Node| matches!(node.kind, Kind::Interval { .. });
         let typed = match (name, node.children.as_slice()) {
-            ("now" | "current_timestamp", _) => Typed::of::<kinds::timestamp>(self.now.timestamp_micros()),
-            ("current_date", _) => Typed::of::<kinds::date>(self.now.date_naive().to_epoch_days()),
-            ("unix_timestamp", []) => Typed::of::<kinds::long>(self.now.timestamp()),
+            ("now" | "current_timestamp", _) => {
+                Typed::of::<kinds::timestamp>(self.consult(self.now.timestamp_micros()))
+            }
+            ("current_date", _) => {
+                Typed::of::<kinds::date>(self.consult(self.now.date_naive().to_epoch_days()))
+            }
+            ("unix_timestamp", []) => Typed::of::<kinds::long>(self.consult(self.now.timestamp())),
             ("+" | "-", [moment, interval]) if is_interval(interval) => {
                 functions::add_interval(one(moment)?, &interval.kind, name == "-")
             }

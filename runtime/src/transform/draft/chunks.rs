@@ -1,10 +1,10 @@
 //! Writes a stream of frames. Neighbours with the same columns share their files.
 
-use polars::prelude::{DataFrame, IntoLazy, Schema, SchemaRef};
+use polars::prelude::{DataFrame, Schema, SchemaRef};
 
 use super::{OpenWrite, SharedDraft};
-use crate::engine;
 use crate::error::Result;
+use crate::plan::RowOrder;
 use crate::schema::conform_frame;
 use crate::store::PendingParts;
 
@@ -32,9 +32,9 @@ impl<'a> ChunkWriter<'a> {
         let open = match &mut self.open {
             Some(open) => open,
             none => {
-                let (given, is_ordered) = (chunk.schema().clone(), engine::is_ordered(&chunk.clone().lazy()));
+                let given = chunk.schema().clone();
                 let (parts, declared) =
-                    self.output.edit(|draft| draft.begin()?.open_parts(&given, is_ordered))?;
+                    self.output.edit(|draft| draft.begin()?.open_parts(&given, RowOrder::Fixed))?;
                 none.insert(Open { given, declared, parts, _write: self.output.open_write() })
             }
         };

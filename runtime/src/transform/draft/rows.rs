@@ -9,6 +9,7 @@ use super::{Keys, WrittenDraft};
 use crate::check::sample;
 use crate::engine;
 use crate::error::{Result, bail};
+use crate::plan::RowOrder;
 use crate::schema::{TableSchema, conform, require_columns, widen};
 use crate::store::{
     Base, Contents, DatasetKind, Part, PendingParts, Removal, Table, TableChange, scan_parts, write_parts,
@@ -24,7 +25,8 @@ pub(super) struct StagedRows {
     superseded: Vec<Part>,
     /// The old rows that `replace_where` took out.
     swapped: Option<Expr>,
-    is_ordered: bool,
+    /// `None` before the first write.
+    order: Option<RowOrder>,
     has_plain_write: bool,
 }
 
@@ -40,6 +42,15 @@ impl StagedRows {
     /// Whether rows were written other than by `replace_where`.
     pub fn has_plain_write(&self) -> bool {
         self.has_plain_write
+    }
+
+    pub fn order(&self) -> RowOrder {
+        self.order.unwrap_or(RowOrder::Fixed)
+    }
+
+    /// For the rows of one task, whose place among the tasks means nothing.
+    pub fn join_order(&mut self, order: RowOrder) {
+        self.order = self.order.filter(|held| *held == RowOrder::Fixed).or(Some(order));
     }
 
     pub fn count(&self) -> u64 {
@@ -68,7 +79,7 @@ impl WrittenDraft {
     pub(super) fn open_parts(
         &mut self,
         given: &Schema,
-        is_ordered: bool,
+        order: RowOrder,
     ) -> Result<(PendingParts, Option<Schema>)> {
         let declared = self
             .target
@@ -77,7 +88,8 @@ impl WrittenDraft {
             .map(|contract| contract.require_writable(given).map(|()| contract.schema()))
             .transpose()?;
         let schema = self.make_room_for(declared.as_ref().unwrap_or(given))?;
-        self.rows.is_ordered |= is_ordered;
+        // One write comes after another, whatever the order inside each.
+        self.rows.order = Some(if self.rows.order.is_none() { order } else { RowOrder::Fixed });
         Ok((PendingParts::new(schema, self.target.run.scratch())?, declared))
     }
 
@@ -85,8 +97,9 @@ impl WrittenDraft {
         &mut self,
         frame: LazyFrame,
         given: &Schema,
+        order: RowOrder,
     ) -> Result<(PendingParts, LazyFrame)> {
-        let (parts, declared) = self.open_parts(given, engine::is_ordered(&frame))?;
+        let (parts, declared) = self.open_parts(given, order)?;
         let declared = declared.as_ref().unwrap_or(given);
         let sink = parts.sink(conform(frame, given, declared), declared)?;
         Ok((parts, sink))
@@ -154,6 +167,7 @@ impl WrittenDraft {
         predicate: &Expr,
         frame: LazyFrame,
         given: &Schema,
+        order: RowOrder,
     ) -> Result<(PendingParts, LazyFrame)> {
         if self.base().is_some_and(|base| base.kind() != DatasetKind::Table) {
             bail!(
@@ -167,7 +181,7 @@ impl WrittenDraft {
                 "the predicate of `replace_where` must judge each row alone; compute an aggregate first and pass it with `lit(..)`"
             );
         }
-        self.plan_write(frame, given)
+        self.plan_write(frame, given, order)
     }
 
     pub(super) fn swap(&mut self, predicate: Expr, parts: Vec<Part>) -> Result<()> {
@@ -247,11 +261,6 @@ impl WrittenDraft {
             return Ok(None);
         };
         let base = if self.keeps_old() { Base::KeepExcept(self.removal()?) } else { Base::Discard };
-        Ok(Some(TableChange {
-            schema,
-            base,
-            parts: self.rows.parts.clone(),
-            is_ordered: self.rows.is_ordered,
-        }))
+        Ok(Some(TableChange { schema, base, parts: self.rows.parts.clone(), order: self.rows.order() }))
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Draft, ModeChoice};
 use crate::error::{Result, bail};
+use crate::plan::RowOrder;
 use crate::schema::TableSchema;
 use crate::store::Parts;
 use crate::transform::WriteMode;
@@ -14,6 +15,7 @@ pub(crate) struct Share {
     /// True after any write, even of nothing.
     has_begun: bool,
     schema: Option<TableSchema>,
+    order: RowOrder,
     pub parts: Parts,
 }
 
@@ -37,7 +39,13 @@ impl Draft {
             ModeChoice::ByBody(mode) => ModeChoice::ByBody(Mode(mode)),
         };
         let Self::Written(draft) = self else {
-            return Ok(Share { mode, has_begun: false, schema: None, parts: Parts::default() });
+            return Ok(Share {
+                mode,
+                has_begun: false,
+                schema: None,
+                order: RowOrder::Open,
+                parts: Parts::default(),
+            });
         };
         if draft.files.is_some() || draft.rows.has_swapped() {
             bail!(
@@ -45,11 +53,13 @@ impl Draft {
                 "a transform that is spread can write rows, but not files or with `replace_where`; remove its `split`"
             );
         }
+        let order = draft.rows.order();
         let (schema, parts) = draft.rows.into_parts().unzip();
         Ok(Share {
             mode,
             has_begun: true,
             schema: schema.as_deref().cloned(),
+            order,
             parts: Parts(parts.unwrap_or_default()),
         })
     }
@@ -75,6 +85,7 @@ impl Draft {
             let draft = self.begin()?;
             if let Some(schema) = share.schema {
                 draft.make_room_for(&schema.logical()?)?;
+                draft.rows.join_order(share.order);
                 draft.add_parts(share.parts.0);
             }
         }

@@ -2,16 +2,20 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use polars::prelude::{Expr, LazyFrame};
 
 use super::{BlankDraft, Draft, DraftTarget, Finished, ModeChoice, OldContent, Share};
 use crate::engine;
-use crate::error::{About, Result, bail};
+use crate::error::{About, Error, Result, error};
 use crate::handle::{FilePath, Handle};
 use crate::row::Contract;
 use crate::store::{Contents, Depth, FileEntry, Folder, Nothing, PendingParts, Table};
 use crate::transform::{RunState, Slice, TransformInput, WriteMode};
+
+/// How long a thread that has finished its writes may take to drop its handle.
+const HANDLE_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct SharedDraft(Arc<Shared>);
@@ -27,6 +31,8 @@ struct State {
     draft: Option<Draft>,
     /// Writes that have started and not finished.
     open_writes: usize,
+    /// Whether the body has returned.
+    is_sealed: bool,
 }
 
 /// Keeps the run from committing while a file or a plan is still being written.
@@ -35,7 +41,7 @@ pub(crate) struct OpenWrite(SharedDraft);
 impl Drop for OpenWrite {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let _ = self.0.report::<()>(Err(crate::error::error!(Panic, "a write was cut short by a panic")));
+            let _ = self.0.report::<()>(Err(error!(Panic, "a write was cut short by a panic")));
         }
         self.0.state().open_writes -= 1;
     }
@@ -48,7 +54,7 @@ impl SharedDraft {
         Self(Arc::new(Shared {
             handle,
             run,
-            state: Mutex::new(State { draft: Some(draft), open_writes: 0 }),
+            state: Mutex::new(State { draft: Some(draft), open_writes: 0, is_sealed: false }),
         }))
     }
 
@@ -69,19 +75,40 @@ impl SharedDraft {
         OpenWrite(self.clone())
     }
 
-    /// An error here changes nothing, and is the body's to handle.
+    /// Only reads. An error here is the body's to handle.
     pub fn with<T>(&self, work: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        match &mut self.state().draft {
-            Some(draft) => work(draft),
-            None => {
-                bail!(InvalidArgument, "its run has ended; finish all writes before the transform returns")
-            }
-        }
+        self.state().draft.as_mut().map_or_else(|| Err(too_late()), work)
+    }
+
+    /// An error of `work` changes nothing, and is the body's to handle.
+    pub fn try_edit<T>(&self, work: impl FnOnce(&mut Draft) -> Result<T>) -> Result<Result<T>> {
+        let done = match &mut *self.state() {
+            State { draft: Some(draft), is_sealed: false, .. } => Ok(work(draft)),
+            _ => Err(too_late()),
+        };
+        self.report(done)
     }
 
     /// An error here fails the run.
     pub fn edit<T>(&self, work: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        self.report(self.with(work))
+        self.report(self.try_edit(work)?)
+    }
+
+    /// The body has returned, so any later write fails the run.
+    pub fn seal(&self) {
+        self.state().is_sealed = true;
+    }
+
+    /// A handle that outlived the body could write after the commit, when there is no run left to fail.
+    pub fn require_no_other_handle(&self) -> Result<()> {
+        let waiting = Instant::now();
+        while Arc::strong_count(&self.0) > 1 {
+            if waiting.elapsed() > HANDLE_GRACE {
+                return self.report(Err(still_open()));
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
     }
 
     /// Names the output in an error, and makes it fail the run.
@@ -94,7 +121,8 @@ impl SharedDraft {
         let (mut pending, mut sinks) = (Vec::new(), Vec::new());
         for (output, frame) in writes {
             let given = output.report(engine::schema_of(&frame))?;
-            let (parts, sink) = output.edit(|draft| draft.begin()?.plan_write(frame, &given))?;
+            let order = output.report(engine::row_order(&frame))?;
+            let (parts, sink) = output.edit(|draft| draft.begin()?.plan_write(frame, &given, order))?;
             pending.push((output.open_write(), parts));
             sinks.push(sink);
         }
@@ -114,9 +142,10 @@ impl SharedDraft {
     pub fn replace_where(&self, predicate: Expr, frame: LazyFrame) -> Result<()> {
         let _open = self.open_write();
         let given = self.report(engine::schema_of(&frame))?;
+        let order = self.report(engine::row_order(&frame))?;
         // The other rows stay, whatever the mode.
-        let (parts, sink) =
-            self.edit(|draft| draft.begin_with(OldContent::Stays)?.plan_swap(&predicate, frame, &given))?;
+        let (parts, sink) = self
+            .edit(|draft| draft.begin_with(OldContent::Stays)?.plan_swap(&predicate, frame, &given, order))?;
         self.report(engine::run_sinks(vec![sink]))?;
         self.edit(|draft| draft.begun().swap(predicate, parts.written()?))
     }
@@ -170,21 +199,38 @@ impl SharedDraft {
         };
         let finished = match draft {
             Some(draft) if open_writes == 0 => finish(draft),
-            _ => Err(crate::error::error!(
-                InvalidArgument,
-                "it is still being written; drop each file and join each thread before the transform returns"
-            )),
+            _ => Err(still_open()),
         };
         finished.in_dataset(self.handle())
     }
 }
 
+fn too_late() -> Error {
+    error!(InvalidArgument, "its run has ended; finish all writes before the transform returns")
+}
+
+fn still_open() -> Error {
+    error!(
+        InvalidArgument,
+        "it is still being written; drop each file and handle, and join each thread, before the transform returns"
+    )
+}
+
+impl SharedDraft {
+    fn read_files<T>(&self, read: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        let (result, mode) = self.with(|draft| Ok((read(draft), draft.mode().get())))?;
+        // In replace mode it shows only what this run wrote.
+        self.run().notes().has_read_past |= mode != WriteMode::Replace;
+        result
+    }
+}
+
 impl Folder for SharedDraft {
     fn list(&self, under: Option<&FilePath>, depth: Depth) -> Result<Vec<FileEntry>> {
-        self.with(|draft| draft.read_files(|files| files.list(under, depth)))
+        self.read_files(|draft| draft.read_files(|files| files.list(under, depth)))
     }
 
     fn local(&self, path: &FilePath) -> Result<PathBuf> {
-        self.with(|draft| draft.read_files(|files| files.local(path)))
+        self.read_files(|draft| draft.read_files(|files| files.local(path)))
     }
 }

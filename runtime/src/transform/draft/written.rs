@@ -6,6 +6,7 @@ use super::files::StagedFiles;
 use super::rows::StagedRows;
 use super::{DraftTarget, Finished, ModeChoice, StartingPoint};
 use crate::error::{Result, bail};
+use crate::plan::RowOrder;
 use crate::store::{Base, Change, Contents, DatasetKind, FilesChange, FolderContents, Nothing, TableChange};
 use crate::transform::WriteMode;
 
@@ -121,7 +122,7 @@ impl WrittenDraft {
             schema,
             base: Base::Discard,
             parts: Vec::new(),
-            is_ordered: false,
+            order: RowOrder::Fixed,
         }))
     }
 

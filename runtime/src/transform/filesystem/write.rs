@@ -50,7 +50,9 @@ impl OutputFileSystem {
 
     /// Removes a file. It is an error if there is none.
     pub fn delete(&self, path: impl AsRef<str>) -> Result<()> {
-        self.draft.with(|draft| draft.delete_file(path.as_ref().parse()?)).in_dataset(self.draft.handle())
+        self.draft
+            .try_edit(|draft| draft.delete_file(path.as_ref().parse()?))?
+            .in_dataset(self.draft.handle())
     }
 
     /// Removes every file, including those that this run wrote.

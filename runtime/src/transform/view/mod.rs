@@ -191,6 +191,7 @@ impl TransformInput {
 
     /// The files of a file dataset.
     pub fn filesystem(&self) -> FileSystem {
+        self.note_read();
         FileSystem::new(self.dataset.clone(), self.contents.clone().and_then(|contents| contents.folder()))
             .in_run(self.run.as_ref())
     }
@@ -209,7 +210,18 @@ impl TransformInput {
     }
 
     fn read<T>(&self, read: impl FnOnce(&Arc<dyn Contents>) -> Result<T>) -> Result<T> {
+        self.note_read();
         self.contents.clone().and_then(|contents| read(&contents)).in_dataset(&self.dataset)
+    }
+
+    fn note_read(&self) {
+        if let Some(run) = self.run.as_ref().filter(|_| self.slice != Slice::Whole) {
+            run.notes().has_read_past = true;
+        }
+    }
+
+    pub(super) fn slice(&self) -> Slice {
+        self.slice
     }
 
     /// The rows in their stored order, with the columns to select and those to order by.

@@ -16,3 +16,17 @@ UPDATE snapshots AS child SET operation = (
     FROM snapshots AS parent WHERE parent.id = child.parent
 )
 WHERE operation = 'compact' AND author <> 'compact';
+
+UPDATE snapshots SET operation = 'replace_where' WHERE operation = 'delete' AND kind = 'table' AND added_rows > 0;
+ALTER TABLE snapshots ADD COLUMN ordering INTEGER;
+
+ALTER TABLE checkpoints ADD COLUMN author TEXT;
+ALTER TABLE checkpoints ADD COLUMN bindings TEXT NOT NULL DEFAULT '{}';
+-- Format 1 has one digest for all the parameters, and does not notice every way of reading `added`.
+UPDATE checkpoints SET
+    parameters = '{}',
+    is_cumulative = coalesce(is_cumulative, iif(semantic_version IS NULL, NULL, 1)),
+    author = (
+        SELECT author FROM checkpoint_outputs JOIN snapshots ON snapshots.id = snapshot
+        WHERE checkpoint = checkpoints.id AND author LIKE '%::%' ORDER BY snapshot DESC LIMIT 1
+    );

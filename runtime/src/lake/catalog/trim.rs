@@ -1,0 +1,189 @@
+//! Takes old entries out of the build log and the history. Only this deletes moves, checkpoints and snapshots.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use rusqlite::{Connection, params};
+use serde::Serialize;
+
+use super::moves::TRIMMED;
+use super::values::Instant;
+use super::{execute, rows};
+use crate::error::Result;
+use crate::handle::SnapshotId;
+use crate::store::{CheckpointId, MoveId, Operation};
+
+#[derive(Serialize)]
+pub(crate) struct Trimmed {
+    pub runs: u64,
+    pub snapshots: u64,
+}
+
+/// Every `ordering` that some snapshot can still be read in.
+const READABLE: &str = "SELECT coalesce(ordering, data) FROM snapshots WHERE expired_at IS NULL";
+
+/// The caller has switched foreign keys off, since SQLite would scan a table for each row that goes.
+pub fn before(db: &Connection, cutoff: DateTime<Utc>) -> Result<Trimmed> {
+    // `status` reads each transform's last run.
+    let sql = "DELETE FROM runs WHERE unixepoch(record ->> 'started_at', 'subsec') * 1000 <= ?
+               AND id NOT IN (SELECT max(id) FROM runs GROUP BY branch, transform)";
+    execute(db, sql, [Instant(cutoff)])?;
+    let runs = db.changes();
+    trim_moves(db, cutoff)?;
+    for (table, id) in
+        [("checkpoint_inputs", "checkpoint"), ("checkpoint_outputs", "checkpoint"), ("checkpoints", "id")]
+    {
+        execute(
+            db,
+            &format!(
+                "DELETE FROM {table} WHERE {id} NOT IN (SELECT checkpoint FROM moves WHERE checkpoint NOTNULL)"
+            ),
+            [],
+        )?;
+    }
+    let snapshots = trim_snapshots(db, cutoff)?;
+    let sql = "DELETE FROM schemas WHERE id NOT IN (
+                   SELECT schema FROM snapshots WHERE schema NOTNULL UNION SELECT schema FROM files WHERE schema NOTNULL)";
+    execute(db, sql, [])?;
+    Ok(Trimmed { runs, snapshots })
+}
+
+struct PastMove {
+    id: MoveId,
+    previous: Option<MoveId>,
+    checkpoint: Option<CheckpointId>,
+    is_head: bool,
+    /// Whether a rollback could give its rows again.
+    is_readable: bool,
+    /// Whether its snapshot, and all that its run read, are from before the cutoff.
+    is_old: bool,
+    /// Whether it has the rows of the move before it, and no input can go back to between the two.
+    supersedes_previous: bool,
+}
+
+/// Oldest first.
+fn past_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
+    let sql = format!(
+        "WITH readable AS MATERIALIZED ({READABLE}),
+         marks AS NOT MATERIALIZED (
+             SELECT checkpoint, snapshot, created_at, coalesce(ordering, data) AS ordering
+             FROM checkpoint_inputs JOIN snapshots ON id = snapshot)
+         SELECT move.id, move.previous, move.checkpoint, move.id IN (SELECT move FROM heads),
+             coalesce(own.ordering, own.data, 0) IN readable,
+             coalesce(own.created_at, 0) <= ?1
+                 AND NOT EXISTS (SELECT 1 FROM marks WHERE checkpoint = move.checkpoint AND created_at > ?1),
+             (move.snapshot IS earlier.snapshot
+                 OR (coalesce(own.ordering, own.data) IS coalesce(left_.ordering, left_.data) AND left_.expired_at NOTNULL))
+                 AND NOT EXISTS (
+                     SELECT 1 FROM marks WHERE checkpoint = move.checkpoint AND ordering IN readable
+                     AND snapshot NOT IN (SELECT snapshot FROM checkpoint_inputs WHERE checkpoint = earlier.checkpoint))
+         FROM moves AS move LEFT JOIN snapshots AS own ON own.id = move.snapshot
+         LEFT JOIN moves AS earlier ON earlier.id = move.previous LEFT JOIN snapshots AS left_ ON left_.id = earlier.snapshot
+         WHERE move.id <> ?2 ORDER BY move.id"
+    );
+    rows(db, &sql, params![Instant(cutoff), TRIMMED], |row| {
+        let (id, previous, checkpoint, is_head, is_readable, is_old, supersedes_previous) = row.try_into()?;
+        Ok(PastMove { id, previous, checkpoint, is_head, is_readable, is_old, supersedes_previous })
+    })
+}
+
+/// Takes the start of each head's past, up to the first state that a rollback could want.
+fn trim_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<()> {
+    let moves = past_moves(db, cutoff)?;
+    let mut followers: HashMap<MoveId, Vec<&PastMove>> = HashMap::new();
+    for state in moves.iter().rev() {
+        if let Some(previous) = state.previous.filter(|_| state.is_head || followers.contains_key(&state.id))
+        {
+            followers.entry(previous).or_default().push(state);
+        }
+    }
+    let next = |state: &PastMove| followers.get(&state.id).into_iter().flatten();
+    let is_wanted = |state: &&PastMove| {
+        state.is_head
+            || next(state).any(|next| !next.is_old || (state.is_readable && !next.supersedes_previous))
+    };
+    // A run's outputs go back together.
+    let wanted_runs: HashSet<CheckpointId> =
+        moves.iter().filter(is_wanted).filter_map(|state| state.checkpoint).collect();
+    let mut kept = HashSet::new();
+    for state in &moves {
+        let is_tied = state.checkpoint.is_some_and(|run| wanted_runs.contains(&run));
+        let follows_kept = state.previous.is_some_and(|previous| kept.contains(&previous));
+        if is_wanted(&state) || (followers.contains_key(&state.id) && (is_tied || follows_kept)) {
+            kept.insert(state.id);
+        } else {
+            execute(db, "DELETE FROM moves WHERE id = ?", [state.id])?;
+        }
+    }
+    execute(db, "INSERT OR IGNORE INTO moves (id) VALUES (?)", [TRIMMED])?;
+    for link in ["previous", "undo"] {
+        execute(
+            db,
+            &format!("UPDATE moves SET {link} = ? WHERE {link} NOT IN (SELECT id FROM moves)"),
+            [TRIMMED],
+        )?;
+    }
+    Ok(())
+}
+
+struct PastSnapshot {
+    id: SnapshotId,
+    parent: Option<SnapshotId>,
+    /// As in `HistoryLink`.
+    follows: Option<SnapshotId>,
+    operation: Operation,
+    has_imports: bool,
+    is_needed: bool,
+}
+
+/// Newest first. A walk for `added` ends at the data of a readable snapshot or of an incremental run's
+/// mark, and must meet every commit on its way. So all from the oldest such data on are needed.
+fn past_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastSnapshot>> {
+    let sql = "WITH walked AS MATERIALIZED (
+                   SELECT dataset, min(data) AS oldest FROM snapshots WHERE expired_at IS NULL OR id IN (
+                       SELECT snapshot FROM checkpoint_inputs JOIN checkpoints ON id = checkpoint WHERE semantic_version NOTNULL)
+                   GROUP BY dataset)
+               SELECT id, parent, iif(operation = 'rollback', restores, parent), operation, id IN (SELECT snapshot FROM imports),
+                   coalesce(id >= oldest OR coalesce(retired_at, created_at) > ? OR id IN (
+                       SELECT snapshot FROM moves UNION SELECT snapshot FROM files UNION SELECT snapshot FROM publications
+                       UNION SELECT snapshot FROM checkpoint_inputs UNION SELECT snapshot FROM checkpoint_outputs
+                       UNION SELECT fork FROM heads UNION SELECT seed_data FROM heads), false)
+               FROM snapshots LEFT JOIN walked USING (dataset) ORDER BY id DESC";
+    rows(db, sql, [Instant(cutoff)], |row| {
+        let (id, parent, follows, operation, has_imports, is_needed) = row.try_into()?;
+        Ok(PastSnapshot { id, parent, follows, operation, has_imports, is_needed })
+    })
+}
+
+fn trim_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<u64> {
+    let mut snapshots = past_snapshots(db, cutoff)?;
+    // An import is remembered until a replace takes its rows away.
+    let builds_on =
+        |snapshot: &PastSnapshot| snapshot.follows.filter(|_| snapshot.operation != Operation::Replace);
+    let (mut built_on, mut restored) = (HashSet::new(), HashSet::new());
+    for snapshot in &mut snapshots {
+        let is_built_on = built_on.contains(&snapshot.id);
+        snapshot.is_needed |= (is_built_on && snapshot.has_imports) || restored.contains(&snapshot.id);
+        built_on.extend(builds_on(snapshot).filter(|_| snapshot.is_needed || is_built_on));
+        restored.extend(
+            snapshot.follows.filter(|_| snapshot.is_needed && snapshot.operation == Operation::Rollback),
+        );
+    }
+    // For each that goes, the nearest one that it builds on and that stays.
+    let mut gone: HashMap<SnapshotId, Option<SnapshotId>> = HashMap::new();
+    for snapshot in snapshots.iter().rev() {
+        let nearest = |id: Option<SnapshotId>| id.and_then(|id| gone.get(&id).copied().unwrap_or(Some(id)));
+        if !snapshot.is_needed {
+            execute(db, "DELETE FROM snapshots WHERE id = ?", [snapshot.id])?;
+            gone.insert(snapshot.id, nearest(builds_on(snapshot)));
+        } else if nearest(snapshot.parent) != snapshot.parent {
+            execute(
+                db,
+                "UPDATE snapshots SET parent = ? WHERE id = ?",
+                (nearest(snapshot.parent), snapshot.id),
+            )?;
+        }
+    }
+    execute(db, "DELETE FROM imports WHERE snapshot NOT IN (SELECT id FROM snapshots)", [])?;
+    Ok(gone.len() as u64)
+}

@@ -1,0 +1,28 @@
+//! Reads Polars' plans without running them: whether two are the same, what may be shared, and what is left open.
+//!
+//! Polars may panic in any of these, so callers go through `engine::guarded`.
+
+mod description;
+mod fingerprint;
+mod identity;
+mod joins;
+mod order;
+mod placeholder;
+mod sharing;
+
+use polars::prelude::{DslPlan, LazyFrame, OptFlags};
+use polars_plan::plans::IRPlan;
+
+pub(crate) use self::fingerprint::{Opacity, PlanInput, fingerprint, library, recognisable};
+#[cfg(feature = "scripts")]
+pub(crate) use self::identity::vouch_for_closures;
+pub(crate) use self::order::{RowOrder, row_order};
+pub(crate) use self::placeholder::Placeholders;
+pub(crate) use self::sharing::safe_optimizations;
+use crate::error::Result;
+
+/// Polars' own resolved form, in which selectors are expanded and callbacks that make plans have been called.
+fn resolve(plan: &DslPlan, flags: OptFlags) -> Result<IRPlan> {
+    joins::require_honoured(plan)?;
+    Ok(LazyFrame::from(plan.clone()).with_optimizations(flags).to_alp()?)
+}

@@ -1,0 +1,76 @@
+//! Polars computes the equal parts of a query once, and judges them equal by a hash alone. That hash leaves out a
+//! type's parameters, random seeds and some closures, so one part could answer for another.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use polars::prelude::{DslPlan, LazyFrame, OptFlags};
+use polars_plan::plans::{IR, IRPlan};
+use polars_plan::prelude::Node;
+
+use super::identity::{Identifier, Validity};
+use crate::error::Result;
+
+/// The optimisations with which `plans` can run as one query. One that a user turned off on any stays off.
+pub(crate) fn safe_optimizations(plans: &[LazyFrame]) -> Result<OptFlags> {
+    let chosen =
+        plans.iter().map(LazyFrame::get_current_optimizations).fold(OptFlags::all(), |all, one| all & one);
+    let sources = plans.iter().flat_map(|plan| &plan.logical_plan).map(|step| match step {
+        DslPlan::Scan { .. } | DslPlan::DataFrameScan { .. } => 1,
+        // Its callback may use its input twice.
+        DslPlan::PipeWithSchema { .. } => 2,
+        _ => 0,
+    });
+    if sources.sum::<usize>() < 2 {
+        return Ok(chosen);
+    }
+    // With the query's own flags, since resolving also simplifies.
+    let resolved: Vec<IRPlan> =
+        plans.iter().map(|plan| super::resolve(&plan.logical_plan, chosen)).collect::<Result<_>>()?;
+    Ok(if lookalikes_are_equal(&resolved) { chosen } else { chosen - OptFlags::COMM_SUBPLAN_ELIM })
+}
+
+fn lookalikes_are_equal(plans: &[IRPlan]) -> bool {
+    let (mut validity, mut seen) = (Validity::process(), HashMap::new());
+    plans.iter().all(|plan| {
+        let (mut identifier, mut outlines) = (Identifier::new(plan, &mut validity), HashMap::new());
+        outline(plan, plan.lp_top, &mut outlines);
+        outlines.into_iter().all(|(node, outline)| {
+            identifier.step(node).is_ok_and(|identity| *seen.entry(outline).or_insert(identity) == identity)
+        })
+    })
+}
+
+/// Takes in no more than Polars' hash does, so it is equal for any two steps that Polars would merge.
+#[recursive::recursive]
+fn outline(plan: &IRPlan, node: Node, known: &mut HashMap<Node, u64>) -> u64 {
+    if let Some(known) = known.get(&node) {
+        return *known;
+    }
+    let (step, mut hasher) = (plan.lp_arena.get(node), DefaultHasher::new());
+    std::mem::discriminant(step).hash(&mut hasher);
+    step.inputs().for_each(|input| outline(plan, input, known).hash(&mut hasher));
+    for expression in step.exprs() {
+        let mut parts = vec![expression.node()];
+        while let Some(part) = parts.pop().map(|part| plan.expr_arena.get(part)) {
+            part.hash(&mut hasher);
+            part.children_rev(&mut parts);
+        }
+        expression.get_alias().iter().for_each(|alias| alias.hash(&mut hasher));
+    }
+    match step {
+        IR::Scan { sources, scan_type, unified_scan_args, .. } => {
+            (sources, scan_type, unified_scan_args).hash(&mut hasher)
+        }
+        IR::DataFrameScan { df, .. } => std::sync::Arc::as_ptr(df).hash(&mut hasher),
+        IR::SimpleProjection { columns, .. } => columns.hash(&mut hasher),
+        IR::Slice { offset, len, .. } => (offset, len).hash(&mut hasher),
+        IR::Sort { sort_options, .. } => sort_options.hash(&mut hasher),
+        IR::Distinct { options, .. } => options.hash(&mut hasher),
+        IR::Join { options, .. } => options.hash(&mut hasher),
+        IR::MapFunction { function, .. } => function.hash(&mut hasher),
+        IR::Cache { id, .. } => id.hash(&mut hasher),
+        _ => {}
+    }
+    *known.entry(node).or_insert(hasher.finish())
+}

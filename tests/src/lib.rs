@@ -30,6 +30,7 @@ mod manual {
         Import: "docs/import.md",
         SchemaTransform: "docs/schema-transform.md",
         Commands: "docs/commands.md",
+        Freshness: "docs/freshness.md",
         Models: "docs/models.md",
         Context: "docs/context.md",
         Platform: "docs/platform.md",

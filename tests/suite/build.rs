@@ -74,28 +74,21 @@ fn full_refresh_applies_to_the_named_targets_only() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_change_of_code_reruns_but_breaks_nothing_downstream() {
-    let mut project = fed();
+fn a_forced_run_that_gives_the_same_rows_makes_no_snapshot() {
+    let project = fed();
     project.build(APP);
     let history = project.json("history app.counts");
-    project.change_code();
-    assert_mentions(
-        &project.ok(&format!("status {APP}")),
-        &["the code changed, and its old rows were kept", "count   stale    the code changed"],
-    );
-    assert_eq!(project.build(APP), "split=fresh count=built active=built follow=fresh");
-    assert_eq!(project.json("history app.counts"), history, "the same rows make no snapshot");
-    assert_eq!(project.build(APP), "split=fresh count=fresh active=fresh follow=fresh");
+    assert_eq!(project.build("count --force"), "split=fresh count=built");
+    assert_eq!(project.json("history app.counts"), history);
 }
 
 #[test]
-fn a_change_of_parameters_reruns_all_but_those_that_append() {
+fn a_change_of_parameters_reruns_only_their_readers() {
     let project = fed();
     project.build(APP);
     assert_eq!(
         project.build(&format!("{APP} --param min_id=1")),
-        "split=fresh count=built active=built follow=fresh"
+        "split=fresh count=fresh active=built follow=fresh"
     );
     assert_eq!(project.build("active --param min_id=1"), "active=fresh");
     assert_eq!(project.build("active --param min_id=2"), "active=built");

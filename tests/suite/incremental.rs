@@ -230,8 +230,7 @@ fn the_same_rows_again_are_no_rewrite() -> Result<()> {
     append(&client, "t.in", [3, 1]);
     append(&client, "t.in", [2]);
     copy::run(&client)?;
-    assert!(!client.write("t.in", with_ids([2, 1, 3]), WriteMode::Replace)?.changed);
-    // A sort asks for its order, which is kept without counting as a change.
+    assert!(!client.write("t.in", with_ids([3, 1, 2]), WriteMode::Replace)?.changed);
     client.write("t.in", with_ids([2, 1, 3]).lazy().sort(["id"], Default::default()), WriteMode::Replace)?;
     assert_eq!(integers(&client.read("t.in")?, "id"), [1, 2, 3]);
     append(&client, "t.in", [4]);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::support::*;
 
 /// From the top. A module may name only those on later rows.
-const LAYERS: [&[&str]; 17] = [
+const LAYERS: [&[&str]; 18] = [
     &["cli"],
     &["server"],
     &["client"],
@@ -18,6 +18,7 @@ const LAYERS: [&[&str]; 17] = [
     &["check", "row"],
     &["schema"],
     &["engine"],
+    &["plan"],
     &["location"],
     &["disk", "text"],
     &["handle"],

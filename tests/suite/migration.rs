@@ -35,6 +35,18 @@ fn every_row(catalog: &Connection) -> Vec<String> {
     tables.flat_map(|table| rows(catalog, &format!("SELECT * FROM {}", table.unwrap()))).collect()
 }
 
+fn take_back_to_format_1(project: &Project) {
+    let steps =
+        "UPDATE snapshots SET operation = 'compact' WHERE operation IN ('rekey', 'reorder', 'repair');
+                 UPDATE snapshots SET operation = 'delete' WHERE operation = 'replace_where';
+                 ALTER TABLE snapshots DROP COLUMN ordering;
+                 ALTER TABLE checkpoints DROP COLUMN author;
+                 ALTER TABLE checkpoints DROP COLUMN bindings;
+                 UPDATE checkpoints SET parameters = '0', code = json_object('stamp', '', 'digest', '0');
+                 PRAGMA user_version = 1";
+    catalog(project).execute_batch(steps).unwrap();
+}
+
 /// What a process of the first release has for as long as the lake is open.
 fn lease_of_the_first_release(project: &Project) -> File {
     project.write(".lakeform/live/lease-000000000000/lock", "");
@@ -111,7 +123,7 @@ fn every_kind_of_write_migrates_and_keeps_the_old_catalog() {
 fn choosing_the_storage_of_an_empty_lake_is_no_reason_to_migrate() {
     let mut project = Project::new();
     project.client();
-    catalog(&project).pragma_update(None, "user_version", 1).unwrap();
+    take_back_to_format_1(&project);
     project.variables.push(("LAKEFORM_STORAGE", "s3://bucket/lake".to_owned()));
     project.ok("ls");
     assert_eq!(
@@ -229,12 +241,51 @@ fn what_format_1_called_a_compact_gets_the_name_that_it_would_get_today() {
         assert_eq!(names("exact_operation"), expected, "seed {seed}");
         assert!(names("operation")[2..10].iter().all(|name| name == "compact"));
 
-        let as_format_1 =
-            "UPDATE snapshots SET operation = 'compact' WHERE operation IN ('rekey', 'reorder', 'repair');
-                           PRAGMA user_version = 1";
-        catalog(&project).execute_batch(as_format_1).unwrap();
+        take_back_to_format_1(&project);
         assert_eq!(names("exact_operation"), expected, "seed {seed}, before it is migrated");
         project.ok("branch create other");
         assert_eq!(names("exact_operation"), expected, "seed {seed}");
     }
+}
+
+#[transform(out = Output("t.days"))]
+fn swaps_a_day(out: TransformOutput, ctx: TransformContext) -> Result<()> {
+    out.replace_where(col("id").lt(lit(10)), with_ids(ctx.parameter::<Vec<i64>>("ids")?))
+}
+
+#[test]
+fn a_replace_where_is_no_delete_in_either_format() {
+    let project = Project::new();
+    for ids in [&[1][..], &[2], &[]] {
+        swaps_a_day::run(&project.client().with_parameter("ids", ids).unwrap()).unwrap();
+    }
+    for _ in 0..2 {
+        let history = project.json("history t.days");
+        assert_eq!([0, 1].map(|at| &history["snapshots"][at]["operation"]), ["delete", "replace_where"]);
+        take_back_to_format_1(&project);
+        project.ok("branch create other");
+        project.ok("branch delete other");
+    }
+}
+
+#[test]
+fn an_upgrade_neither_empties_nor_doubles_an_output() {
+    const ALL: &str = "new_rows logs_left ours whole";
+    let project = Project::running(EDITABLE);
+    ["c.x", "c.y"].iter().for_each(|source| append(&project.client(), source, [1, 2]));
+    project.build(ALL);
+    take_back_to_format_1(&project);
+    // The first release did not notice that `count` reads `added`.
+    catalog(&project).execute("UPDATE checkpoints SET is_cumulative = NULL", []).unwrap();
+    let outputs =
+        || ["c.new_rows", "c.left_log", "c.shared", "c.whole"].map(|output| ids(&project.client(), output));
+    let before = outputs();
+    assert_eq!(project.build(&format!("{ALL} --param n=1")).matches("=fresh").count(), 3);
+    assert_eq!(outputs(), before);
+
+    // Their bindings were adopted, so a swap is seen from now on.
+    for (from, to) in [("c.x", "c.spare"), ("c.y", "c.x"), ("c.spare", "c.y")] {
+        project.ok(&format!("rename {from} {to}"));
+    }
+    assert_mentions(&project.status_of("logs_left"), &["refused", "swapped"]);
 }

@@ -76,7 +76,7 @@ fn every_type_comes_back_the_same() -> Result<()> {
             client.write(&dataset, frame.clone(), WriteMode::Append)?;
             let same = client.write(
                 &dataset,
-                frame.slice(1, 2).vstack(&frame.head(Some(1)))?,
+                frame.head(Some(1)).vstack(&frame.slice(1, 2))?,
                 WriteMode::Replace,
             )?;
             let read = client.read(&dataset)?;
@@ -249,4 +249,62 @@ fn files_carry_stable_field_ids_and_iceberg_s_types() -> Result<()> {
     let retyped = vec![col("id").alias("new"), lit("x").alias("count")];
     assert_eq!(write(retyped, WriteMode::Replace)?, ["5 new INT64", "6 count BYTE_ARRAY"]);
     Ok(())
+}
+
+#[test]
+fn appends_cannot_take_narrow_categories_past_their_codes() {
+    let nestings = [col("v"), col("v").implode(true), as_struct(vec![col("v")]).implode(true)];
+    for (at, nested) in nestings.into_iter().enumerate() {
+        let client = client();
+        let append = |values: std::ops::Range<i32>| {
+            // Polars forgets the codes with the last column that has them, as between two processes.
+            let narrow = Categories::new(format!("narrow {at}").into(), "".into(), CategoricalPhysical::U8);
+            let rows = df!("v" => Vec::from_iter(values.map(|value| value.to_string()))).unwrap().lazy();
+            client.write(
+                "t.t",
+                rows.cast_all(DataType::from_categories(narrow), true).select([nested.clone()]),
+                WriteMode::Append,
+            )
+        };
+        append(0..200).unwrap();
+        append(100..255).unwrap();
+        let height = client.read("t.t").unwrap().height();
+        assert_fails(append(250..256), ErrorKind::Schema, &["column `v`", "256 values", "can number 255"]);
+        assert_eq!(client.read("t.t").unwrap().height(), height);
+    }
+}
+
+#[test]
+fn appends_that_add_and_widen_columns_read_as_their_union() {
+    use proptest::prelude::RngExt;
+    for_seeds(10, |dice| {
+        let (client, mut batches) = (client(), Vec::new());
+        for id in 0..10i64 {
+            let mut rows = with_ids([id]).lazy();
+            for column in (0..id).filter(|_| dice.random_bool(0.4)).collect::<Vec<_>>() {
+                let dtypes = [
+                    DataType::String,
+                    DataType::UInt8,
+                    if id < 7 { DataType::Int32 } else { DataType::Int64 },
+                ];
+                let value = (col("id") + lit(column)).cast(dtypes[column as usize % 3].clone());
+                rows = rows.with_column(value.alias(format!("c{column}")));
+            }
+            client.write("t.t", rows.clone(), WriteMode::Append).unwrap();
+            batches.push(rows);
+        }
+        let arguments = UnionArgs { diagonal: true, to_supertypes: true, ..UnionArgs::default() };
+        let (found, expected) =
+            (client.view("t.t").unwrap().lazy().unwrap(), concat(batches, arguments).unwrap());
+        let names = expected.clone().collect_schema().unwrap();
+        let conditions = names.iter_names().flat_map(|name| {
+            let column = || col(name.clone());
+            [column().is_null(), column().cast(DataType::Int64).gt(lit(8))]
+        });
+        for condition in conditions.chain([lit(true)]) {
+            let [found, expected] =
+                [&found, &expected].map(|rows| rows.clone().filter(condition.clone()).collect().unwrap());
+            assert_same(&found, &expected);
+        }
+    });
 }

@@ -85,9 +85,11 @@ fn filters_and_selections_reach_the_scan_across_schema_versions() -> Result<()> 
         df!("id" => [2i64], "wide" => ["b"], "small" => [2u32], "new" => [0.5]),
         WriteMode::Append,
     )?;
+    client.write("t.in", df!("id" => [3i64], "small" => [-3i64]), WriteMode::Append)?;
     let plan = client.view("t.in")?.lazy()?.filter(col("id").gt(lit(1))).select([col("id")]).explain(true)?;
-    assert_eq!(plan.matches("SELECTION").count(), 2, "{plan}");
-    assert_mentions(&plan, &["PROJECT 1/3", "PROJECT 1/4"]);
+    let scans = plan.matches("SCAN").count();
+    assert!(scans > 1, "{plan}");
+    assert_eq!(["SELECTION", "PROJECT 1/"].map(|pushed| plan.matches(pushed).count()), [scans; 2], "{plan}");
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Random histories, checked against a model of what each dataset must hold.
 
 mod operations;
+mod pipelines;
 
 use std::collections::BTreeMap;
 

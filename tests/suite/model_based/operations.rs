@@ -275,6 +275,17 @@ impl Model<'_> {
         (self.loads.branch, self.runs.branch) = (None, None);
     }
 
+    /// Only a branch whose runs changed no row may go back to following the trunk.
+    fn notice_release(&mut self) {
+        let Some((own, fork)) = &self.runs.branch else { return };
+        let catalog = rusqlite::Connection::open(self.project.path(".lakeform/catalog.sqlite")).unwrap();
+        let sql = "SELECT count(*) FROM heads WHERE branch = 'dev' AND checkpoint IS NOT NULL";
+        if catalog.query_row(sql, [], |row| row.get(0)) == Ok(0) && !own.is_empty() {
+            assert_eq!(own.last().map(Run::scaled), fork.last().map(Run::scaled));
+            self.runs.branch = None;
+        }
+    }
+
     fn check(&self, on_branch: bool) {
         let client = self.client(on_branch);
         let read = |dataset| sorted(client.read(dataset).unwrap(), "id");
@@ -322,6 +333,7 @@ fn any_operated_history_holds_what_the_model_does() {
         };
         for (step, on_branch) in steps.iter().chain([&(Step::Run(3), false), &(Step::Vacuum, false)]) {
             model.apply(step, *on_branch);
+            model.notice_release();
             model.check(false);
             model.check(true);
         }

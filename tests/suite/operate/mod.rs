@@ -7,7 +7,10 @@ mod diff;
 mod names;
 mod page;
 mod publish;
+#[cfg(unix)]
+mod read_only;
 mod rollback;
+mod trim;
 mod upkeep;
 
 use std::ops::Range;

@@ -129,6 +129,7 @@ fn only_the_targeted_transform_runs() {
     engine
         .run(&[("CATALOG_OUTPUT_ID", "res.dataset.gone".into())])
         .failed(1, &["no transform of this program writes"]);
+    append(&engine.served.lake(), "app.even", [4]);
     engine.run(&[("CATALOG_FUNCTION", "count".into()), ("CATALOG_BRANCH", "exp".into())]).succeeded();
     assert_eq!(engine.served.get(&format!("/datasets/{id}/branches"))["data"], json!(["main", "exp"]));
 }

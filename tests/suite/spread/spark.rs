@@ -87,6 +87,9 @@ fn a_cluster_gives_the_rows_of_one_machine_whatever_is_killed() {
     whole.ok("build");
     assert_same_outputs(&spread, &whole, &OUTPUTS);
     assert_eq!(cluster.busy_workers(), 2);
+    // Only its tasks have asked for a parameter.
+    assert_mentions(&spread.status_of("by_rows --param other=1"), &["fresh"]);
+    assert_mentions(&spread.status_of("by_rows --param trouble=none"), &["the parameter `trouble` changed"]);
 
     [&spread, &whole].into_iter().for_each(|project| load(project, "s.events", events(10_000..10_500)));
     let run = &spread.json(&format!("build added_rows {flags}"))["runs"][0];

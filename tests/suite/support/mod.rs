@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use lakeform::prelude::*;
+use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::Value;
 
 pub use self::bucket::{Bucket, SECRET_KEY};
@@ -18,6 +19,15 @@ pub use self::proxy::{Proxy, Reply, Request};
 pub use self::served::{Running, Served, TOKEN, client_of, http, on_platform};
 
 pub const PIPELINE: &str = env!("CARGO_BIN_EXE_pipeline");
+pub const EDITABLE: &str = env!("CARGO_BIN_EXE_editable");
+
+/// Runs `test` with each of `usual` seeds, or with as many as `LAKEFORM_SEEDS` says.
+pub fn for_seeds(usual: u64, mut test: impl FnMut(&mut TestRng)) {
+    for seed in 0..std::env::var("LAKEFORM_SEEDS").map_or(usual, |count| count.parse().unwrap()) {
+        println!("seed {seed}");
+        test(&mut TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4)));
+    }
+}
 
 /// An empty lake; or in a conformance test, an empty server or a lake on S3.
 pub fn client() -> Client {
@@ -52,9 +62,14 @@ pub fn integers(frame: &DataFrame, column: &str) -> Vec<i64> {
     values.i64().unwrap().iter().map(Option::unwrap).collect()
 }
 
+/// A dataset's `id` column, as it is stored.
+pub fn ids_in_order(client: &Client, dataset: &str) -> Vec<i64> {
+    integers(&client.read(dataset).unwrap(), "id")
+}
+
 /// A dataset's `id` column, sorted.
 pub fn ids(client: &Client, dataset: &str) -> Vec<i64> {
-    let mut ids = integers(&client.read(dataset).unwrap(), "id");
+    let mut ids = ids_in_order(client, dataset);
     ids.sort_unstable();
     ids
 }
@@ -215,12 +230,19 @@ impl Project {
         outcomes(&self.json(&format!("build {arguments}")))
     }
 
+    /// The state of one transform, and the reason that `status` gives.
+    #[track_caller]
+    pub fn status_of(&self, arguments: &str) -> String {
+        let step = &self.json(&format!("status {arguments} --only"))["transforms"][0];
+        format!("{}: {}", step["state"].as_str().unwrap(), step["reason"].as_str().unwrap())
+    }
+
     /// From now on runs a copy of the program with other bytes, as after an edit.
     pub fn change_code(&mut self) {
         let changed = self.path("changed-program");
         // In a process of its own: a file that this one holds open for writing cannot be executed,
         // and other tests' children would inherit it.
-        let script = r#"cp "$1" "$2.new" && echo edited >> "$2.new" && mv "$2.new" "$2""#;
+        let script = r#"{ [ -e "$2" ] || cp "$1" "$2"; } && echo >> "$2""#;
         Finished::of(Command::new("sh").args(["-c", script, "sh"]).args([&self.program, &changed]))
             .succeeded();
         self.program = changed;

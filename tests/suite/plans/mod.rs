@@ -1,0 +1,4 @@
+//! Plans that Polars, left to itself, would answer wrongly.
+
+mod joins;
+mod sharing;

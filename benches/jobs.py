@@ -145,7 +145,7 @@ def many_source() -> Path:
 
 
 def many() -> None:
-    project, seeded, built, source = WORK / "dbt", WORK / "seeded", WORK / "built", many_source()
+    project, source, (seeded, built) = WORK / "dbt", many_source(), built_hundred()
     (project / "models").mkdir(parents=True, exist_ok=True)
     settings = {"name": "many", "profile": "many", "models": {"many": {"+materialized": "table"}}}
     (project / "dbt_project.yml").write_text(json.dumps(settings))
@@ -160,13 +160,91 @@ def many() -> None:
     quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
     dbt = Side([[VENV / "dbt", "run", "--project-dir", project, "--profiles-dir", project]], environment=quiet)
 
-    on_lake(None, ["import", "many.source", source], lake=seeded, program=MANY).run()
-    on_lake(seeded, ["build"], lake=built, program=MANY).run()
     pair("100 transforms, all built / `dbt run`", on_lake(seeded, ["build"], program=MANY), dbt)
     pair("The same with `--jobs 4`", on_lake(seeded, ["build", "--jobs", "4"], program=MANY), dbt)
     run(*PEER, "from_dbt", project / "many.duckdb", "c9_s9", THEIRS)
     require_equal("many.c9_s9")
     pair("100 transforms, all fresh / `dbt run`", on_lake(built, ["build"], program=MANY), dbt)
+
+
+def built_hundred() -> tuple[Path, Path]:
+    """A lake before and after the hundred transforms have run."""
+    seeded, built = WORK / "seeded", WORK / "built"
+    on_lake(None, ["import", "many.source", many_source()], lake=seeded, program=MANY).run()
+    on_lake(seeded, ["build"], lake=built, program=MANY).run()
+    return seeded, built
+
+
+def edit() -> None:
+    """The edit widens one filter, which leaves its rows as they were."""
+    (seeded, built), edited, variables = built_hundred(), WORK / "many-edited", {"EDIT": "c4_s4"}
+    shutil.copy(MANY, edited)
+    with edited.open("ab") as program:
+        program.write(b"edited")
+
+    def states(command: str, *flags: str) -> list[dict[str, str]]:
+        line: Command = [edited, "--lake", LAKE, command, "--json", *flags]
+        report = json.loads(subprocess.check_output(line, env=os.environ | variables, stderr=subprocess.DEVNULL))
+        steps = report["runs" if command == "build" else "transforms"]
+        return [step for step in steps if step.get("outcome", step.get("state")) not in ("fresh", "pending")]
+
+    clone(built, LAKE)
+    for flags, reason, runs in (
+        ([], "its plan or its checks changed", ["c4::s4"]),
+        (["--param", "extra=1"], "the parameter `extra` changed", ["c1::s7", "c1::s8", "c1::s9"]),
+    ):
+        assert [step["reason"] for step in states("status", *flags)] == [reason]
+        assert [step["transform"].removeprefix("many::") for step in states("build", *flags)] == runs
+    ours = on_lake(built, ["build"], program=edited)
+    ours.environment = variables
+    pair("100 transforms after an edit to one / all built", ours, on_lake(seeded, ["build"], program=MANY))
+
+
+def rollback() -> None:
+    seeded, lakes = built_hundred()[0], {builds: WORK / f"built-{builds}" for builds in (50, 5)}
+    for builds, lake in lakes.items():
+        load: Command = ["import", "many.source", many_source(), "--mode", "append", "--again"]
+        on_lake(seeded, *[load, ["build"]] * builds, lake=lake, program=MANY).run()
+    undo: Command = ["rollback", "many.source", "--to", "1", "--downstream"]
+    sides = (on_lake(lake, undo, program=MANY) for lake in lakes.values())
+    pair("`rollback --downstream` of 5,000 runs of 100 transforms / of 500", *sides)
+
+
+def history() -> None:
+    batch, lakes = WORK / "batch.csv", {runs: WORK / f"history-{runs}" for runs in (5000, 500)}
+    batch.write_text("l_quantity,l_extendedprice,l_discount\n1.5,2.5,0.1\n")
+    for runs, lake in lakes.items():
+        on_lake(None, ["import", "tpch.lineitem", batch], lake=lake).run()
+        run(TOOLS, "age", lake, str(runs))
+    undo: Command = ["rollback", "tpch.lineitem", "--to", "1", "--downstream"]
+    pair("`rollback --downstream` of 5,000 runs of one / of 500", *(on_lake(lake, undo) for lake in lakes.values()))
+    trim: Command = ["vacuum", "--older-than", "0s", "--trim-history", "0s"]
+    for lake in lakes.values():
+        run(TPCH, "--lake", lake, "compact")
+    sides = on_lake(lakes[5000], trim), on_lake(lakes[500], trim, lake=OTHER_LAKE)
+    pair("`vacuum --trim-history` after 5,000 runs / after 500", *sides)
+    sizes = [(lake / "catalog.sqlite").stat().st_size // 1024 for lake in (lakes[5000], LAKE, lakes[500], OTHER_LAKE)]
+    note("catalogs of {} KiB go to {}, and of {} to {}".format(*sizes))
+
+
+def wide() -> None:
+    sides, source = [], WORK / "wide.csv"
+    for count in (200_000, 20_000):
+        with source.open("w") as text:
+            text.write("id,text\n")
+            text.writelines(f"{id},x{os.urandom(500).hex() * 10}\n" for id in range(count))
+        on_lake(None, ["import", "wide.rows", source], lake=WORK / f"wide-{count}").run()
+        sides.append(on_lake(WORK / f"wide-{count}", ["build", "wide"]))
+    pair("Copying 2 GB in rows of 10 kB / 0.2 GB", *sides)
+
+
+def columns() -> None:
+    sides = []
+    for count in (2000, 200):
+        clone(None, lake := WORK / f"columns-{count}")
+        run(TOOLS, "columns", lake, str(count))
+        sides.append(Side([[MANY, "--lake", lake, "sql", "SELECT sum(id), sum(c7) FROM 'many.source'"]]))
+    pair("A query after 2,000 appends that each add a column / after 200", *sides)
 
 
 def append_and_build(source: Path, batch: Path, lake: Path = LAKE) -> Side:
@@ -243,8 +321,8 @@ def earlier() -> None:
         require_equal(dataset)
 
 
-AGAINST_PEERS = (local, http, rows, csv, many, append, age, scale, spark)
-JOBS = {job.__name__: job for job in ((earlier,) if options.earlier else AGAINST_PEERS)}
+USUAL = (local, http, rows, csv, many, edit, append, age, scale, rollback, history, wide, columns, spark)
+JOBS = {job.__name__: job for job in ((earlier,) if options.earlier else USUAL)}
 
 if unknown := set(options.jobs) - set(JOBS):
     parser.error(f"there is no job {unknown.pop()}; choose among {', '.join(JOBS)}")

@@ -1,10 +1,19 @@
 //! A hundred small transforms: ten chains of ten, from one table.
 
+use lakeform::prelude::*;
+
+/// `EDIT` names a step whose code is different, and the parameter `extra` is read by one step only.
+fn step(name: &str, rows: LazyFrame, ctx: &TransformContext) -> Result<LazyFrame> {
+    let least = if std::env::var("EDIT").is_ok_and(|edited| edited == name) { -1 } else { 0 };
+    let extra = if name == "c1_s7" { ctx.parameter::<Option<i32>>("extra")? } else { None };
+    Ok(rows.filter(col("id").gt_eq(lit(least))).with_column(col("amount") + lit(1 + extra.unwrap_or(0))))
+}
+
 macro_rules! step {
     ($chain:ident $name:ident $input:expr) => {
         #[transform_df(rows = Input($input), out = Output(concat!("many.", stringify!($chain), "_", stringify!($name))))]
-        fn $name(rows: LazyFrame) -> LazyFrame {
-            rows.filter(col("id").gt_eq(lit(0))).with_column(col("amount") + lit(1))
+        fn $name(rows: LazyFrame, ctx: TransformContext) -> Result<LazyFrame> {
+            crate::step(concat!(stringify!($chain), "_", stringify!($name)), rows, &ctx)
         }
     };
 }

@@ -1,5 +1,6 @@
 //! `tools filtered|joined DATA OUT` runs a job on bare Polars, with Lakeform's allocator and settings.
 //! `tools age LAKE COUNT` makes that many small appends to `tpch.lineitem`, each followed by a run.
+//! `tools columns LAKE COUNT` makes that many appends to `many.source`, each with a new column.
 
 use std::sync::Arc;
 
@@ -24,6 +25,14 @@ fn age(lake: &str, commits: &str) -> Result<()> {
     Ok(())
 }
 
+fn columns(lake: &str, commits: &str) -> Result<()> {
+    let client = Client::local(lake)?;
+    for id in 0..commits.parse::<i64>().map_err(Error::other)? {
+        client.write("many.source", df!("id" => [id], format!("c{id}") => [id]), WriteMode::Append)?;
+    }
+    Ok(())
+}
+
 fn bare(job: &str, data: &str, out: &str) -> Result<()> {
     let scan = |table| {
         LazyFrame::scan_parquet(format!("{data}/{table}/*.parquet").as_str().into(), Default::default())
@@ -42,7 +51,8 @@ fn main() -> Result<()> {
     lakeform::__private::prepare_polars();
     match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [command, lake, commits] if command == "age" => age(lake, commits),
+        [command, lake, commits] if command == "columns" => columns(lake, commits),
         [job, data, out] => bare(job, data, out),
-        _ => Err(Error::msg("usage: tools filtered|joined DATA OUT, or tools age LAKE COUNT")),
+        _ => Err(Error::msg("usage: tools filtered|joined DATA OUT, or tools age|columns LAKE COUNT")),
     }
 }

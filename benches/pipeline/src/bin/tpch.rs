@@ -30,6 +30,11 @@ fn chunked(lineitem: TransformInput, out: TransformOutput) -> Result<()> {
     )
 }
 
+#[transform_df(rows = Input("wide.rows"), out = Output("out.wide"))]
+fn wide(rows: LazyFrame) -> LazyFrame {
+    rows.with_column(col("id") + lit(1))
+}
+
 #[derive(Row)]
 struct Item {
     l_orderkey: i64,

@@ -18,7 +18,7 @@ pub(crate) use self::fingerprint::{Opacity, PlanInput, fingerprint, library, rec
 pub(crate) use self::identity::vouch_for_closures;
 pub(crate) use self::order::{RowOrder, row_order};
 pub(crate) use self::placeholder::Placeholders;
-pub(crate) use self::sharing::safe_optimizations;
+pub(crate) use self::sharing::{safe_optimizations, unshared};
 use crate::error::Result;
 
 /// Polars' own resolved form, in which selectors are expanded and callbacks that make plans have been called.

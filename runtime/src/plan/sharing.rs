@@ -11,10 +11,21 @@ use polars_plan::prelude::Node;
 use super::identity::{Identifier, Validity};
 use crate::error::Result;
 
-/// The optimisations with which `plans` can run as one query. One that a user turned off on any stays off.
+/// For a plan that a body may collect itself, past `safe_optimizations`. Plans built on it inherit the flag.
+pub(crate) fn unshared(plan: LazyFrame) -> LazyFrame {
+    plan.with_comm_subplan_elim(false)
+}
+
+/// The optimisations with which `plans` can run as one query. One that a user turned off on any stays off,
+/// unless that looks just like `unshared`.
 pub(crate) fn safe_optimizations(plans: &[LazyFrame]) -> Result<OptFlags> {
-    let chosen =
-        plans.iter().map(LazyFrame::get_current_optimizations).fold(OptFlags::all(), |all, one| all & one);
+    let flags_of = |plan: &LazyFrame| match plan.get_current_optimizations() {
+        flags if flags.contains(OptFlags::default() - OptFlags::COMM_SUBPLAN_ELIM) => {
+            flags | OptFlags::COMM_SUBPLAN_ELIM
+        }
+        flags => flags,
+    };
+    let chosen = plans.iter().map(flags_of).fold(OptFlags::all(), |all, one| all & one);
     let sources = plans.iter().flat_map(|plan| &plan.logical_plan).map(|step| match step {
         DslPlan::Scan { .. } | DslPlan::DataFrameScan { .. } => 1,
         // Its callback may use its input twice.

@@ -42,6 +42,11 @@ fn united(rows: LazyFrame, ctx: TransformContext) -> Result<LazyFrame> {
     Ok(concat(plans(&rows, ctx.parameter("case")?), UnionArgs::default())?)
 }
 
+#[transform_df(rows = Input("t.rows"), both = Output("t.collected"))]
+fn collected(rows: LazyFrame, ctx: TransformContext) -> Result<DataFrame> {
+    Ok(concat(plans(&rows, ctx.parameter("case")?), UnionArgs::default())?.collect()?)
+}
+
 #[transform_df(rows = Input("t.rows"), wide = Output("t.wide"))]
 fn side_by_side(rows: LazyFrame, ctx: TransformContext) -> Result<LazyFrame> {
     let [one, other] = lookalikes().swap_remove(ctx.parameter("case")?);
@@ -57,10 +62,14 @@ fn each_output_arm_and_column_has_its_own_rows() {
         let [one, other] = plans(&with_ids(1..20).lazy(), case).map(|plan| plan.collect().unwrap());
         assert!(!one.equals_missing(&other));
         let client = client.with_parameter("case", case).unwrap();
-        [apart::run, united::run, side_by_side::run].iter().for_each(|run| drop(run(&client).unwrap()));
+        [apart::run, united::run, collected::run, side_by_side::run]
+            .iter()
+            .for_each(|run| drop(run(&client).unwrap()));
         assert_same(&client.read("t.one").unwrap(), &one);
         assert_same(&client.read("t.other").unwrap(), &other);
-        assert_same(&client.read("t.both").unwrap(), &one.vstack(&other).unwrap());
+        for both in ["t.both", "t.collected"] {
+            assert_same(&client.read(both).unwrap(), &one.vstack(&other).unwrap());
+        }
         let wide = client.read("t.wide").unwrap();
         assert!(wide["one"].equals_missing(&one["v"]) && wide["other"].equals_missing(&other["v"]), "{wide}");
     }

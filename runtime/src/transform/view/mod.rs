@@ -120,7 +120,7 @@ impl TransformInput {
     /// A plan that reads the view. Filters and selections on it skip data in the files.
     pub fn lazy(&self) -> Result<LazyFrame> {
         self.read(|contents| {
-            let mut plan = self.unordered(contents)?;
+            let mut plan = crate::plan::unshared(self.unordered(contents)?);
             if !self.order_by.is_empty() {
                 let options = SortMultipleOptions::new().with_nulls_last(true).with_maintain_order(true);
                 plan = plan.sort_by_exprs(engine::columns(&self.order_by), options);

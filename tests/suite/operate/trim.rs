@@ -17,6 +17,9 @@ fn a_trimmed_catalog_is_no_larger_for_a_longer_past() {
         // Only even ids come, so `app.odd` moves its checkpoint and nothing else.
         let project = built((0..builds).map(|at| 2 * at..2 * at + 1));
         project.ok("compact app.events app.even");
+        // The checkpoint holds the small files until it moves on.
+        append(&project.client(), "app.events", [2 * builds]);
+        project.ok("build count");
         assert_eq!(project.json("vacuum --older-than 0s --trim-history 1h")["trimmed"]["runs"], 0);
         let before = rows_in_catalog(&project);
         assert_mentions(&project.ok(&format!("{TRIM} --dry-run")), &["logged runs and", "forgotten"]);
@@ -29,7 +32,7 @@ fn a_trimmed_catalog_is_no_larger_for_a_longer_past() {
         append(&project.client(), "app.events", [101]);
         assert_eq!(project.json("build split")["runs"][0]["inputs"][0]["rows_read"], 1);
         project.ok("rollback app.events --downstream");
-        assert_eq!(split_ids(&project), Vec::from_iter((0..builds).map(|at| 2 * at)));
+        assert_eq!(split_ids(&project), Vec::from_iter((0..=builds).map(|at| 2 * at)));
         project.ok("audit");
         after
     });

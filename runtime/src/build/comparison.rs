@@ -11,8 +11,8 @@ use super::{Build, PinnedBindings, code};
 use crate::disk::Digest;
 use crate::error::Result;
 use crate::plan::{self, Opacity};
-use crate::store::{Checkpoint, CheckpointId, Code, ParameterDigests};
-use crate::transform::Descriptor;
+use crate::store::{Checkpoint, CheckpointId, Code, ParameterDigests, VoidRun};
+use crate::transform::{AskedParameters, Descriptor};
 
 pub(super) enum Comparison {
     /// With what the checkpoint may say from now on, so that the body need not be called again.
@@ -63,7 +63,24 @@ impl Build<'_> {
                 .then(|| Digest::of_bytes(Value::from(settings).to_string().as_bytes())),
             library: plan::library(),
             plans: None,
+            void_run: None,
         })
+    }
+
+    pub(super) fn remember_void_run(&self, last: &Checkpoint, asked: &AskedParameters) -> Result<()> {
+        let executable = code::fingerprint(Some(&last.code.executable))?.digest;
+        let void_run = Some(VoidRun { executable, parameters: self.info.parameters.digests(asked) });
+        self.findings.amend(Checkpoint { code: Code { void_run, ..last.code.clone() }, ..last.clone() });
+        Ok(())
+    }
+
+    /// Whether the present code and parameters are known to be cumulative, though the last run was not.
+    pub(super) fn would_be_void(&self, last: &Checkpoint) -> Result<bool> {
+        let Some(void) = &last.code.void_run else {
+            return Ok(false);
+        };
+        Ok(self.info.parameters.changed_since(&void.parameters).is_empty()
+            && code::fingerprint(Some(&last.code.executable))?.digest == void.executable)
     }
 
     pub(super) fn compare(

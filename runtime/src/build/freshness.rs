@@ -27,6 +27,8 @@ pub(super) enum Occasion {
     NewWork,
     /// It would read the rows that it last read, so the run is void if its body turns out to be cumulative.
     SameInputs,
+    /// Another transform left the outputs, so the run is refused if its body turns out to be cumulative.
+    NeighboursRows,
 }
 
 /// Whether running again on the same inputs would append the same rows again, or see none added.
@@ -59,7 +61,7 @@ impl Build<'_> {
         if let swapped @ [_, ..] = swapped(transform, pins, last).as_slice() {
             return rerun(describe_swap(swapped));
         }
-        let is_cumulative = is_cumulative(transform, last);
+        let is_cumulative = is_cumulative(transform, last) || self.would_be_void(last)?;
         let reordered = differing_sources(pins, last, |position| position.ordering);
         if !is_cumulative && !reordered.is_empty() {
             return rerun(format!("the order of {} changed", quoted(reordered)));

@@ -6,7 +6,7 @@ use lakeform_syntax::suggest::quoted;
 
 use super::freshness::{checkpoint_of, is_cumulative};
 use super::{Build, Graph, PinnedBindings};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::store::{Checkpoint, DatasetId};
 use crate::transform::{Binding, Descriptor, Role, WriteMode};
 
@@ -102,14 +102,19 @@ impl Build<'_> {
         }
         // One of a function's outputs may move to a new function, and go on there.
         if !is_taken_over && neighbour.outputs().len() >= last.output_count {
-            let name = transform.short_name();
-            bail!(
-                NeedsFullRefresh,
-                "{reason}, and rows from before would be lost or mixed up. If two outputs were swapped, swap them \
-                 back; if this transform succeeds that one, run `build {name} --take-over`; to start over, {}",
-                self.store.rules().how_to_replace_output(&name)
-            );
+            return Err(self.mixed_rows(transform, &reason));
         }
         Ok(None)
+    }
+
+    /// `reason` names the output, and the neighbour that wrote it.
+    pub(super) fn mixed_rows(&self, transform: &Descriptor, reason: &str) -> Error {
+        let name = transform.short_name();
+        error!(
+            NeedsFullRefresh,
+            "{reason}, and rows from before would be lost or mixed up. If two outputs were swapped, swap them \
+             back; if this transform succeeds that one, run `build {name} --take-over`; to start over, {}",
+            self.store.rules().how_to_replace_output(&name)
+        )
     }
 }

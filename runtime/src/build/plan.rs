@@ -110,7 +110,8 @@ impl Build<'_> {
         }
         let found = match self.written_by_neighbour(request.graph, transform, &pins, is_taken_over) {
             Ok(None) => self.freshness(transform, &pins)?,
-            Ok(Some(reason)) => return asked_for(&reason),
+            Ok(Some(reason)) if is_taken_over => return asked_for(&reason),
+            Ok(Some(reason)) => return Ok(Freshness::Stale(reason, Occasion::NeighboursRows)),
             Err(refusal) => return Ok(Freshness::Refused(refusal)),
         };
         match found {

@@ -116,9 +116,13 @@ impl Build<'_> {
             warn_of_repeated_rows(transform, finished, state);
         }
         let notes = state.notes().clone();
-        let is_void = has_same_inputs && shows_cumulative(finished.as_deref().unwrap_or_default(), &notes);
+        let is_cumulative = shows_cumulative(finished.as_deref().unwrap_or_default(), &notes);
+        if is_cumulative && run.occasion == Occasion::NeighboursRows && start.rebuilt_because.is_none() {
+            return Err(self.mixed_rows(transform, &run.reason));
+        }
+        let is_void = has_same_inputs && is_cumulative;
         if let Some(last) = pins.outputs.iter().find_map(|(_, pin)| checkpoint_of(pin)).filter(|_| is_void) {
-            self.findings.amend(Checkpoint { is_cumulative: Some(true), ..last.clone() });
+            self.remember_void_run(last, &notes.asked)?;
         }
         let (outcome, outputs) = match finished.filter(|_| !is_void) {
             Some(finished) => {

@@ -28,7 +28,7 @@ pub(crate) use self::files::{
 pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_parts};
 pub(crate) use self::record::{
     Checkpoint, CheckpointId, Code, InputPosition, ModelCard, ModelPlace, MoveId, ParameterDigests, Position,
-    RunRecord, RunStatus,
+    RunRecord, RunStatus, VoidRun,
 };
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};
 use crate::error::{Error, Result, bail};

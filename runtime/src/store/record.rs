@@ -75,6 +75,16 @@ pub(crate) struct Code {
     pub library: String,
     /// The fingerprint of its plans and its checks, or why it has none.
     pub plans: Option<Result<Digest, Opacity>>,
+    /// A later call of the body that proved cumulative, and so committed nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub void_run: Option<VoidRun>,
+}
+
+/// What it showed holds for this executable and these parameters only.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct VoidRun {
+    pub executable: Digest,
+    pub parameters: ParameterDigests,
 }
 
 /// The parameters that a body asked for. Their values are not kept, since one may be a secret.

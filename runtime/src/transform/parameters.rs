@@ -33,8 +33,8 @@ impl Parameter {
             Self::Text(text) => {
                 match serde_json::from_str::<Value>(text).map(|value| (value.to_string(), value)) {
                     Ok((plain, value)) if plain == *text && !value.is_string() && !value.is_null() => plain,
-                    Ok(_) => format!("text {text}"),
-                    Err(_) => Value::from(text.as_str()).to_string(),
+                    Err(_) if text.parse::<i64>().is_err() => Value::from(text.as_str()).to_string(),
+                    _ => format!("text {text}"),
                 }
             }
         };

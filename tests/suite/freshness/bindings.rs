@@ -150,3 +150,15 @@ fn a_cumulative_output_is_never_mixed_with_a_neighbour_s_rows() {
     swap(&project, "c.shared", "c.whole");
     project.run("build whole").failed(1, &["would be lost"]);
 }
+
+#[test]
+fn a_body_that_proves_cumulative_adds_nothing_to_a_neighbour_s_rows() {
+    for (transform, output) in [("may_keep --param keep=1", "c.kept"), ("new_rows", "c.new_rows")] {
+        let project = editable();
+        project.build(&format!("turns_cumulative {transform}"));
+        swap(&project, "c.turned", output);
+        project.run(&format!("build {transform}")).failed(1, &["was last written by", "--take-over"]);
+        assert_eq!(ids(&project.client(), output), [1, 2, 3]);
+        project.build(&format!("{transform} --full-refresh"));
+    }
+}

@@ -63,6 +63,26 @@ fn a_body_that_read_added_in_any_way_never_runs_on_the_same_inputs() {
 }
 
 #[test]
+fn a_run_that_was_void_says_nothing_of_other_code_or_parameters() {
+    let mut project = editable();
+    project.build("may_keep");
+    assert_eq!(project.build("may_keep --param keep=1"), "may_keep=fresh");
+    assert_mentions(&project.status_of("may_keep --param keep=1"), &["fresh", "old rows were kept"]);
+    edit(&mut project, 10);
+    assert_eq!(project.build("may_keep --param keep=1"), "may_keep=fresh");
+    project.build("may_keep");
+    assert_eq!(ids(&project.client(), "c.kept"), [11, 12, 13]);
+}
+
+#[test]
+fn a_parameter_that_may_be_read_as_a_number_differs_from_the_same_text() {
+    let mut project = editable();
+    project.variables = vec![("TRANSFORM_PARAMETERS", r#"{"keep": "007"}"#.to_owned())];
+    project.build("may_keep");
+    assert_mentions(&project.status_of("may_keep --param keep=007"), &["`keep` changed"]);
+}
+
+#[test]
 fn a_parameter_runs_only_those_that_last_asked_for_it() {
     let mut project = editable();
     project.build("whole asks_for_all asks_later");

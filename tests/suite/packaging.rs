@@ -1,4 +1,5 @@
-//! The starter, installed and built outside the checkout with dependencies resolved afresh.
+//! The starter, installed and built outside the checkout. It gets our locked versions, since one newer crate under
+//! Polars has all of it compiled again. With `LAKEFORM_NEWEST` set it resolves them afresh, as a user's does.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -75,6 +76,9 @@ fn new_starter(project: &Project, source: &[&str]) -> PathBuf {
     // Cargo looks in its own `bin` first, unless that is on the path.
     let path = format!("{}:{}", project.path("tools/bin").display(), std::env::var("PATH").unwrap());
     Finished::of(new.args(["lakeform", "new", "app"]).env("PATH", path)).succeeded();
+    if std::env::var_os("LAKEFORM_NEWEST").is_none() {
+        std::fs::copy(workspace().join("Cargo.lock"), project.path("app/Cargo.lock")).unwrap();
+    }
     project.path("app")
 }
 
@@ -89,6 +93,10 @@ fn assert_runs_as_it_is(app: &Path) {
 /// The program's own bytes stay the same when only the shared library changes.
 fn assert_the_shared_library_counts_as_code(app: &Path, library_source: &Path) {
     let status = || run(app, env!("CARGO"), &["run", "--", "status"]).succeeded();
+    // With a fingerprint it would stay fresh, and rightly.
+    let program = std::fs::read_to_string(app.join("src/main.rs")).unwrap();
+    let opted_out = program.replacen("#[transform_df(", "#[transform_df(fingerprint = false, ", 1);
+    std::fs::write(app.join("src/main.rs"), opted_out).unwrap();
     run(app, env!("CARGO"), &["run"]).succeeded();
     assert_mentions(&status(), &["fresh"]);
     let edited =

@@ -21,7 +21,7 @@ macro_rules! as_of_join_is_off {
     ($($name:ident)*) => {$(
         #[doc(hidden)]
         #[deprecated = "the as-of join is switched off; in Cargo.toml, add \"asof-join\" to the `features` of `lakeform`"]
-        pub enum $name {}
+        pub struct $name {}
     )*};
 }
 

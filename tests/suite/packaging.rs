@@ -6,6 +6,20 @@ use std::process::Command;
 
 use crate::support::*;
 
+/// Our own, where most dependencies are already compiled.
+fn target_folder() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+/// A starter's shared library overwrites the workspace's. Cargo links that again only if the file is gone.
+struct SharedLibrary;
+
+impl Drop for SharedLibrary {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(target_folder().join("debug/deps/liblakeform_dylib.so"));
+    }
+}
+
 fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     // Cargo describes this test's package in these. A build script that watches them would run again,
@@ -15,10 +29,7 @@ fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
     {
         command.env_remove(name);
     }
-    // Our own target folder, where most dependencies are already compiled.
-    command
-        .current_dir(folder)
-        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+    command.current_dir(folder).env("CARGO_TARGET_DIR", target_folder());
     command
 }
 
@@ -134,6 +145,7 @@ fn assert_names_the_features_that_it_lacks(app: &Path) {
 #[test]
 #[ignore = "needs git, Python and the registries"]
 fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
+    let _library = SharedLibrary;
     let project = Project::new();
     let repository = project.path("repository");
     let files =

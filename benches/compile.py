@@ -1,7 +1,7 @@
 """The compile times in docs/performance.md: the first release beside this checkout's last commit.
 
-`benches/run compile` starts this. It takes about 90 minutes on two cores. A first build is made once
-for each commit, and remembered under `--work`.
+`benches/run compile` starts this. It takes one to three hours on two cores. A first build is made
+once for each commit, and remembered under `--work`.
 """
 
 import argparse

@@ -239,12 +239,18 @@ def wide() -> None:
 
 
 def columns() -> None:
-    sides = []
-    for count in (2000, 200):
-        clone(None, lake := WORK / f"columns-{count}")
-        run(TOOLS, "columns", lake, str(count))
-        sides.append(Side([[MANY, "--lake", lake, "sql", "SELECT sum(id), sum(c7) FROM 'many.source'"]]))
-    pair("A query after 2,000 appends that each add a column / after 200", *sides)
+    def queried(shape: str, count: int) -> Side:
+        clone(None, lake := WORK / f"{shape}-{count}")
+        run(TOOLS, shape, lake, str(count))
+        query = "SELECT sum(id) AS id, sum(c7) AS c7 FROM 'many.source'"
+        command: Command = [MANY, "--lake", lake, "sql", query, "--format", "csv"]
+        c7 = 7 if shape == "columns" else sum(range(7, count))
+        assert subprocess.check_output(command, text=True).split() == ["id,c7", f"{sum(range(count))},{c7}"]
+        return Side([command])
+
+    pair("A query after 2,000 appends of a new column / after 200", queried("columns", 2000), queried("columns", 200))
+    theirs = writing(*PEER, "with_duckdb", "columns", WORK / "all-columns-2000")
+    pair("The same, with all earlier columns in each append / DuckDB", queried("all-columns", 2000), theirs)
 
 
 def append_and_build(source: Path, batch: Path, lake: Path = LAKE) -> Side:

@@ -46,6 +46,8 @@ def with_duckdb(job: str, data: str, out: str) -> None:
         "filtered": f"SELECT *, {REVENUE} AS revenue FROM {lineitem} WHERE l_quantity < 25",
         "joined": f"SELECT o_orderdate, o_orderpriority, sum({REVENUE}) AS revenue, count(*) AS items "
         f"FROM {lineitem} JOIN {orders} ON l_orderkey = o_orderkey GROUP BY ALL",
+        "columns": "SELECT sum(id)::BIGINT AS id, sum(c7)::BIGINT AS c7 "
+        f"FROM read_parquet({quoted(f'{data}/datasets/*/*.parquet')}, union_by_name = true)",
         "csv": f"FROM {quoted(f'{data}/lineitem.csv')}",
     }[job]
     duckdb.execute(f"COPY ({query}) TO {quoted(out)} (FORMAT parquet)")

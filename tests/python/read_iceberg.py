@@ -11,7 +11,8 @@ def with_pyiceberg(metadata, condition):
 
     table = StaticTable.from_metadata(metadata)
     for task in table.scan().plan_files():
-        assert table.schema().find_field("price").field_id in task.file.lower_bounds
+        price = table.schema().find_field("price").field_id
+        assert price in task.file.lower_bounds or price not in task.file.column_sizes
     assert not list(table.scan(row_filter="id > 1000").plan_files()), "the bounds skip no file"
     return table.scan(row_filter=condition).to_arrow()
 
@@ -37,6 +38,8 @@ def with_duckdb(metadata, condition):
 
 def comparable(rows):
     def plain(name, value):
+        if value is None:
+            return None
         if name == "unsigned":
             return int(value)
         return value.timestamp() if name == "at" else str(value)
@@ -48,9 +51,9 @@ def comparable(rows):
 CONDITIONS = {
     "true": lambda row: True,
     "id >= 7": lambda row: row["id"] >= 7,
-    "price < -1.00": lambda row: row["price"] < -1,
-    "total > 0.0000": lambda row: row["total"] > 0,
-    "exact < -40.0000000000": lambda row: row["exact"] < -40,
+    "price < -1.00": lambda row: (row["price"] or 0) < -1,
+    "total > 0.0000": lambda row: (row["total"] or 0) > 0,
+    "exact < -40.0000000000": lambda row: (row["exact"] or 0) < -40,
     "note = 'é0'": lambda row: row["note"] == "é0",
     "note is null": lambda row: row["note"] is None,
 }

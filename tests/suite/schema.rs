@@ -98,6 +98,33 @@ fn every_type_comes_back_the_same() -> Result<()> {
     Ok(())
 }
 
+#[incremental]
+#[transform_df(rows = Input("sparse.rows"), out = Output("sparse.notes"))]
+fn only_notes(Added(rows): Added<LazyFrame>) -> LazyFrame {
+    rows.select([col("note")])
+}
+
+#[test]
+fn a_column_that_an_append_lacks_is_null_whatever_its_type() -> Result<()> {
+    let (project, mut full) = (Project::new(), every_type());
+    full.hstack_mut(&[Column::new("id".into(), [1i64, 2, 3]), Column::new("note".into(), ["a", "b", "c"])])?;
+    let (client, mut expected) = (project.client(), full.clear());
+    for rows in [&full, &with_ids([4, 5]), &full] {
+        client.write("sparse.rows", rows, WriteMode::Append)?;
+        let filled = full.columns().iter().map(|column| match rows.column(column.name()) {
+            Ok(given) => given.clone(),
+            Err(_) => Column::full_null(column.name().clone(), rows.height(), column.dtype()),
+        });
+        expected.vstack_mut(&DataFrame::new(rows.height(), filled.collect())?)?;
+        assert_same(&client.read("sparse.rows")?, &expected);
+        only_notes::run(&client)?;
+        assert_same(&client.read("sparse.notes")?, &expected.select(["note"])?);
+    }
+    project.ok("compact sparse.rows");
+    assert_same(&client.read("sparse.rows")?, &expected);
+    Ok(())
+}
+
 #[test]
 fn an_odd_lake_path_stays_text() -> Result<()> {
     let folder = tempfile::tempdir()?;
@@ -244,7 +271,7 @@ fn files_carry_stable_field_ids_and_iceberg_s_types() -> Result<()> {
     assert_eq!(write(vec![len().alias("count"), nested.clone()], WriteMode::Append)?, first);
     assert_eq!(
         write(vec![col("id").alias("new"), nested], WriteMode::Append)?,
-        [&first[..], &["5 new INT64"]].concat()
+        [&first[1..], &["5 new INT64"]].concat()
     );
     let retyped = vec![col("id").alias("new"), lit("x").alias("count")];
     assert_eq!(write(retyped, WriteMode::Replace)?, ["5 new INT64", "6 count BYTE_ARRAY"]);
@@ -304,6 +331,11 @@ fn appends_that_add_and_widen_columns_read_as_their_union() {
         for condition in conditions.chain([lit(true)]) {
             let [found, expected] =
                 [&found, &expected].map(|rows| rows.clone().filter(condition.clone()).collect().unwrap());
+            assert_same(&found, &expected);
+        }
+        for name in names.iter_names() {
+            let [found, expected] =
+                [&found, &expected].map(|rows| rows.clone().select([col(name.clone())]).collect().unwrap());
             assert_same(&found, &expected);
         }
     });

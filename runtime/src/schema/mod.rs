@@ -92,9 +92,16 @@ impl TableSchema {
         self.columns.iter().find(is_widened).map(|column| column.name.as_str())
     }
 
-    /// Whether it starts with all the columns of `earlier`, unchanged.
-    pub fn extends(&self, earlier: &Self) -> bool {
-        self.columns.starts_with(&earlier.columns)
+    /// Only the columns that `given` names, with their ids.
+    pub fn narrowed_to(&self, given: &Schema) -> Self {
+        let columns = self.columns.iter().filter(|column| given.contains(&column.name)).cloned().collect();
+        Self { columns, next_id: self.next_id, keys: self.keys.clone() }
+    }
+
+    /// Whether it has all the columns of `other`, unchanged and in their order.
+    pub fn includes(&self, other: &Self) -> bool {
+        let mut own = self.columns.iter();
+        other.columns.iter().all(|wanted| own.any(|column| column == wanted))
     }
 
     /// Whether both have the same names, types and order.

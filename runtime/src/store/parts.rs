@@ -20,7 +20,7 @@ pub(crate) struct Part {
     pub digest: Option<Digest>,
     pub rows: u64,
     pub bytes: u64,
-    /// The table's schema when the file was written.
+    /// The columns that the file holds, as the table had them when it was written.
     pub schema: Arc<TableSchema>,
 }
 
@@ -35,12 +35,12 @@ impl Part {
         }
     }
 
-    /// One scan reads all the files that lack only columns which were added to `table` since.
+    /// One scan reads all the files that differ from `table` only by lacking some of its columns.
     fn is_scanned_like(&self, other: &Self, table: &TableSchema) -> bool {
         discriminant(&self.location) == discriminant(&other.location)
             && (Arc::ptr_eq(&self.schema, &other.schema)
                 || self.schema.has_columns_of(&other.schema)
-                || (table.extends(&self.schema) && table.extends(&other.schema)))
+                || (table.includes(&self.schema) && table.includes(&other.schema)))
     }
 }
 

@@ -92,6 +92,8 @@ fn pyiceberg_polars_and_duckdb_read_each_state() -> Result<()> {
     record();
     client.write("p.t", rows(10..12, "c").with_column(lit("new").alias("extra")), WriteMode::Append)?;
     record();
+    client.write("p.t", rows(12..14, "e").select([col("id"), col("day")]), WriteMode::Append)?;
+    record();
     project.ok("compact p.t");
     record();
     client.write(
@@ -113,7 +115,7 @@ fn pyiceberg_polars_and_duckdb_read_each_state() -> Result<()> {
             Command::new(python).arg(&script).arg(reader).args(&states).current_dir(project.path("")),
         )
         .succeeded();
-        assert_eq!(said.trim(), "7 tables agree");
+        assert_eq!(said.trim(), "8 tables agree");
     }
     Ok(())
 }

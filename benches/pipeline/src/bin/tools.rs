@@ -1,6 +1,7 @@
 //! `tools filtered|joined DATA OUT` runs a job on bare Polars, with Lakeform's allocator and settings.
 //! `tools age LAKE COUNT` makes that many small appends to `tpch.lineitem`, each followed by a run.
-//! `tools columns LAKE COUNT` makes that many appends to `many.source`, each with a new column.
+//! `tools columns LAKE COUNT` makes that many appends to `many.source`, each of an id and a new column.
+//! With `all-columns`, each also has all the columns before it.
 
 use std::sync::Arc;
 
@@ -25,10 +26,12 @@ fn age(lake: &str, commits: &str) -> Result<()> {
     Ok(())
 }
 
-fn columns(lake: &str, commits: &str) -> Result<()> {
+fn columns(lake: &str, commits: &str, first_column: fn(i64) -> i64) -> Result<()> {
     let client = Client::local(lake)?;
     for id in 0..commits.parse::<i64>().map_err(Error::other)? {
-        client.write("many.source", df!("id" => [id], format!("c{id}") => [id]), WriteMode::Append)?;
+        let names = ["id".to_owned()].into_iter().chain((first_column(id)..=id).map(|at| format!("c{at}")));
+        let rows = DataFrame::new(1, names.map(|name| Column::new(name.into(), [id])).collect())?;
+        client.write("many.source", rows, WriteMode::Append)?;
     }
     Ok(())
 }
@@ -51,8 +54,11 @@ fn main() -> Result<()> {
     lakeform::__private::prepare_polars();
     match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [command, lake, commits] if command == "age" => age(lake, commits),
-        [command, lake, commits] if command == "columns" => columns(lake, commits),
+        [command, lake, commits] if command == "columns" => columns(lake, commits, |new| new),
+        [command, lake, commits] if command == "all-columns" => columns(lake, commits, |_| 0),
         [job, data, out] => bare(job, data, out),
-        _ => Err(Error::msg("usage: tools filtered|joined DATA OUT, or tools age|columns LAKE COUNT")),
+        _ => Err(Error::msg(
+            "usage: tools filtered|joined DATA OUT, or tools age|columns|all-columns LAKE COUNT",
+        )),
     }
 }

@@ -87,7 +87,9 @@ impl WrittenDraft {
             .as_ref()
             .map(|contract| contract.require_writable(given).map(|()| contract.schema()))
             .transpose()?;
-        let schema = self.make_room_for(declared.as_ref().unwrap_or(given))?;
+        let written = declared.as_ref().unwrap_or(given);
+        // A column of nulls would cost every later scan its place in the file's footer.
+        let schema = Arc::new(self.make_room_for(written)?.narrowed_to(written));
         // One write comes after another, whatever the order inside each.
         self.rows.order = Some(if self.rows.order.is_none() { order } else { RowOrder::Fixed });
         Ok((PendingParts::new(schema, self.target.run.scratch())?, declared))

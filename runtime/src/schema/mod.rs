@@ -4,10 +4,12 @@ mod convert;
 mod evolve;
 #[cfg(feature = "iceberg")]
 mod iceberg;
+mod reader;
 mod spelling;
 mod types;
 
 use std::fmt;
+use std::sync::Arc;
 
 use polars::prelude::{ArrowField, ArrowSchema, CompatLevel, DataType, Field, Schema};
 use polars_arrow::datatypes::ArrowDataType;
@@ -15,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::convert::{conform, conform_frame};
 pub(crate) use self::evolve::{common_type, holds, widen};
+pub(crate) use self::reader::SchemaReader;
 pub(crate) use self::spelling::{parse_type, spell_type};
 use self::types::ColumnType;
 use crate::error::{About, Result, bail};
@@ -22,7 +25,7 @@ use crate::error::{About, Result, bail};
 /// The catalog's record of a table's columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TableSchema {
-    columns: Vec<Column>,
+    columns: Vec<Arc<Column>>,
     /// Field ids are never reused, not even after a replace.
     next_id: FieldId,
     /// The columns that are unique and non-null together.
@@ -52,14 +55,14 @@ impl TableSchema {
         let mut columns = Vec::new();
         for (name, dtype) in schema.iter() {
             let column = Column::record(name, dtype, earlier, &mut next_id, 0);
-            columns.push(column.about(format_args!("column `{name}`"))?);
+            columns.push(Arc::new(column.about(format_args!("column `{name}`"))?));
         }
         Ok(Self { columns, next_id, keys: keys.to_vec() })
     }
 
     /// The types that users write and read.
     pub fn logical(&self) -> Result<Schema> {
-        self.columns.iter().map(Column::field).collect()
+        self.columns.iter().map(|column| column.field()).collect()
     }
 
     /// The types that the Parquet files hold.
@@ -86,7 +89,7 @@ impl TableSchema {
 
     /// A column that files written as `older` store in another type.
     pub fn widened_since(&self, older: &Self) -> Option<&str> {
-        let is_widened = |column: &&Column| {
+        let is_widened = |column: &&Arc<Column>| {
             older.columns.iter().any(|old| old.name == column.name && !column.is_stored_as(old))
         };
         self.columns.iter().find(is_widened).map(|column| column.name.as_str())
@@ -130,7 +133,7 @@ impl Column {
 
     fn label(&self, field: &mut ArrowField) {
         let id = [("PARQUET:field_id".into(), self.id.0.to_string().into())];
-        field.metadata = Some(std::sync::Arc::new(id.into()));
+        field.metadata = Some(Arc::new(id.into()));
         let nested = match &mut field.dtype {
             ArrowDataType::LargeList(element) => std::slice::from_mut(&mut **element),
             ArrowDataType::Struct(fields) => fields,

@@ -1,5 +1,7 @@
 //! Polars' types in a form that the catalog can keep, whatever Polars' own serialisation becomes.
 
+use std::borrow::Borrow;
+
 use polars::prelude::{CategoricalPhysical, Categories, DataType, FrozenCategories, TimeUnit, TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +103,7 @@ impl Column {
     pub(super) fn record(
         name: &str,
         dtype: &DataType,
-        earlier: &[Self],
+        earlier: &[impl Borrow<Self>],
         next_id: &mut FieldId,
         depth: usize,
     ) -> Result<Self> {
@@ -110,7 +112,7 @@ impl Column {
         }
         let dtype = &dtype.clone().materialize_unknown(false)?;
         let widens = |old: &Self| old.ty.to_polars().is_ok_and(|old| super::holds(dtype, &old));
-        let earlier = earlier.iter().find(|old| old.name == name && widens(old));
+        let earlier = earlier.iter().map(Borrow::<Self>::borrow).find(|old| old.name == name && widens(old));
         let id = earlier.map_or_else(|| std::mem::replace(next_id, FieldId(next_id.0 + 1)), |old| old.id);
         let earlier = earlier.map_or(&[][..], |old| old.ty.nested());
         let mut nested = |name: &str, dtype| Self::record(name, dtype, earlier, next_id, depth + 1);

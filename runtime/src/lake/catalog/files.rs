@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, params};
 
 use super::ids::{FileId, FilePosition, LineId, SchemaId};
 use super::snapshots::{Snapshot, schema_id};
-use super::values::Json;
 use super::{execute, rows};
 use crate::disk::Digest;
 use crate::error::{Result, bail};
 use crate::handle::{FilePath, SnapshotId};
-use crate::schema::TableSchema;
+use crate::schema::{SchemaReader, TableSchema};
 
 /// The `removed_in` of a file that is still in its line.
 const NEVER: i64 = i64::MAX;
@@ -43,7 +43,7 @@ pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFil
         "SELECT {COLUMNS}, position FROM members JOIN files ON files.id = file
          WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2 ORDER BY position, file"
     );
-    let files = read(db, &sql, (snapshot.line, snapshot.id), &mut HashMap::new())?;
+    let files = read(db, &sql, (snapshot.line, snapshot.id), &mut FileSchemas::default())?;
     if files.len() as u64 != snapshot.size.files {
         bail!(
             Damaged,
@@ -59,7 +59,7 @@ pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFil
 /// The files that these snapshots brought, whether or not they were compacted since.
 pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredFile>> {
     let sql = format!("SELECT {COLUMNS}, id FROM files WHERE snapshot = ? ORDER BY id");
-    let mut schemas = HashMap::new();
+    let mut schemas = FileSchemas::default();
     let mut files = Vec::new();
     for snapshot in snapshots {
         files.extend(read(db, &sql, [snapshot], &mut schemas)?);
@@ -69,24 +69,36 @@ pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredF
 
 /// Every file that the catalog has.
 pub fn all(db: &Connection) -> Result<Vec<StoredFile>> {
-    read(db, &format!("SELECT {COLUMNS}, id FROM files ORDER BY id"), [], &mut HashMap::new())
+    read(db, &format!("SELECT {COLUMNS}, id FROM files ORDER BY id"), [], &mut FileSchemas::default())
+}
+
+#[derive(Default)]
+struct FileSchemas {
+    reader: SchemaReader,
+    by_id: HashMap<SchemaId, Arc<TableSchema>>,
+}
+
+impl FileSchemas {
+    fn get(&mut self, db: &Connection, id: SchemaId) -> rusqlite::Result<Arc<TableSchema>> {
+        if let Some(known) = self.by_id.get(&id) {
+            return Ok(known.clone());
+        }
+        let schema =
+            db.prepare_cached("SELECT definition FROM schemas WHERE id = ?")?.query_row([id], |row| {
+                Ok(self.reader.read(row.get_ref(0)?.as_str()?).map_err(FromSqlError::other)?)
+            })?;
+        Ok(self.by_id.entry(id).or_insert(Arc::new(schema)).clone())
+    }
 }
 
 fn read(
     db: &Connection,
     sql: &str,
     parameters: impl rusqlite::Params,
-    schemas: &mut HashMap<SchemaId, Arc<TableSchema>>,
+    schemas: &mut FileSchemas,
 ) -> Result<Vec<StoredFile>> {
     rows(db, sql, parameters, |row| {
-        let schema = match row.get::<_, Option<SchemaId>>(3)? {
-            Some(id) if !schemas.contains_key(&id) => {
-                let Json(schema) =
-                    db.query_row("SELECT definition FROM schemas WHERE id = ?", [id], |row| row.get(0))?;
-                Some(schemas.entry(id).or_insert(Arc::new(schema)).clone())
-            }
-            id => id.and_then(|id| schemas.get(&id).cloned()),
-        };
+        let schema = row.get::<_, Option<SchemaId>>(3)?.map(|id| schemas.get(db, id)).transpose()?;
         let record = FileRecord {
             path: row.get(1)?,
             name: row.get(2)?,

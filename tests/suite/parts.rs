@@ -135,7 +135,7 @@ fn large_values_make_small_row_groups() -> Result<()> {
     let (project, value) = (Project::new(), vec![7u8; 1 << 20]);
     let rows = df!("blob" => vec![value.as_slice(); 70])?;
     project.client().write("t.t", &rows, WriteMode::Replace)?;
-    assert_eq!(footers(&project)[0].num_row_groups(), 5);
+    assert_eq!(footers(&project)[0].num_row_groups(), 35);
     assert!(project.client().read("t.t")?.equals(&rows));
     Ok(())
 }

@@ -6,7 +6,9 @@ use crate::error::Result;
 
 /// A scan queues a dozen row groups or more ahead of a slow reader, so this sets most of its memory.
 const MAX_ROWS: usize = 65_536;
-/// Measured in memory.
+/// Measured in memory. Long values make short groups, but each column of a group costs an entry in the footer.
+const BYTES_PER_COLUMN: usize = 512 << 10;
+const MIN_BYTES: usize = 2 << 20;
 const MAX_BYTES: usize = 16 << 20;
 /// A few rows cut from a large frame keep all its memory, so this many pieces are copied out of theirs.
 const MAX_SHARING_PIECES: usize = 8;
@@ -29,9 +31,10 @@ impl Groups {
     /// Returns the groups that these rows fill.
     pub fn push(&mut self, mut rows: DataFrame) -> Result<Vec<Group>> {
         let row_bytes = rows.estimated_size().div_ceil(rows.height().max(1)).max(1);
-        let mut full = Vec::new();
+        let (most_bytes, mut full) =
+            ((rows.width() * BYTES_PER_COLUMN).clamp(MIN_BYTES, MAX_BYTES), Vec::new());
         while rows.height() > 0 {
-            let room = (MAX_ROWS - self.rows).min((MAX_BYTES - self.bytes).div_ceil(row_bytes));
+            let room = (MAX_ROWS - self.rows).min((most_bytes - self.bytes).div_ceil(row_bytes));
             let count = room.min(rows.height());
             let taken;
             (taken, rows) = rows.split_at(count as i64);

@@ -91,6 +91,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                 head.as_ref(),
                 &Destination { snapshot, checkpoint: checkpoint.or(kept), undo },
             )?;
+            branches::keep_if_behind(db, branch, &dataset)?;
             if let Some(checkpoint) = checkpoint {
                 checkpoints::add_output(db, checkpoint, &dataset, snapshot)?;
             }

@@ -127,3 +127,28 @@ fn an_incremental_run_that_wrote_nothing_goes_on_from_the_branch_s_own_rows() {
     }
     assert_eq!([&trunk, &dev].map(|client| ids(client, "b.large")), [[11, 12], [11, 13]]);
 }
+
+#[test]
+fn a_run_on_a_branch_keeps_its_rows_where_the_trunk_has_moved_on() -> Result<()> {
+    #[transform(source = Input("idle.source"), same = Output("idle.same"), copy = Output("idle.copy"))]
+    fn both(source: TransformInput, same: TransformOutput, copy: TransformOutput) -> Result<()> {
+        same.write_dataframe(with_ids([1]))?;
+        copy.write_dataframe(source.dataframe()?)
+    }
+    #[transform_df(source = Input("idle.source"), same = Output("idle.same"))]
+    fn alone(source: LazyFrame) -> LazyFrame {
+        source.limit(1)
+    }
+    let trunk = Client::temporary()?;
+    let branch = trunk.on_branch("dev")?;
+    for client in [&trunk, &branch] {
+        append(client, "idle.source", [1]);
+        both::run(client)?;
+    }
+    overwrite(&trunk, "idle.same", [7]);
+    alone::run(&branch)?;
+    assert_eq!(ids(&branch, "idle.same"), [1]);
+    append(&trunk, "idle.other", [1]);
+    assert_eq!(ids(&branch, "idle.same"), [1]);
+    Ok(())
+}

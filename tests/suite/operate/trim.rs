@@ -1,3 +1,5 @@
+use lakeform::prelude::*;
+
 use super::*;
 
 const TRIM: &str = "vacuum --older-than 0s --trim-history 0s";
@@ -73,4 +75,27 @@ fn an_import_is_remembered_for_as_long_as_its_rows_are_there() {
     assert_ne!(project.json(TRIM)["trimmed"]["snapshots"], 0);
     (1..=5).for_each(|id| drop(import(id, "append")));
     assert_eq!(ids(&project.client(), "p.t"), [1, 2, 3, 4, 5, 6]);
+}
+
+#[test]
+fn a_rollback_still_passes_over_a_run_whose_input_was_undone() -> Result<()> {
+    #[transform_df(source = Input("undone.source"), first = Output("undone.first"))]
+    fn first(source: LazyFrame) -> LazyFrame {
+        source.limit(1)
+    }
+    let project = Project::new();
+    let client = project.client();
+    let load = |id| {
+        append(&client, "undone.source", [id]);
+        first::run(&client).map(drop)
+    };
+    load(1)?;
+    load(2)?;
+    project.ok("rollback undone.source");
+    project.ok("vacuum --older-than 0s");
+    load(3)?;
+    project.ok("vacuum --older-than 1h --trim-history 0s");
+    project.ok("rollback undone.source --downstream");
+    assert_eq!([ids(&client, "undone.source"), ids(&client, "undone.first")], [[1], [1]]);
+    Ok(())
 }

@@ -53,6 +53,17 @@ pub fn own_heads(db: &Connection, branch: &Branch) -> Result<Vec<OwnHead>> {
     })
 }
 
+/// For a head that has just been written. If it is idle but the trunk has moved on, the write gave other rows than
+/// the trunk has. With no fork it is not idle, so the branch keeps them, and it still stops a promotion.
+pub fn keep_if_behind(db: &Connection, branch: &Branch, dataset: &DatasetId) -> Result<()> {
+    let sql = "UPDATE heads AS own SET fork = NULL
+               WHERE branch = ?1 AND branch <> 'main' AND dataset = ?2 AND snapshot IS fork
+               AND (SELECT coalesce(ordering, data), schema FROM snapshots WHERE id = own.fork) IS NOT
+                   (SELECT coalesce(ordering, data), schema FROM snapshots
+                    WHERE id = (SELECT snapshot FROM heads WHERE dataset = ?2 AND branch = 'main'))";
+    execute(db, sql, params![branch, dataset]).map(drop)
+}
+
 /// Lets branches read the trunk again where it has moved on from their idle heads. The outputs of one run
 /// share its checkpoint, so they go together, and only if all are idle. An incremental run that read the
 /// branch's own rows could not go on from the trunk's checkpoint, so its heads stay.

@@ -57,7 +57,7 @@ struct PastMove {
     is_readable: bool,
     /// Whether its snapshot, and all that its run read, are from before the cutoff.
     is_old: bool,
-    /// Whether it has the rows of the move before it, and no input can go back to between the two.
+    /// Whether it has the rows of the move before it, and no input can go back, or has gone, to between the two.
     supersedes_previous: bool,
 }
 
@@ -65,8 +65,9 @@ struct PastMove {
 fn past_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
     let sql = format!(
         "WITH readable AS MATERIALIZED ({READABLE}),
+         undoings AS MATERIALIZED (SELECT dataset, id, restores FROM snapshots WHERE operation = 'rollback'),
          marks AS NOT MATERIALIZED (
-             SELECT checkpoint, snapshot, created_at, coalesce(ordering, data) AS ordering
+             SELECT checkpoint, snapshots.dataset, snapshot, created_at, coalesce(ordering, data) AS ordering
              FROM checkpoint_inputs JOIN snapshots ON id = snapshot)
          SELECT move.id, move.previous, move.checkpoint, move.id IN (SELECT move FROM heads),
              coalesce(own.ordering, own.data, 0) IN readable,
@@ -75,7 +76,10 @@ fn past_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
              (move.snapshot IS earlier.snapshot
                  OR (coalesce(own.ordering, own.data) IS coalesce(left_.ordering, left_.data) AND left_.expired_at NOTNULL))
                  AND NOT EXISTS (
-                     SELECT 1 FROM marks WHERE checkpoint = move.checkpoint AND ordering IN readable
+                     SELECT 1 FROM marks WHERE checkpoint = move.checkpoint
+                     AND (ordering IN readable OR EXISTS (
+                         SELECT 1 FROM undoings WHERE undoings.dataset = marks.dataset
+                         AND marks.snapshot > coalesce(undoings.restores, 0) AND marks.snapshot < undoings.id))
                      AND snapshot NOT IN (SELECT snapshot FROM checkpoint_inputs WHERE checkpoint = earlier.checkpoint))
          FROM moves AS move LEFT JOIN snapshots AS own ON own.id = move.snapshot
          LEFT JOIN moves AS earlier ON earlier.id = move.previous LEFT JOIN snapshots AS left_ ON left_.id = earlier.snapshot

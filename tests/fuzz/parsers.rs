@@ -11,7 +11,9 @@ static CLIENT: OnceLock<Client> = OnceLock::new();
 
 #[transform_df(inbox = Connection("fuzz.inbox"), nothing = Output("fuzz.nothing"))]
 fn read(inbox: TransformConnection, ctx: TransformContext) -> Option<DataFrame> {
-    let _ = inbox.filesystem().read_table(format!("in.{}", *PARSER), &ReadOptions::new());
+    for options in [ReadOptions::new(), ReadOptions::new().quote(Some('\'')).escape('\\')] {
+        let _ = inbox.filesystem().read_table(format!("in.{}", *PARSER), &options);
+    }
     ctx.abort();
     None
 }

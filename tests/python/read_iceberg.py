@@ -11,6 +11,7 @@ def with_pyiceberg(metadata, condition):
 
     table = StaticTable.from_metadata(metadata)
     for task in table.scan().plan_files():
+        assert task.file.file_path.startswith("file:///")
         bounded = {table.schema().find_column_name(field) for field in task.file.lower_bounds}
         # One append gives only these two columns.
         assert "price" in bounded or bounded == {"id", "day"}

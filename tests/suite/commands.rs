@@ -181,28 +181,6 @@ fn a_change_of_only_a_category_or_the_sign_of_zero_is_a_change() -> Result<()> {
 }
 
 #[test]
-fn an_int96_timestamp_that_would_be_clamped_is_refused() {
-    use parquet::data_type::{Int96, Int96Type};
-    let project = Project::new();
-    let import = |julian_day: u32| {
-        let schema = parquet::schema::parser::parse_message_type("message m { required int96 at; }").unwrap();
-        let file = std::fs::File::create(project.path("spark.parquet")).unwrap();
-        let mut writer =
-            parquet::file::writer::SerializedFileWriter::new(file, Arc::new(schema), Arc::default()).unwrap();
-        let mut group = writer.next_row_group().unwrap();
-        let mut column = group.next_column().unwrap().unwrap();
-        column.typed::<Int96Type>().write_batch(&[Int96::from(vec![0, 0, julian_day])], None, None).unwrap();
-        column.close().and_then(|()| group.close()).and_then(|_| writer.close()).unwrap();
-        project.run("import t.t spark.parquet --mode append")
-    };
-    import(2_440_589).succeeded();
-    for year_1_or_9999 in [1_721_426, 5_373_484] {
-        import(year_1_or_9999).failed(1, &["column `at`", "spark.parquet", "INT96"]);
-    }
-    assert_eq!(integers(&project.client().read("t.t").unwrap(), "at"), [86_400_000_000_000]);
-}
-
-#[test]
 #[cfg(debug_assertions)]
 fn an_unoptimised_program_says_so_once_it_has_worked_for_long() {
     use std::io::{BufRead, BufReader};

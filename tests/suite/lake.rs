@@ -94,3 +94,29 @@ fn a_commit_is_refused_if_its_output_moved_in_spite_of_the_claim() {
     assert_fails(client.read("t.a"), ErrorKind::NotFound, &[]);
     assert_eq!(ids(&client, "t.b"), [9]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lake_on_a_network_file_system_is_refused() {
+    let mut project = Project::new();
+    let (shim, source) = (project.path("nfs.so"), workspace().join("tests/fixtures/nfs.c"));
+    Finished::of(std::process::Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&shim, &source]))
+        .succeeded();
+    append(&project.client(), "p.t", [1]);
+    project.variables.push(("LD_PRELOAD", shim.display().to_string()));
+    project.run("show p.t").failed(1, &["network file system", "local disk"]);
+}
+
+#[test]
+#[ignore = "waits a minute for the lock"]
+fn a_catalog_that_another_program_has_locked_is_busy() {
+    let project = Project::new();
+    let client = project.client();
+    let other = rusqlite::Connection::open(project.path(".lakeform/catalog.sqlite")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_fails(
+        client.write("p.t", with_ids([1]), WriteMode::Append),
+        ErrorKind::Busy,
+        &["has the catalog locked"],
+    );
+}

@@ -27,6 +27,7 @@ mod platform;
 mod released;
 mod reshape;
 mod rows;
+mod s3_faults;
 mod schema;
 mod seeds;
 mod spread;

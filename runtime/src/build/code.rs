@@ -1,9 +1,12 @@
 //! The identity of the running program, which stands for all its code.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, ReadCache};
 
 use crate::disk::{Digest, Fingerprint};
 use crate::error::{About, Result};
@@ -42,13 +45,25 @@ fn shared_library() -> Option<PathBuf> {
 /// An ELF file's build id, which is the linker's hash of all its content. Reading the rest would add
 /// a tenth of a second to each edit.
 fn linker_s_digest(program: &Path) -> Result<Option<Digest>> {
-    const NOTE_TYPE_AND_OWNER: &[u8] = b"\x03\0\0\0GNU\0";
+    // A shorter one may be random, or a weak hash.
     const SHA1_BYTES: usize = 20;
-    let (file, mut start) = (File::open(program)?, Vec::new());
-    let length = file.metadata()?.len();
-    file.take(4096).read_to_end(&mut start)?;
-    let header = [&4u32.to_le_bytes()[..], &(SHA1_BYTES as u32).to_le_bytes(), NOTE_TYPE_AND_OWNER].concat();
-    let at = memchr::memmem::find(&start, &header).filter(|_| start.starts_with(b"\x7fELF"));
-    let id = at.and_then(|at| start[at + header.len()..].get(..SHA1_BYTES));
+    let file = File::open(program)?;
+    let (length, content) = (file.metadata()?.len(), ReadCache::new(file));
+    let id = build_id(&content).ok().flatten().filter(|id| id.len() == SHA1_BYTES);
     Ok(id.map(|id| Digest::of_bytes(&[id, &length.to_le_bytes()].concat())))
+}
+
+/// From the segments, since the sections would bring in the table of symbols.
+fn build_id(content: &ReadCache<File>) -> object::Result<Option<&[u8]>> {
+    let header = FileHeader64::<Endianness>::parse(content)?;
+    let endian = header.endian()?;
+    for segment in header.program_headers(endian, content)? {
+        for note in segment.notes(endian, content)?.into_iter().flatten() {
+            let note = note?;
+            if note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID {
+                return Ok(Some(note.desc()));
+            }
+        }
+    }
+    Ok(None)
 }

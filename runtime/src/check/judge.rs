@@ -81,7 +81,7 @@ impl Check {
         if rows == 0 {
             return Ok(Verdict::Kept);
         }
-        let lead = if rows > u64::from(SAMPLE_ROWS) { ", such as" } else { "" };
+        let lead = if rows as usize > SAMPLE_ROWS as usize { ", such as" } else { "" };
         let shown = sample(offenders)?.unwrap_or_default();
         Ok(Verdict::Broken {
             rows,

@@ -1,5 +1,6 @@
 //! `ls`, `show` and `sql`.
 
+use polars::prelude::IdxSize;
 use serde_json::{Value, json};
 
 use super::args::{RowFormat, ShowArguments, SqlArguments};
@@ -53,7 +54,7 @@ fn show_rows(
 ) -> Result<()> {
     let first_rows = match apply {
         // A window looks at all the rows, so the script comes before the limit.
-        Some(script) => apply_script(script, view.lazy()?)?.limit(*limit),
+        Some(script) => apply_script(script, view.lazy()?)?.limit(*limit as IdxSize),
         None => view.contents()?.head(*limit).about(format_args!("`{dataset}`"))?,
     };
     let (count, sample) = (view.count()?, engine::collect(first_rows)?);
@@ -97,7 +98,7 @@ fn show_files(
 }
 
 pub(super) fn sql(arguments: &SqlArguments, client: &Client, out: &mut Output) -> Result<()> {
-    const TABLE_ROWS: u32 = 1000;
+    const TABLE_ROWS: IdxSize = 1000;
     let rows = client.sql(&arguments.query)?;
     match if out.is_json() { RowFormat::Json } else { arguments.format } {
         RowFormat::Json => formats::write_json(rows, out).map(drop),

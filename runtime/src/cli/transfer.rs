@@ -1,13 +1,16 @@
 //! `import` and `export`.
 
+use std::cell::RefCell;
+use std::path::Path;
+
 use serde_json::json;
 
 use super::args::{ExportArguments, ImportArguments};
 use super::output::{Output, note, warn};
 use super::progress::Activity;
 use crate::build::{Graph, OutputReport};
-use crate::client::{Client, Import, Load, Written};
-use crate::error::Result;
+use crate::client::{Client, Export, Import, Load, Written};
+use crate::error::{Result, bail};
 use crate::formats::Formulas;
 use crate::store::DatasetKind;
 use crate::text;
@@ -62,14 +65,36 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
 }
 
 pub(super) fn export(
-    ExportArguments { dataset, path, apply, escape_formulas }: &ExportArguments,
+    ExportArguments { dataset, path, format, apply, escape_formulas }: &ExportArguments,
     client: &Client,
     out: &mut Output,
 ) -> Result<()> {
-    let activity = Activity::start(format!("exporting {dataset}"));
     let formulas = if *escape_formulas { Formulas::Escape } else { Formulas::Keep };
-    let (kind, count) = client.export(dataset, path, apply.as_deref(), formulas)?;
+    let warnings = RefCell::new(Vec::new());
+    let export = Export {
+        dataset,
+        script: apply.as_deref(),
+        formulas,
+        warn: &|warning| warnings.borrow_mut().push(warning),
+    };
+    if path == Path::new("-") {
+        if out.is_json() {
+            bail!(
+                InvalidArgument,
+                "`--json` describes an export to a file; for rows as JSON, pass `--format json`"
+            );
+        }
+        client.export_to(&export, format.as_deref().unwrap_or("csv"), out)?;
+        warnings.take().iter().for_each(warn);
+        return Ok(());
+    }
+    if format.is_some() {
+        bail!(InvalidArgument, "`--format` is for `-`, standard output; a file's extension names its format");
+    }
+    let activity = Activity::start(format!("exporting {dataset}"));
+    let (kind, count) = client.export(&export, path)?;
     drop(activity);
+    warnings.take().iter().for_each(warn);
     let noun = if kind == DatasetKind::Table { "row" } else { "file" };
     let json = || json!({ "dataset": dataset, "path": path.to_string_lossy(), format!("{noun}s"): count });
     out.result(json, || format!("{} written to {}", text::count(count, noun), path.display()))

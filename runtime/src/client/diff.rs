@@ -57,7 +57,10 @@ pub(crate) struct Sampled {
 
 impl Sampled {
     fn of(rows: LazyFrame, limit: u32) -> Result<Self> {
-        Ok(Self { count: engine::count(rows.clone())?, sample: engine::collect(rows.limit(limit))? })
+        Ok(Self {
+            count: engine::count(rows.clone())?,
+            sample: engine::collect(rows.limit(limit as IdxSize))?,
+        })
     }
 }
 
@@ -255,7 +258,7 @@ impl Diff {
             let rows = uneven.clone().filter(is_on_side);
             let total = engine::collect(rows.clone().select([column(BALANCE).sum()]))?;
             side.count = total.column(BALANCE)?.i64()?.get(0).unwrap_or(0).unsigned_abs();
-            side.sample = engine::collect(rows.select(&all).limit(limit))?;
+            side.sample = engine::collect(rows.select(&all).limit(limit as IdxSize))?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Files into a dataset, and a dataset into files.
+//! Files into a dataset.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,11 +7,10 @@ use std::sync::Arc;
 use super::write::{Write, Written};
 use super::{Backend, Client};
 use crate::error::{About, Result, bail, caught};
-use crate::formats::{self, Destination, FileName, Formulas, Progress, ReadOptions, Reader, SourceFile};
+use crate::formats::{self, Destination, Digests, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::Location;
-use crate::reshape::apply_script;
-use crate::store::{DatasetKind, Depth, Folder, LocalFolder, PinnedDataset, folder_at};
+use crate::store::{DatasetKind, Depth, Folder, PinnedDataset, folder_at};
 use crate::transform::{RunState, TransformOutput, WriteMode};
 use crate::{disk, engine};
 
@@ -82,10 +81,13 @@ impl Client {
         let (fresh, lone_digest) = match &sources[..] {
             // With nothing to compare it with, its digest is needed only by the commit.
             [only] if head.is_none() => {
-                let (source, sheet) = (only.clone(), options.sheet.clone());
+                let (source, options) = (only.clone(), options.clone());
                 (
                     sources,
-                    Some(std::thread::Builder::new().spawn(move || source.content_digest(sheet.as_deref()))?),
+                    Some(
+                        std::thread::Builder::new()
+                            .spawn(move || Ok(source.digests(&options)?.with_folders))?,
+                    ),
                 )
             }
             _ => (self.not_yet_imported(sources, head, options, load.again, run)?, None),
@@ -123,9 +125,11 @@ impl Client {
     ) -> Result<Vec<SourceFile>> {
         let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
         for source in sources {
-            let digest = source.content_digest(options.sheet.as_deref())?;
+            let Digests { content, with_folders: digest } = source.digests(options)?;
             let earlier = match (&self.backend, head) {
-                (Backend::Lake(lake), Some(head)) => lake.imported_in(head, &digest)?,
+                (Backend::Lake(lake), Some(head)) => {
+                    lake.imported_in(head, &digest)?.or(lake.imported_in(head, &content)?)
+                }
                 _ => None,
             };
             let twin = match earlier {
@@ -145,65 +149,6 @@ impl Client {
             }
         }
         Ok(fresh)
-    }
-
-    /// Writes a table to a file, or a file dataset or model to a folder. Returns its kind, and how
-    /// many rows or files it had.
-    pub(crate) fn export(
-        &self,
-        dataset: &str,
-        path: &Path,
-        script: Option<&Path>,
-        formulas: Formulas,
-    ) -> Result<(DatasetKind, u64)> {
-        let Location::S3(target) = Location::parse(path)? else {
-            return self.export_here(dataset, path, script, formulas);
-        };
-        target.require_support()?;
-        let scratch = self.store().scratch()?;
-        let name = target
-            .key()
-            .rsplit('/')
-            .next()
-            .filter(|name| !matches!(*name, "" | "." | ".."))
-            .unwrap_or("files");
-        let staged = scratch.path().join(name);
-        let exported = self.export_here(dataset, &staged, script, formulas)?;
-        if staged.is_file() {
-            return target.upload(&staged).map(|()| exported);
-        }
-        if !target.list()?.is_empty() {
-            bail!(InvalidArgument, "{target} is in the way; export files to a new prefix");
-        }
-        for file in LocalFolder(staged.clone()).list(None, Depth::AllFiles)? {
-            target.join(&file.path).upload(&staged.join(&file.path))?;
-        }
-        Ok(exported)
-    }
-
-    fn export_here(
-        &self,
-        dataset: &str,
-        path: &Path,
-        script: Option<&Path>,
-        formulas: Formulas,
-    ) -> Result<(DatasetKind, u64)> {
-        let view = self.view(dataset)?;
-        if let Some(script) = script {
-            return Ok((
-                DatasetKind::Table,
-                formats::write_file(apply_script(script, view.lazy()?)?, path, formulas)?,
-            ));
-        }
-        let contents = view.contents()?;
-        if contents.kind() == DatasetKind::Table || (FileName::parse(path).is_ok() && !path.is_dir()) {
-            return Ok((DatasetKind::Table, formats::write_file(view.lazy()?, path, formulas)?));
-        }
-        if path.exists() && !std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none()) {
-            bail!(InvalidArgument, "{} is in the way; export files to a new or empty folder", path.display());
-        }
-        let count = disk::write_whole(path, |partial| contents.folder()?.copy_to(partial));
-        Ok((contents.kind(), count.about(format_args!("`{dataset}`"))?))
     }
 }
 

@@ -3,6 +3,7 @@
 mod build;
 pub(crate) mod config;
 pub(crate) mod diff;
+mod export;
 mod import;
 pub(crate) mod launcher;
 pub(crate) mod schema_file;
@@ -25,6 +26,7 @@ use polars::prelude::{DataFrame, LazyFrame};
 pub(crate) use self::build::{BuildObserver, PlannedBuild};
 pub use self::build::{BuildOptions, BuildReport, ImportReport, PublicationReport, TransformReport};
 use self::config::Config;
+pub(crate) use self::export::Export;
 pub(crate) use self::import::{Import, Load};
 pub(crate) use self::seeds::{DataFolder, SeedFile, Seeds};
 pub(crate) use self::status::{State, Status};

@@ -50,6 +50,23 @@ pub(crate) fn write_whole<T>(target: &Path, write: impl FnOnce(&Path) -> Result<
     Ok(written)
 }
 
+/// Whether `folder` is on NFS or SMB. Only Linux is asked.
+#[allow(unsafe_code)]
+pub(crate) fn is_on_network(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if let Ok(folder) = std::ffi::CString::new(folder.as_os_str().as_encoded_bytes()) {
+        const NFS_SMB_CIFS_SMB2: [u32; 4] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42];
+        let mut system = std::mem::MaybeUninit::<libc::statfs>::uninit();
+        // SAFETY: the path ends in a NUL, and `system` is read only once the call has filled it.
+        return unsafe {
+            libc::statfs(folder.as_ptr(), system.as_mut_ptr()) == 0
+                && NFS_SMB_CIFS_SMB2.contains(&(system.assume_init().f_type as u32))
+        };
+    }
+    _ = folder;
+    false
+}
+
 pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),

@@ -1,12 +1,15 @@
 //! Runs Polars plans. Its half-internal structs are used here and nowhere else.
 
 #[cfg(feature = "arrow")]
-mod arrow_bridge;
+mod arrow_export;
+mod arrow_import;
 mod batches;
 mod bounds;
 mod compare;
 mod environment;
 mod files;
+mod footer;
+mod foreign;
 mod parts;
 mod quiet;
 mod sort;
@@ -17,22 +20,21 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use polars::prelude::*;
 
-#[cfg(feature = "arrow")]
-pub(crate) use self::arrow_bridge::{from_record_batch, to_record_batch};
 pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
 pub use self::environment::prepare_polars;
 pub use self::files::parquet_options;
+pub(crate) use self::files::{scan_ipc, scan_parquet, scan_parquet_with, write_ipc, write_parquet};
 #[cfg(feature = "iceberg")]
-pub(crate) use self::files::read_footer;
-pub(crate) use self::files::{
-    footer_note, footer_rows, ipc_stream_as_file, scan_foreign_parquet, scan_ipc, scan_parquet_with,
-    sink_file,
-};
+pub(crate) use self::footer::read_footer;
+pub(crate) use self::footer::{ColumnIndex, footer_note, footer_rows, judge_column_index};
+pub(crate) use self::foreign::{ForeignParquet, scan_copied, scan_foreign_ipc};
 pub(crate) use self::parts::PartWriter;
 pub(crate) use self::quiet::without_panic_message;
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::splice::splice;
+#[cfg(feature = "arrow")]
+pub(crate) use self::{arrow_export::to_record_batch, arrow_import::from_record_batch};
 use crate::error::{Result, caught};
 use crate::plan::{self, RowOrder};
 

@@ -11,7 +11,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
 use polars::prelude::{DataFrame, ParquetWriter, Schema};
 
-use super::files::{footer, read_footer};
+use super::footer::{footer, read_footer};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The result has the columns of `schema`. False, with nothing written, if a part lacks one or lays it out otherwise.

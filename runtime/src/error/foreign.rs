@@ -1,4 +1,4 @@
-//! Other libraries' errors, a body's own, and panics, as ours. Only here is one ever judged by its text.
+//! Other libraries' errors, a body's own, and panics, as ours. Only here and in `s3` is one judged by its text.
 
 use std::any::Any;
 use std::error::Error as StdError;
@@ -44,7 +44,7 @@ impl Error {
     }
 }
 
-fn chain<'a>(
+pub(super) fn chain<'a>(
     first: Option<&'a (dyn StdError + 'static)>,
 ) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     std::iter::successors(first, |&error| error.source())
@@ -99,6 +99,10 @@ impl From<PolarsError> for Error {
                 if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
                     return ours.clone();
                 }
+                #[cfg(feature = "s3")]
+                if let Some(failure) = error.get_ref().and_then(|inner| super::s3::of_scan(inner)) {
+                    return failure;
+                }
                 ErrorKind::Io
             }
             PolarsError::ColumnNotFound(_) | PolarsError::SchemaMismatch(_) => ErrorKind::Schema,
@@ -128,10 +132,9 @@ impl From<std::io::Error> for Error {
     }
 }
 
-#[cfg(feature = "arrow")]
-impl From<arrow::error::ArrowError> for Error {
-    fn from(error: arrow::error::ArrowError) -> Self {
-        if let arrow::error::ArrowError::ExternalError(inner) = &error
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        if let arrow_schema::ArrowError::ExternalError(inner) = &error
             && let Some(ours) = inner.downcast_ref::<Self>()
         {
             return ours.clone();

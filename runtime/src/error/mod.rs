@@ -2,6 +2,8 @@
 
 mod context;
 mod foreign;
+#[cfg(feature = "s3")]
+mod s3;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;

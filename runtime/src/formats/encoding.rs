@@ -1,11 +1,17 @@
 //! Text of any encoding as UTF-8, with no byte replaced or dropped.
 
-use std::io::{self, BufRead, Read};
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_rw::{DecodingReader, MalformedError};
 
 use super::source::{Bytes, Progress, SourceFile};
 use crate::error::{Error, ErrorKind, Result, bail, error};
+
+/// Of the lines that are not ASCII.
+const GUESS_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 struct NotUtf8;
@@ -23,10 +29,11 @@ pub(super) fn not_utf8() -> Error {
 }
 
 /// Runs `attempt` with the encoding that the file declares or is given. Failing that it tries UTF-8,
-/// and then Windows-1252 if the whole file looks like it.
+/// and then the encoding that its bytes suggest.
 pub(super) fn with_detected<T>(
     source: &SourceFile,
     given: Option<&'static Encoding>,
+    warn: &dyn Fn(String),
     attempt: impl Fn(&'static Encoding) -> Result<T>,
 ) -> Result<T> {
     let start = source.first_bytes()?;
@@ -42,38 +49,67 @@ pub(super) fn with_detected<T>(
     if let Some(known) = Encoding::for_bom(&start).map(|(marked, _)| marked).or(given).or(unmarked) {
         return attempt(known);
     }
-    match attempt(UTF_8) {
-        Err(error) if error.is_caused_by::<NotUtf8>() && looks_western(source)? => attempt(WINDOWS_1252),
-        outcome => outcome,
+    let not_utf8 = match attempt(UTF_8) {
+        Err(error) if error.is_caused_by::<NotUtf8>() => error,
+        outcome => return outcome,
+    };
+    let Guess { likeliest, is_well_founded } = guess(source)?.ok_or(not_utf8)?;
+    let used = if is_well_founded { likeliest } else { WINDOWS_1252 };
+    let read = attempt(used)?;
+    if likeliest != WINDOWS_1252 {
+        let other = if used == likeliest { "another encoding" } else { likeliest.name() };
+        warn(format!(
+            "it is read as {}, and may be {other}; look at its letters, and name the encoding with `--encoding`",
+            used.name()
+        ));
     }
+    Ok(read)
 }
 
-/// Western text has accents here and there. Other scripts give long runs of high bytes, and a run
-/// that is valid UTF-8 means that encodings are mixed.
-fn looks_western(source: &SourceFile) -> Result<bool> {
-    let (mut run, mut long_runs, mut short_runs) = (Vec::new(), 0u64, 0u64);
-    for byte in source.open(&Progress::default())?.bytes().chain([Ok(b'\n')]) {
-        match byte? {
-            0x81 | 0x8d | 0x8f | 0x90 | 0x9d => return Ok(false),
-            high @ 0x80.. if run.len() < 12 => run.push(high),
-            0x80.. => {}
-            _ if run.is_empty() => {}
-            _ if std::str::from_utf8(&run).is_ok() => return Ok(false),
-            _ => {
-                *(if run.len() > 3 { &mut long_runs } else { &mut short_runs }) += 1;
-                run.clear();
+struct Guess {
+    likeliest: &'static Encoding,
+    /// The detector always answers, and takes a Western `£5` for Polish or Japanese. So it counts only
+    /// with several letters to go by.
+    is_well_founded: bool,
+}
+
+/// `None` if some of the text is UTF-8, since no one encoding is then right for the whole file.
+fn guess(source: &SourceFile) -> Result<Option<Guess>> {
+    const LETTERS: usize = 4;
+    let (mut input, mut line, mut sample) = (source.open(&Progress::default())?, Vec::new(), Vec::new());
+    while (&mut input).take(GUESS_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+        if !line.is_ascii() {
+            if line.split(u8::is_ascii).any(|run| !run.is_empty() && std::str::from_utf8(run).is_ok()) {
+                return Ok(None);
+            }
+            if sample.len() < GUESS_BYTES {
+                sample.append(&mut line);
             }
         }
+        line.clear();
     }
-    Ok(long_runs * 20 <= short_runs)
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample, false);
+    let likeliest = detector.guess(None, Utf8Detection::Deny);
+
+    let text = likeliest.decode_without_bom_handling(&sample).0;
+    let western = WINDOWS_1252.decode_without_bom_handling(&sample).0;
+    let is_foreign =
+        |letter: &char| letter.is_alphabetic() && WINDOWS_1252.encode(letter.encode_utf8(&mut [0; 4])).2;
+    let words = text.split(|next: char| !next.is_alphabetic()).filter(|word| word.chars().nth(1).is_some());
+    let foreign: HashSet<char> = words.flat_map(str::chars).filter(|letter| !letter.is_ascii()).collect();
+    let is_well_founded = foreign.iter().filter(|letter| is_foreign(letter)).count() >= LETTERS
+        || sample.split(u8::is_ascii).any(|run| run.len() >= LETTERS)
+        || western.contains(|next| ('\u{80}'..'\u{a0}').contains(&next));
+    Ok(Some(Guess { likeliest, is_well_founded }))
 }
 
 /// The file's text without its BOM. UTF-8 passes unchecked, for the parser to check in parallel.
 pub(super) fn open(source: &SourceFile, encoding: &'static Encoding, progress: &Progress) -> Result<Bytes> {
     let mut input = source.open(progress)?;
     if encoding != UTF_8 {
-        let decoder = Some(encoding.new_decoder_with_bom_removal());
-        return Ok(Box::new(Decoded { input, decoder, text: Vec::new(), taken: 0, line: 1 }));
+        let text = DecodingReader::new(input, encoding.new_decoder_with_bom_removal());
+        return Ok(Box::new(BufReader::with_capacity(1 << 16, Decoded { text, encoding, line: 1 })));
     }
     if input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
         input.consume(3);
@@ -81,52 +117,25 @@ pub(super) fn open(source: &SourceFile, encoding: &'static Encoding, progress: &
     Ok(input)
 }
 
+/// Counts lines, so that an error can name one.
 struct Decoded {
-    input: Bytes,
-    /// `None` at the end.
-    decoder: Option<Decoder>,
-    text: Vec<u8>,
-    taken: usize,
+    text: DecodingReader<Bytes>,
+    encoding: &'static Encoding,
     line: usize,
-}
-
-impl BufRead for Decoded {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.taken == self.text.len()
-            && let Some(decoder) = &mut self.decoder
-        {
-            let bytes = self.input.fill_buf()?;
-            let is_last = bytes.is_empty();
-            self.text.resize(1 << 16, 0);
-            let (outcome, read, written) =
-                decoder.decode_to_utf8_without_replacement(bytes, &mut self.text, is_last);
-            self.input.consume(read);
-            self.text.truncate(written);
-            self.taken = 0;
-            self.line += memchr::memchr_iter(b'\n', &self.text).count();
-            if let DecoderResult::Malformed(..) = outcome {
-                let (line, name) = (self.line, decoder.encoding().name());
-                return Err(io::Error::other(error!(
-                    InvalidData,
-                    "line {line} is not {name}; is the file cut off? If not, name its encoding with `--encoding`"
-                )));
-            }
-            if is_last {
-                self.decoder = None;
-            }
-        }
-        Ok(&self.text[self.taken..])
-    }
-
-    fn consume(&mut self, amount: usize) {
-        self.taken += amount;
-    }
 }
 
 impl Read for Decoded {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(buffer)?;
-        self.consume(count);
+        let count = self.text.read(buffer).map_err(|cause| match MalformedError::wrapped_in(&cause) {
+            Some(_) => io::Error::other(error!(
+                InvalidData,
+                "line {} is not {}; is the file cut off? If not, name its encoding with `--encoding`",
+                self.line,
+                self.encoding.name()
+            )),
+            None => cause,
+        })?;
+        self.line += memchr::memchr_iter(b'\n', &buffer[..count]).count();
         Ok(count)
     }
 }

@@ -7,6 +7,8 @@ mod csv;
 mod encoding;
 #[cfg_attr(not(feature = "excel"), path = "without_excel.rs")]
 mod excel;
+mod folder_columns;
+mod formulas;
 mod json;
 mod names;
 mod options;
@@ -14,14 +16,16 @@ mod parallel;
 mod read;
 mod remote;
 mod source;
+mod table_folders;
 mod write;
 
 use std::path::Path;
 
+pub(crate) use self::formulas::Formulas;
 pub use self::options::ReadOptions;
 pub(crate) use self::read::{Destination, Frames, Reader};
-pub(crate) use self::source::{Progress, SourceFile, expand};
-pub(crate) use self::write::{Formulas, rows_as_json, serialize_rows, write_csv, write_file, write_json};
+pub(crate) use self::source::{Digests, Progress, SourceFile, expand};
+pub(crate) use self::write::{rows_as_json, serialize_rows, write_csv, write_file, write_json};
 use crate::error::{Result, bail};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +45,7 @@ enum Compression {
     Zstd,
 }
 
-const FORMATS: [(&str, Format); 14] = [
+const FORMATS: [(&str, Format); 16] = [
     (".csv", Format::Csv),
     (".tsv", Format::Tsv),
     (".tab", Format::Tsv),
@@ -55,7 +59,9 @@ const FORMATS: [(&str, Format); 14] = [
     (".ipc", Format::Arrow),
     (".xlsx", Format::Excel),
     (".xlsm", Format::Excel),
+    (".xlsb", Format::Excel),
     (".xls", Format::Excel),
+    (".ods", Format::Excel),
 ];
 const COMPRESSIONS: [(&str, Compression); 3] =
     [(".gz", Compression::Gzip), (".zst", Compression::Zstd), (".zstd", Compression::Zstd)];
@@ -86,6 +92,18 @@ impl FileName {
         };
         Ok(Self { stem: stem.to_owned(), format, compression: compressed.map(|(_, how)| how) })
     }
+}
+
+/// A sheet of a workbook, as delimited text.
+struct SheetText {
+    text: SourceFile,
+    name: String,
+    /// The last line of each range of merged cells, and where it starts.
+    merged: Vec<(u64, String)>,
+}
+
+impl SheetText {
+    const ON_MERGED_CELLS: &str = "only the first cell of each range has its value, and the others are null; unmerge and fill them to repeat it";
 }
 
 /// A value or a line as a message may quote it.

@@ -11,6 +11,8 @@ use super::cells::DecimalMark;
 use crate::error::{About, Result, bail, error};
 use crate::schema::{parse_type, spell_type};
 
+const NO_QUOTE: &str = "none";
+
 /// How to read a CSV, JSON or Excel file. Whatever is not set is detected.
 ///
 /// These are the options of `import`, and a mistake in one is reported by the read.
@@ -38,6 +40,12 @@ pub struct ReadOptions {
     pub(crate) no_header: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) sheet: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) quote: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) escape: Option<char>,
+    #[serde(skip_serializing_if = "Option::is_none", alias = "folder-columns")]
+    pub(crate) folder_columns: Option<bool>,
 }
 
 fn one_or_many<'de, D: serde::Deserializer<'de>>(given: D) -> Result<Vec<String>, D::Error> {
@@ -62,6 +70,21 @@ impl ReadOptions {
     /// The ASCII character between fields.
     pub fn separator(self, separator: char) -> Self {
         Self { separator: Some(separator.into()), ..self }
+    }
+
+    /// The ASCII character around a field, in place of `"`. With `None`, every character is text.
+    pub fn quote(self, quote: Option<char>) -> Self {
+        Self { quote: Some(quote.map_or(NO_QUOTE.into(), String::from)), ..self }
+    }
+
+    /// The ASCII character, often `\`, that makes text of a quote, a separator, a line break or itself.
+    pub fn escape(self, escape: char) -> Self {
+        Self { escape: Some(escape), ..self }
+    }
+
+    /// Whether each `key=value` folder in the file's path adds a column.
+    pub fn folder_columns(self, are_added: bool) -> Self {
+        Self { folder_columns: Some(are_added), ..self }
     }
 
     /// A WHATWG label, such as `windows-1251` or `shift_jis`.
@@ -124,6 +147,9 @@ impl ReadOptions {
             skip_footer: self.skip_footer.or(defaults.skip_footer),
             no_header: self.no_header || defaults.no_header,
             sheet: self.sheet.or(defaults.sheet),
+            quote: self.quote.or(defaults.quote),
+            escape: self.escape.or(defaults.escape),
+            folder_columns: self.folder_columns.or(defaults.folder_columns),
         }
     }
 
@@ -136,6 +162,26 @@ impl ReadOptions {
                 InvalidArgument,
                 "the separator `{given}` must be one ASCII character, `tab` or `space`"
             ),
+        });
+        let separator = separator.transpose()?;
+        let is_mark = |byte: &u8| byte.is_ascii_punctuation() && Some(*byte) != separator;
+        let quote = match self.quote.as_deref().unwrap_or("\"") {
+            NO_QUOTE | "" => None,
+            given => match given.as_bytes() {
+                [byte] if is_mark(byte) => Some(*byte),
+                _ => bail!(
+                    InvalidArgument,
+                    "the quote `{given}` must be `none`, or one ASCII punctuation mark that is not the separator"
+                ),
+            },
+        };
+        let escape = self.escape.map(|given| {
+            u8::try_from(given).ok().filter(is_mark).ok_or_else(|| {
+                error!(
+                    InvalidArgument,
+                    "the escape `{given}` must be one ASCII punctuation mark that is not the separator"
+                )
+            })
         });
         let encoding = self.encoding.as_deref().map(|label| {
             let spellings = [label.to_owned(), label.replace('_', "-"), label.replace('-', "")];
@@ -165,7 +211,10 @@ impl ReadOptions {
             Ok((column.clone(), parse_type(spelt).about(format_args!("the type of `{column}`"))?))
         });
         Ok(Settings {
-            separator: separator.transpose()?,
+            separator,
+            quote,
+            // A quote always escapes another.
+            escape: escape.transpose()?.filter(|escape| Some(*escape) != quote),
             encoding: encoding.transpose()?,
             decimal: decimal.transpose()?,
             types: types.collect::<Result<_>>()?,
@@ -177,6 +226,8 @@ impl ReadOptions {
 /// Options that have been checked.
 pub(super) struct Settings {
     pub separator: Option<u8>,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
     pub encoding: Option<&'static Encoding>,
     pub decimal: Option<DecimalMark>,
     pub types: Vec<(String, DataType)>,

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::FileName;
-use super::source::{DELTA_LOG, PATTERN_MARKS, SourceFile, delta_table, glob, is_hidden};
+use super::source::{PATTERN_MARKS, SourceFile, glob, is_hidden};
+use super::table_folders::{refuse_if_inside_table, refuse_if_of_table};
 use crate::error::{Result, bail};
 use crate::location::{Location, Object};
 use crate::text;
@@ -32,9 +33,11 @@ fn matching(named: &Object, warn: &dyn Fn(String)) -> Result<Vec<Object>> {
         (!pattern.is_empty()).then(|| glob(&pattern.join("/"))).transpose()?,
     );
     let listed = prefix.list()?;
-    if listed.iter().any(|file| file.path.split('/').any(|part| part == DELTA_LOG)) {
-        return Err(delta_table(prefix));
-    }
+    listed.iter().try_for_each(|file| refuse_if_of_table(&prefix, &file.path))?;
+    // The credentials may reach no further than the prefix.
+    let names_in =
+        |key: &str| named.with_key(key).list().into_iter().flatten().map(|file| file.path).collect();
+    refuse_if_inside_table(&prefix, &prefix.key().split('/').collect::<Vec<_>>(), names_in)?;
     let visible = listed.into_iter().map(|file| file.path).filter(|path| !path.split('/').any(is_hidden));
     let (wanted, others): (Vec<String>, Vec<String>) = visible.partition(|path| match &matcher {
         Some(matcher) => matcher.is_match(path),

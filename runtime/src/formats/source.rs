@@ -9,14 +9,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Compression, FileName, Format};
+use super::folder_columns::FolderValue;
+use super::table_folders::{DELTA_LOG, refuse_if_inside_table, refuse_if_of_table};
+use super::{Compression, FileName, Format, ReadOptions};
 use crate::disk;
 use crate::disk::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::location::Location;
 
 pub(super) const PATTERN_MARKS: [char; 4] = ['*', '?', '[', '{'];
-pub(super) const DELTA_LOG: &str = "_delta_log";
 const BUFFER_BYTES: usize = 1 << 18;
 
 pub(super) type Bytes = Box<dyn BufRead + Send>;
@@ -156,6 +157,24 @@ impl SourceFile {
         }
         Ok(Digest(format!("{:032x}", hasher.digest128())))
     }
+
+    pub fn digests(&self, options: &ReadOptions) -> Result<Digests> {
+        let content = self.content_digest(options.sheet.as_deref())?;
+        let values = FolderValue::all_in(&self.name);
+        let mut pairs: Vec<_> = values.iter().map(|value| (&value.column, value.cell().text)).collect();
+        pairs.sort();
+        let with_folders = match pairs.is_empty() || options.folder_columns == Some(false) {
+            true => content.clone(),
+            false => Digest::of_bytes(serde_json::json!([content.0, pairs]).to_string().as_bytes()),
+        };
+        Ok(Digests { content, with_folders })
+    }
+}
+
+pub(crate) struct Digests {
+    pub content: Digest,
+    /// The same content in another `key=value` folder is other rows.
+    pub with_folders: Digest,
 }
 
 /// The files that a path stands for: itself, a folder's, a glob's or, for `-`, standard input.
@@ -226,14 +245,17 @@ pub(super) fn is_hidden(name: &str) -> bool {
     name.starts_with(['.', '~']) || is_bookkeeping
 }
 
-pub(super) fn delta_table(folder: impl std::fmt::Display) -> Error {
-    error!(Unsupported, "{folder} is a Delta table, whose folder also holds deleted rows; export it first")
-}
-
 /// Sorted.
 fn visible_files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     let is_visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(&entry.file_name().to_string_lossy());
+    let names_in = |folder: &str| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    };
+    let whole_path = root.canonicalize().at(root)?.to_string_lossy().into_owned();
+    let parts: Vec<&str> = whole_path.split(std::path::is_separator).collect();
+    refuse_if_inside_table(&root.display(), &parts, names_in)?;
     let mut files = Vec::new();
     for entry in WalkDir::new(root)
         .max_depth(depth)
@@ -243,9 +265,8 @@ fn visible_files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
         .filter_entry(is_visible)
     {
         let entry = entry.map_err(Error::other).at(root)?;
-        if entry.file_type().is_dir() && entry.depth() > 0 && entry.file_name() == DELTA_LOG {
-            return Err(delta_table(root.display()));
-        }
+        let inside = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy();
+        refuse_if_of_table(&root.display(), &inside.replace(std::path::MAIN_SEPARATOR, "/"))?;
         if entry.file_type().is_file() {
             files.push(entry.into_path());
         }

@@ -5,69 +5,78 @@ use std::path::Path;
 
 use polars::prelude::*;
 
-use super::{Compression, FileName, Format};
+use super::formulas::{self, Formulas};
+use super::{Compression, FileName, Format, excel};
 use crate::engine::{self, Stream};
 use crate::error::{About, Result, bail};
 use crate::{disk, schema};
 
-/// What becomes of text that a spreadsheet would run as a formula.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Formulas {
-    Keep,
-    /// An apostrophe goes before it.
-    Escape,
-}
-
 /// Writes the format that the extension names, whole or not at all, and returns the row count.
-pub(crate) fn write_file(rows: LazyFrame, path: &Path, formulas: Formulas) -> Result<u64> {
+pub(crate) fn write_file(
+    rows: LazyFrame,
+    path: &Path,
+    formulas: Formulas,
+    warn: &dyn Fn(String),
+) -> Result<u64> {
     let FileName { format, compression, .. } = FileName::parse(path)?;
     let rows = match (formulas, format) {
         (Formulas::Keep, _) => rows,
-        (Formulas::Escape, Format::Csv | Format::Tsv) => escape_formulas(rows)?,
+        (Formulas::Escape, Format::Csv | Format::Tsv) => formulas::escaped(rows)?,
         (Formulas::Escape, _) => bail!(InvalidArgument, "`--escape-formulas` is for CSV and TSV"),
     };
-    let write_text: fn(LazyFrame, &mut dyn Write) -> Result<u64> = match (format, compression) {
-        (Format::Csv, _) => |rows, out| write_csv(rows, b',', out),
-        (Format::Tsv, _) => |rows, out| write_csv(rows, b'\t', out),
-        (Format::Json, _) => write_json,
-        (Format::JsonLines, _) => {
-            |rows, out| each_json_row(rows, |_, row| Ok(out.write_all(&[row, b"\n"].concat())?))
+    match (format, compression) {
+        (Format::Csv | Format::Tsv, _) => {
+            let (separator, mut warning) = (if format == Format::Csv { b',' } else { b'\t' }, None);
+            let look = |batch: &DataFrame| {
+                if warning.is_none() {
+                    warning = formulas::warning(batch)?;
+                }
+                Ok(())
+            };
+            let count = write_text(path, compression, |out| write_delimited(rows, separator, out, look))?;
+            warning.into_iter().for_each(warn);
+            Ok(count)
         }
-        (Format::Excel, _) => {
-            bail!(InvalidArgument, "Excel is read and not written; export a .csv, with `--escape-formulas`")
-        }
-        (Format::Parquet | Format::Arrow, Some(_)) => {
+        (Format::Json, _) => write_text(path, compression, |out| write_json(rows, out)),
+        (Format::JsonLines, _) => write_text(path, compression, |out| {
+            each_json_row(rows, |_, row| Ok(out.write_all(&[row, b"\n"].concat())?))
+        }),
+        (Format::Parquet | Format::Arrow | Format::Excel, Some(_)) => {
             bail!(InvalidArgument, "only text is written with .gz or .zst; leave that out")
         }
+        (Format::Excel, None) => {
+            if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xlsx")) {
+                bail!(InvalidArgument, "a workbook is written only as .xlsx; change the extension");
+            }
+            require_text_forms(&*engine::schema_of(&rows)?, "a workbook")?;
+            disk::write_whole(path, |partial| excel::write_workbook(rows, partial))
+        }
         (Format::Parquet, None) => {
-            return disk::write_whole(path, |partial| {
-                engine::run_sinks(vec![engine::sink_file(
-                    rows,
-                    partial,
-                    FileWriteFormat::Parquet(Arc::default()),
-                )?])?;
-                engine::footer_rows(partial)
-            });
+            disk::write_whole(path, |partial| engine::write_parquet(rows, partial, Default::default()))
         }
-        (Format::Arrow, None) => {
-            return disk::write_whole(path, |partial| {
-                let options = IpcWriterOptions { compat_level: CompatLevel::oldest(), ..Default::default() };
-                engine::run_sinks(vec![engine::sink_file(rows, partial, FileWriteFormat::Ipc(options))?])?;
-                engine::count(engine::scan_ipc(partial)?)
-            });
-        }
-    };
+        (Format::Arrow, None) => disk::write_whole(path, |partial| {
+            engine::write_ipc(rows, partial)?;
+            engine::count(engine::scan_ipc(partial)?)
+        }),
+    }
+}
+
+fn write_text(
+    path: &Path,
+    compression: Option<Compression>,
+    write: impl FnOnce(&mut dyn Write) -> Result<u64>,
+) -> Result<u64> {
     disk::write_whole(path, |partial| {
         let mut file = std::io::BufWriter::new(std::fs::File::create(partial).at(path)?);
         let count = match compression {
-            None => write_text(rows, &mut file)?,
+            None => write(&mut file)?,
             Some(Compression::Gzip) => {
                 let mut encoder = flate2::write::GzEncoder::new(&mut file, flate2::Compression::default());
-                write_text(rows, &mut encoder).and_then(|count| encoder.finish().map(|_| count).at(path))?
+                write(&mut encoder).and_then(|count| encoder.finish().map(|_| count).at(path))?
             }
             Some(Compression::Zstd) => {
                 let mut encoder = zstd::Encoder::new(&mut file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-                write_text(rows, &mut encoder).and_then(|count| encoder.finish().map(|_| count).at(path))?
+                write(&mut encoder).and_then(|count| encoder.finish().map(|_| count).at(path))?
             }
         };
         file.flush().at(path)?;
@@ -75,32 +84,34 @@ pub(crate) fn write_file(rows: LazyFrame, path: &Path, formulas: Formulas) -> Re
     })
 }
 
-fn escape_formulas(rows: LazyFrame) -> Result<LazyFrame> {
-    const STARTS: &str = r"^(\s*[=+\-@]|[\t\r])";
-    let starts = regex::Regex::new(STARTS).map_err(crate::error::Error::other)?;
-    let escape = |(name, dtype): (&PlSmallStr, &DataType)| {
-        let mut values = engine::column(name);
-        if dtype.is_string() || dtype.is_categorical() || dtype.is_enum() {
-            values = values.cast(DataType::String).str().replace(lit(STARTS), lit("'${1}"), false);
-        }
-        values.alias(starts.replace(name, "'${1}").as_ref())
-    };
-    let columns: Vec<Expr> = engine::schema_of(&rows)?.iter().map(escape).collect();
-    Ok(rows.select(columns))
-}
-
-pub(crate) fn write_csv(rows: LazyFrame, separator: u8, out: &mut dyn Write) -> Result<u64> {
-    let schema = engine::schema_of(&rows)?;
+fn require_text_forms(schema: &Schema, format: &str) -> Result<()> {
     let has_no_text_form =
         |dtype: &DataType| dtype.is_nested() || matches!(dtype, DataType::Binary | DataType::Duration(_));
     if let Some((name, dtype)) = schema.iter().find(|(_, dtype)| has_no_text_form(dtype)) {
         bail!(
             Unsupported,
-            "CSV cannot hold the column `{name}`, which is {}; use Parquet",
+            "{format} cannot hold the column `{name}`, which is {}; use Parquet",
             schema::type_name(dtype)
         );
     }
-    let encode = |mut batch: DataFrame, is_header: bool| {
+    Ok(())
+}
+
+pub(crate) fn write_csv(rows: LazyFrame, separator: u8, out: &mut dyn Write) -> Result<u64> {
+    write_delimited(rows, separator, out, |_| Ok(()))
+}
+
+/// `look` is shown each batch before it is written.
+fn write_delimited(
+    rows: LazyFrame,
+    separator: u8,
+    out: &mut dyn Write,
+    mut look: impl FnMut(&DataFrame) -> Result<()>,
+) -> Result<u64> {
+    let schema = engine::schema_of(&rows)?;
+    require_text_forms(&schema, "CSV")?;
+    let mut encode = |mut batch: DataFrame, is_header: bool| {
+        look(&batch)?;
         let mut bytes = Vec::new();
         engine::guarded(|| {
             Ok(CsvWriter::new(&mut bytes)

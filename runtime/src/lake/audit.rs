@@ -47,7 +47,7 @@ impl Lake {
     pub(super) fn require_undamaged(&self, file: &FileRecord, scrutiny: Scrutiny) -> Result<()> {
         self.open
             .data
-            .damage(file, scrutiny)
+            .damage(file, scrutiny)?
             .map_or(Ok(()), |problem| Err(KeptFile::damaged(self.path_of(file), &problem)))
     }
 
@@ -75,7 +75,7 @@ impl Lake {
     }
 
     fn inspect(&self, file: &StoredFile, scrutiny: Scrutiny) -> Result<Option<DamagedFile>> {
-        let Some(problem) = self.open.data.damage(&file.record, scrutiny) else {
+        let Some(problem) = self.open.data.damage(&file.record, scrutiny)? else {
             return Ok(None);
         };
         let owner = self.open.catalog.read(|db| upkeep::owner(db, file.id))?;

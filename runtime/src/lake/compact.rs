@@ -13,9 +13,10 @@ use super::catalog::heads;
 use super::catalog::moves::Destination;
 use super::prepare::{self, NewFile, Prepared};
 use super::{Effect, Lake, Scrutiny, Snapshot, commit};
+use crate::engine::{ColumnIndex, judge_column_index};
 use crate::error::{About, ErrorKind, Result, bail};
 use crate::handle::{Handle, Reference};
-use crate::schema::TableSchema;
+use crate::schema::{TableSchema, in_utc};
 use crate::store::{Base, Claimant, DatasetKind, Operation, Store, scan_parts, write_parts};
 
 /// A file is small below both of these, and a merged one is at most four times either.
@@ -58,7 +59,11 @@ impl Lake {
             .filter(|found| found.kind == DatasetKind::Table && found.files > Some(DUE_SAVING))
         {
             let (head, _hold) = self.hold_head(&table.handle)?;
-            let runs = if self.has_written(&head)? { self.runs_to_merge(&head)? } else { Vec::new() };
+            let runs = if self.has_written(&head)? {
+                self.small_runs(&head)?.into_iter().filter(|run| run.len() > 1).collect()
+            } else {
+                Vec::new()
+            };
             due.push(Compaction::of(&table.handle, &head, &runs.concat(), runs.len()));
         }
         due.retain(|compaction| compaction.files_before - compaction.files >= DUE_SAVING);
@@ -114,8 +119,34 @@ impl Lake {
         Ok(self.branch.is_trunk() || self.branches_of(&table.dataset)?.contains(&self.branch))
     }
 
-    /// Neighbouring small files, and any file whose types the table has since widened.
+    /// Neighbouring small files, and any outdated file.
     fn runs_to_merge(&self, head: &Snapshot) -> Result<Vec<Vec<StoredFile>>> {
+        let mut wanted = Vec::new();
+        for run in self.small_runs(head)? {
+            if run.len() > 1 || self.is_outdated(&run, head)? {
+                wanted.push(run);
+            }
+        }
+        Ok(wanted)
+    }
+
+    /// Whether a file has types that the table has since widened, or labels that mislead other readers.
+    fn is_outdated(&self, run: &[StoredFile], head: &Snapshot) -> Result<bool> {
+        for part in prepare::as_parts(self, run)? {
+            let has_zone = part.schema.logical()?.iter_values().any(|dtype| in_utc(dtype) != *dtype);
+            let is_widened =
+                head.schema.as_ref().is_some_and(|now| now.widened_since(&part.schema).is_some());
+            // Only the writer of column indexes labelled instants with their zone.
+            let index = judge_column_index(&mut part.location.open()?).about(&part.location)?;
+            if is_widened || index == ColumnIndex::Suspect || (has_zone && index != ColumnIndex::Absent) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Every file, with the small ones that are neighbours together.
+    fn small_runs(&self, head: &Snapshot) -> Result<Vec<Vec<StoredFile>>> {
         let mut runs: Vec<Vec<StoredFile>> = Vec::new();
         let mut room: Option<(u64, u64)> = None;
         for file in prepare::stored_files(self, Some(head))? {
@@ -135,14 +166,6 @@ impl Lake {
                 }
             }
         }
-        let is_outdated = |file: &StoredFile| {
-            file.record
-                .schema
-                .as_ref()
-                .zip(head.schema.as_ref())
-                .is_some_and(|(old, new)| new.widened_since(old).is_some())
-        };
-        runs.retain(|run| run.len() > 1 || run.iter().any(is_outdated));
         Ok(runs)
     }
 

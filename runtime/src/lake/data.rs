@@ -68,15 +68,18 @@ impl DataFiles {
     }
 
     /// What is wrong with a file, worded to follow its path.
-    pub fn damage(&self, file: &FileRecord, scrutiny: Scrutiny) -> Option<String> {
+    pub fn damage(&self, file: &FileRecord, scrutiny: Scrutiny) -> Result<Option<String>> {
         let kept = self.kept(file);
-        let read = || match kept.location.stream().and_then(Digest::of_stream) {
-            Ok(digest) => {
-                (digest != file.digest).then(|| "does not hold the bytes that were written".to_owned())
+        match kept.damage()? {
+            None if scrutiny == Scrutiny::Content => {
+                match kept.location.stream().and_then(Digest::of_stream) {
+                    Ok(digest) => Ok((digest != file.digest)
+                        .then(|| "does not hold the bytes that were written".to_owned())),
+                    Err(cause) => kept.unreadable(cause).map(Some),
+                }
             }
-            Err(cause) => Some(format!("cannot be read ({cause})")),
-        };
-        kept.damage().or_else(|| (scrutiny == Scrutiny::Content).then(read).flatten())
+            found => Ok(found),
+        }
     }
 
     /// With paths as the catalog has them.

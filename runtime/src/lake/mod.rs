@@ -90,6 +90,13 @@ impl Lake {
         }
         let stand_in = read_only::stand_in(&root)?;
         let writable = stand_in.as_ref().map_or(root.as_path(), TempDir::path);
+        if crate::disk::is_on_network(writable) {
+            bail!(
+                Unsupported,
+                "it is on a network file system, where its locks and its catalog are not safe; move the folder to \
+                 a local disk, and share it with `serve`"
+            );
+        }
         let gate = Gate::enter(writable)?;
         let datasets = root.join(DATASETS_FOLDER);
         let has_data = fs::read_dir(&datasets).is_ok_and(|mut entries| entries.next().is_some());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -14,53 +15,95 @@ use object_store::path::Path as Key;
 use object_store::{
     ClientConfigKey, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart,
 };
+use polars::io::cloud::credential_provider::{ObjectStoreCredential, PlCredentialProvider};
+use polars::io::cloud::{CloudOptions, CloudRetryConfig};
 use tokio::runtime::Runtime;
 
 use super::{Found, Object};
-use crate::error::{About, Error, ErrorKind, Result, error};
+use crate::error::{About, Error, ErrorKind, Result, error, through_polars};
 
 /// S3 takes at most 10,000 parts, so larger files get larger ones.
 const MIN_PART_BYTES: u64 = 16 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
 
-fn bucket(name: &str) -> Result<Arc<AmazonS3>> {
-    static BUCKETS: Mutex<BTreeMap<String, Arc<AmazonS3>>> = Mutex::new(BTreeMap::new());
+/// How long a request is tried again.
+const RETRY_WINDOW: Duration = Duration::from_secs(120);
+/// For one try, with its body. `AWS_TIMEOUT` overrules it.
+const TIMEOUT: &str = "50s";
+
+/// One source of settings and credentials, for our client and for Polars' scans.
+#[derive(Clone)]
+struct Bucket {
+    client: Arc<AmazonS3>,
+    scan_options: CloudOptions,
+}
+
+/// Our own, so that a call may come from inside another.
+fn runtime() -> Result<&'static Runtime> {
+    static RUNTIME: LazyLock<Result<Runtime>> =
+        LazyLock::new(|| Ok(tokio::runtime::Builder::new_multi_thread().enable_all().build()?));
+    RUNTIME.as_ref().map_err(Error::clone)
+}
+
+fn bucket(name: &str) -> Result<Bucket> {
+    static BUCKETS: Mutex<BTreeMap<String, Bucket>> = Mutex::new(BTreeMap::new());
     let mut buckets = BUCKETS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(known) = buckets.get(name) {
         return Ok(known.clone());
     }
-    let retries =
-        RetryConfig { max_retries: 6, retry_timeout: Duration::from_secs(120), ..Default::default() };
+    let attempts =
+        std::env::var("AWS_MAX_ATTEMPTS").ok().map(|given| given.trim().parse::<NonZeroUsize>()).transpose();
+    let attempts =
+        attempts.map_err(|_| error!(InvalidArgument, "AWS_MAX_ATTEMPTS must be a number from 1"))?;
+    let max_retries = attempts.map_or(1000, |attempts| attempts.get() - 1);
+    let retries = RetryConfig { max_retries, retry_timeout: RETRY_WINDOW, ..Default::default() };
+
     let builder = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retries);
-    // An endpoint that says `http://` means it, as it does to Polars.
-    let builder = builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), "true");
-    let builder = builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "5m");
-    Ok(buckets.entry(name.to_owned()).or_insert(Arc::new(builder.build().map_err(describe)?)).clone())
+    let region = builder.get_config_value(&AmazonS3ConfigKey::Region);
+    let region = region.or(builder.get_config_value(&AmazonS3ConfigKey::DefaultRegion));
+    let variable = |name, otherwise: &str| std::env::var(name).unwrap_or(otherwise.to_owned());
+    // Polars would fill in whatever is not given from the first match in `~/.aws`.
+    let settings = [
+        (AmazonS3ConfigKey::Region, region.unwrap_or("us-east-1".to_owned())),
+        // An endpoint that says `http://` means it.
+        (AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), "true".to_owned()),
+        (AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), variable("AWS_TIMEOUT", TIMEOUT)),
+        (AmazonS3ConfigKey::Client(ClientConfigKey::ConnectTimeout), variable("AWS_CONNECT_TIMEOUT", "5s")),
+    ];
+    let builder = settings.iter().fold(builder, |builder, (key, value)| builder.with_config(*key, value));
+    let client = Arc::new(builder.build().map_err(describe)?);
+    // Polars goes through its retries twice.
+    let scan_retries = CloudRetryConfig {
+        max_retries: Some(max_retries),
+        retry_timeout: Some(RETRY_WINDOW / 2),
+        ..Default::default()
+    };
+    let scan_options = CloudOptions::default()
+        .with_aws(settings)
+        .with_retry_config(scan_retries)
+        .with_credential_provider(Some(lend_credentials(client.clone(), runtime()?)));
+    Ok(buckets.entry(name.to_owned()).or_insert(Bucket { client, scan_options }).clone())
+}
+
+fn lend_credentials(client: Arc<AmazonS3>, runtime: &'static Runtime) -> PlCredentialProvider {
+    // The client renews them some minutes before they expire.
+    const LENT_SECONDS: u64 = 60;
+    PlCredentialProvider::from_func(move || {
+        let client = client.clone();
+        let found =
+            runtime.spawn(async move { client.credentials().get_credential().await.map_err(describe) });
+        Box::pin(async move {
+            let credential = found.await.map_err(Error::other).flatten().map_err(through_polars)?;
+            Ok((
+                ObjectStoreCredential::Aws(credential),
+                chrono::Utc::now().timestamp().unsigned_abs() + LENT_SECONDS,
+            ))
+        })
+    })
 }
 
 fn describe(cause: object_store::Error) -> Error {
-    use object_store::Error::*;
-    match cause {
-        NotFound { .. } => error!(NotFound, "there is no such object or bucket"),
-        // The server's own words may repeat the key or the token.
-        PermissionDenied { .. } | Unauthenticated { .. } => error!(
-            Denied,
-            "access is denied; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights"
-        ),
-        Precondition { .. } => error!(Conflict, "it changed while it was being read; run again"),
-        other => {
-            let text = other.to_string();
-            let code = text
-                .split_once("<Code>")
-                .and_then(|(_, rest)| rest.split_once('<'))
-                .map_or("", |(code, _)| code);
-            error!(
-                Io,
-                "{}{code}; check the bucket, AWS_ENDPOINT_URL, AWS_REGION and the credentials",
-                text.split('<').next().unwrap_or_default()
-            )
-        }
-    }
+    Error::from(&cause)
 }
 
 fn found(object: ObjectMeta, path: String) -> Found {
@@ -72,17 +115,20 @@ impl Object {
         bucket(&self.bucket).map(drop)
     }
 
-    /// On a runtime of our own, so that it may be called from inside another.
+    pub fn scan_options(&self) -> Result<CloudOptions> {
+        Ok(bucket(&self.bucket)?.scan_options)
+    }
+
     fn call<T: Send + 'static, Work>(&self, start: impl FnOnce(Arc<AmazonS3>, Key) -> Work) -> Result<T>
     where
         Work: Future<Output = Result<T>> + Send + 'static,
     {
-        static RUNTIME: LazyLock<Result<Runtime>> =
-            LazyLock::new(|| Ok(tokio::runtime::Builder::new_multi_thread().enable_all().build()?));
         let run = || {
-            let key = Key::parse(&self.key).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
-            let (work, (sender, outcome)) = (start(bucket(&self.bucket)?, key), std::sync::mpsc::channel());
-            RUNTIME.as_ref().map_err(Error::clone)?.spawn(async move { _ = sender.send(work.await) });
+            let key = Key::parse(&self.key)
+                .map_err(|source| describe(object_store::Error::InvalidPath { source }))?;
+            let (work, (sender, outcome)) =
+                (start(bucket(&self.bucket)?.client, key), std::sync::mpsc::channel());
+            runtime()?.spawn(async move { _ = sender.send(work.await) });
             outcome.recv().map_err(|_| error!(Panic, "the request was cut short"))?
         };
         run().about(self)
@@ -123,7 +169,14 @@ impl Object {
             .flat_map(|file| file.path.match_indices('/').map(|(at, _)| file.path[..at].to_owned()))
             .collect();
         files.retain(|file| file.bytes > 0 || !folders.contains(&file.path));
-        Ok(files)
+        // The listing drops the marker's last `/`, so only a request tells an empty folder from an empty file.
+        let mut kept = Vec::new();
+        for file in files {
+            if file.bytes > 0 || self.join(&file.path).head()?.is_some() {
+                kept.push(file);
+            }
+        }
+        Ok(kept)
     }
 
     /// The object appears whole, or not at all.

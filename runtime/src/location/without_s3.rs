@@ -3,12 +3,18 @@
 use std::ops::Range;
 use std::path::Path;
 
+use polars::io::cloud::CloudOptions;
+
 use super::{Found, Object};
 use crate::error::{Error, Result};
 
 impl Object {
     pub fn require_support(&self) -> Result<()> {
         Err(Error::without_feature("s3", format_args!("use {self}")))
+    }
+
+    pub fn scan_options(&self) -> Result<CloudOptions> {
+        self.require_support().map(|()| CloudOptions::default())
     }
 
     pub fn head(&self) -> Result<Option<Found>> {

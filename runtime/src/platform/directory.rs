@@ -43,6 +43,8 @@ pub(super) struct Resource {
     pub kind: Option<String>,
     pub keys: Option<Vec<String>>,
     pub repository_id: Option<String>,
+    /// Of the repository.
+    pub branch: Option<String>,
     pub path: Option<String>,
     pub version: Option<String>,
     pub parameters: Option<Map<String, Value>>,

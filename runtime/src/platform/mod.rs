@@ -159,19 +159,21 @@ impl Platform {
             return Ok(Some(Arc::new(FolderContents(Arc::new(RemoteFolder::new(spool, dataset))))));
         }
         let is_plain_name = name == dataset.handle.as_str();
-        match RemoteTable::open(spool, name, &dataset.keys) {
-            Ok(table) => Ok(Some(Arc::new(table))),
-            // The wording is not promised, so the row count is asked as well.
-            Err(failure)
-                if failure.status() == Some(400)
-                    && (failure.says("no table yet")
-                        || (is_plain_name
-                            && self.shared.directory.summary(Family::Datasets, &dataset.id)?.num_rows
-                                == Some(0))) =>
-            {
-                Ok(None)
-            }
-            Err(failure) => Err(failure).in_dataset(&dataset.handle),
+        let failure = match RemoteTable::open(spool, name, &dataset.keys) {
+            Ok(table) => return Ok(Some(Arc::new(table))),
+            Err(failure) if failure.status() != Some(400) => return Err(failure).in_dataset(&dataset.handle),
+            // As the vendor's client tells it. The wording is not promised, so the row count is asked as well.
+            Err(failure) if failure.says("no table yet") => return Ok(None),
+            Err(failure) if !is_plain_name => return Err(failure).in_dataset(&dataset.handle),
+            Err(failure) => Error::from(failure).in_dataset(&dataset.handle),
+        };
+        match self.shared.directory.summary(Family::Datasets, &dataset.id)?.num_rows {
+            Some(0) => Ok(None),
+            Some(_) => Err(failure),
+            None => Err(failure.with_note(
+                "The platform does not know its number of rows, so Lakeform cannot tell whether it was ever written. \
+                 If it was not, write it once there.",
+            )),
         }
     }
 

@@ -15,6 +15,8 @@ pub(super) struct RemoteModel {
     pub id: String,
     pub folder: PathBuf,
     pub repository_id: Option<String>,
+    /// Of the repository.
+    pub branch: Option<String>,
     version: Option<String>,
     card: ModelCard,
 }
@@ -35,7 +37,7 @@ impl Platform {
                 ..ModelCard::default()
             };
             let (id, folder, version) = (entry.model_id.clone(), entry.path.clone(), entry.version.clone());
-            return Ok(Some(RemoteModel { id, folder, repository_id: None, version, card }));
+            return Ok(Some(RemoteModel { id, folder, repository_id: None, branch: None, version, card }));
         }
         let Some(listed) = listed else {
             return Ok(None);
@@ -52,6 +54,7 @@ impl Platform {
             id: listed.id,
             folder,
             repository_id: listed.repository_id,
+            branch: listed.branch,
             version: listed.version,
             card,
         }))

@@ -83,6 +83,16 @@ fn convert(values: &Series, to: &DataType) -> PolarsResult<Series> {
             }
             values.strict_cast(to)
         }
+        (DataType::Datetime(TimeUnit::Nanoseconds, _), DataType::Datetime(TimeUnit::Microseconds, _)) => {
+            if values.datetime()?.physical().iter().flatten().any(|ticks| ticks % 1000 != 0) {
+                let problem = error!(
+                    InvalidData,
+                    "`{name}` has nanoseconds, and is to be kept in microseconds; round it with `dt().truncate`"
+                );
+                return Err(through_polars(problem));
+            }
+            values.strict_cast(to)
+        }
         _ => values.strict_cast(to),
     }
 }

@@ -11,7 +11,7 @@ mod types;
 use std::fmt;
 use std::sync::Arc;
 
-use polars::prelude::{ArrowField, ArrowSchema, CompatLevel, DataType, Field, Schema};
+use polars::prelude::{ArrowField, ArrowSchema, CompatLevel, DataType, Field, Schema, TimeUnit, TimeZone};
 use polars_arrow::datatypes::ArrowDataType;
 use serde::{Deserialize, Serialize};
 
@@ -155,15 +155,30 @@ fn stored_type(dtype: &DataType) -> DataType {
         Float16 => Float32,
         Categorical(..) | Enum(..) => String,
         BinaryOffset => Binary,
-        Datetime(polars::prelude::TimeUnit::Milliseconds, zone) => {
-            Datetime(polars::prelude::TimeUnit::Microseconds, zone.clone())
-        }
+        Datetime(TimeUnit::Milliseconds, zone) => Datetime(TimeUnit::Microseconds, zone.clone()),
         List(element) | Array(element, _) => List(Box::new(stored_type(element))),
         Struct(fields) => Struct(
             fields.iter().map(|field| Field::new(field.name.clone(), stored_type(&field.dtype))).collect(),
         ),
         other => other.clone(),
     }
+}
+
+/// The same instants, with UTC for every zone.
+pub(crate) fn in_utc(dtype: &DataType) -> DataType {
+    dtype.clone().map_leaves(&mut |leaf| match leaf {
+        DataType::Datetime(unit, Some(_)) => DataType::Datetime(unit, Some(TimeZone::UTC)),
+        other => other,
+    })
+}
+
+/// Microseconds for nanoseconds, and a decimal for 128 bits. These do not hold every value.
+pub(crate) fn nearest_in_iceberg(dtype: &DataType) -> DataType {
+    dtype.clone().map_leaves(&mut |leaf| match leaf {
+        DataType::Int128 | DataType::UInt128 => DataType::Decimal(38, 0),
+        DataType::Datetime(TimeUnit::Nanoseconds, zone) => DataType::Datetime(TimeUnit::Microseconds, zone),
+        other => other,
+    })
 }
 
 /// A schema on one line, for messages.

@@ -11,7 +11,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
-use polars::prelude::{CompatLevel, FileWriteFormat, IdxSize, IpcWriterOptions, LazyFrame};
+use polars::prelude::{IdxSize, LazyFrame};
 use serde::Deserialize;
 
 use super::reply::{self, Refusal, Reply, blocking};
@@ -137,15 +137,16 @@ fn copy_whole(
 fn encode(all: &LazyFrame, format: Format, cap: Option<IdxSize>, path: &Path) -> Result<bool> {
     let rows = cap.map_or_else(|| all.clone(), |cap| all.clone().limit(cap));
     let is_truncated = |written: u64| match cap {
-        Some(cap) if written == u64::from(cap) => Ok(engine::count(all.clone().slice(cap.into(), 1))? > 0),
+        Some(cap) if written as usize == cap as usize => {
+            Ok(engine::count(all.clone().slice(written as i64, 1))? > 0)
+        }
         _ => Result::<_>::Ok(false),
     };
     if let Format::Pyarrow = format {
         // In Iceberg's types, as the platform would answer.
         let given = engine::schema_of(&rows)?;
         let rows = conform(rows, &given, &TableSchema::new(&given, &[], None)?.stored()?);
-        let options = IpcWriterOptions { compat_level: CompatLevel::oldest(), ..Default::default() };
-        engine::run_sinks(vec![engine::sink_file(rows, path, FileWriteFormat::Ipc(options))?])?;
+        engine::write_ipc(rows, path)?;
         return is_truncated(if cap.is_some() { engine::count(engine::scan_ipc(path)?)? } else { 0 });
     }
     let mut out = BufWriter::new(File::create(path)?);

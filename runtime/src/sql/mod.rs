@@ -17,6 +17,9 @@ pub(crate) fn select_whole(table: &str, columns: &[impl AsRef<str>]) -> String {
     let quoted: Vec<_> =
         columns.iter().map(|name| format!("\"{}\"", name.as_ref().replace('"', "\"\""))).collect();
     let selection = if quoted.is_empty() { "*".to_owned() } else { quoted.join(", ") };
-    // A `LIMIT` lifts the server's cap. This is the most rows that Polars can hold.
-    format!("SELECT {selection} FROM '{table}' LIMIT {}", u32::MAX)
+    // A `LIMIT` lifts the server's cap. This is the most rows that a frame can hold.
+    format!(
+        "SELECT {selection} FROM '{table}' LIMIT {}",
+        (polars::prelude::IdxSize::MAX as usize).min(i64::MAX as usize)
+    )
 }

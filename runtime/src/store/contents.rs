@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
+use polars::prelude::{DataFrame, IdxSize, IntoLazy, LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Described, FileList, Folder, ModelCard, ModelPlace};
@@ -42,7 +42,7 @@ pub(crate) trait Contents: Send + Sync {
 
     /// The first rows, fetched without the others.
     fn head(&self, rows: u32) -> Result<LazyFrame> {
-        Ok(self.scan(&[])?.limit(rows))
+        Ok(self.scan(&[])?.limit(rows as IdxSize))
     }
 
     /// The number of rows, without reading them where the store knows it.
@@ -75,6 +75,11 @@ pub(crate) trait Contents: Send + Sync {
     /// The field ids and keys that the store keeps for a table.
     fn recorded_schema(&self) -> Option<Arc<TableSchema>> {
         None
+    }
+
+    /// Whether its first rows were kept in Iceberg's nearest types, so that later rows must follow.
+    fn has_only_iceberg_types(&self) -> bool {
+        false
     }
 
     fn model_card(&self) -> Option<ModelCard> {

@@ -1,6 +1,4 @@
-//! JSON, Excel, Arrow and compression, in and out.
-
-use std::process::Command;
+//! JSON, Arrow and compression, in and out.
 
 use lakeform::prelude::*;
 
@@ -90,42 +88,4 @@ fn every_exported_format_comes_back_the_same() {
         assert_refused(name, &whole[..whole.len() - 9], &[name]);
     }
     assert_refused("in.arrows", &stream[..stream.len() - 20], &["in.arrows"]);
-    project.run("export t.t out.xlsx").failed(2, &["Excel is read and not written"]);
-}
-
-#[test]
-fn formulas_are_escaped_on_request() -> Result<()> {
-    let project = Project::new();
-    project.client().write(
-        "t.t",
-        df!("=name" => ["=1+1", "@x", "a=b"], "n" => [-1, 2, 3]),
-        WriteMode::Replace,
-    )?;
-    project.ok("export t.t plain.csv");
-    project.ok("export t.t safe.csv --escape-formulas");
-    assert_eq!(std::fs::read_to_string(project.path("plain.csv"))?, "=name,n\n=1+1,-1\n@x,2\na=b,3\n");
-    assert_eq!(std::fs::read_to_string(project.path("safe.csv"))?, "'=name,n\n'=1+1,-1\n'@x,2\na=b,3\n");
-    Ok(())
-}
-
-#[test]
-#[ignore = "needs Python"]
-fn a_sheet_gives_the_table_of_the_clean_file() {
-    let project = Project::new();
-    let script = workspace().join("tests/python/write_workbooks.py");
-    Finished::of(Command::new(python_tool("python")).arg(script).arg(project.path(""))).succeeded();
-    let clean = import(
-        "id,zip,amount,day,at,time,paid,note\n\
-         1,00501,1.234,2024-01-31,2024-01-31 10:30,10:30,true,\"a \"\"b\"\",\nc\"\n\
-         2,10001,,2024-02-01,2024-02-01 00:00,00:00:09,false,\n",
-    );
-    for arguments in ["plain.xlsx", "offset.xlsx", "mac.xlsx", "text.xlsx", "later.xlsx --sheet orders"] {
-        project.ok(&format!("import t.t {arguments} --mode replace"));
-        assert_same(&project.client().read("t.t").unwrap(), &clean);
-    }
-    assert_mentions(&project.run("import t.first later.xlsx").stderr, &["sheet `Notes`", "`Orders`"]);
-    project.run("import t.bad later.xlsx --sheet ordres").failed(2, &["did you mean `Orders`"]);
-    project.run("import t.bad formula.xlsx").failed(1, &["row 2, column 2", "never calculated"]);
-    project.run("import t.bad far.xlsx").failed(1, &["200 million cells"]);
-    project.run("import t.bad plain.xlsx --type id=date").failed(1, &["line 2: column `id`"]);
 }

@@ -1,11 +1,17 @@
 //! Files in and out.
 
+mod cases;
 mod csv;
+mod dialects;
+mod exports;
+mod folders;
+mod foreign;
 mod formats;
 mod loading;
 mod properties;
 mod real_data;
 mod saved;
+mod workbooks;
 
 use std::io::Write;
 
@@ -42,6 +48,14 @@ fn read_table(name: &str, content: impl AsRef<[u8]>, options: &ReadOptions) -> R
     let client = Client::temporary()?;
     client.write_files("t.files", [(name, content)], WriteMode::Replace)?;
     client.view("t.files")?.filesystem().read_table(name, options)
+}
+
+/// Runs a script of `tests/python` in the project's folder, and returns what it printed.
+#[track_caller]
+fn python(project: &Project, script: &str, arguments: &[&str]) -> String {
+    let mut command = std::process::Command::new(python_tool("python"));
+    command.arg(workspace().join("tests/python").join(script)).args(arguments);
+    Finished::of(command.current_dir(project.path(""))).succeeded()
 }
 
 fn gzip(text: &str) -> Vec<u8> {

@@ -130,7 +130,7 @@ fn what_is_ambiguous_names_the_column_and_the_option_that_settles_it() -> Result
     assert_eq!(integers(&import_as("in.csv", "1,2\n3,4\n", "--no-header").0, "column_2"), [2, 4]);
 
     let russian = b"city\n\xcc\xee\xf1\xea\xe2\xe0\n";
-    assert_refused("in.csv", russian, &["line 2", "--encoding"]);
+    assert_mentions(&import_as("in.csv", russian, "").1, &["windows-1251", "--encoding"]);
     assert_same(&import_as("in.csv", russian, "--encoding cp1251").0, &df!("city" => ["Москва"])?);
     assert_refused("in.csv", ["a\né\n".as_bytes(), b"\xe9\n"].concat(), &["line 3", "not UTF-8"]);
     Ok(())

@@ -35,6 +35,39 @@ fn publishing_copies_no_data_and_a_vacuum_respects_it() {
 }
 
 #[test]
+fn each_version_follows_the_last_and_says_what_changed() {
+    let project = Project::new();
+    let (client, mut versions) = (project.client(), Vec::new());
+    let mut record = |operation: &str| {
+        let metadata: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(publish(&project, "p.t")).unwrap()).unwrap();
+        let snapshot = &metadata["snapshots"][0];
+        assert_eq!(snapshot["summary"]["operation"], operation);
+        assert_eq!(
+            snapshot["parent-snapshot-id"],
+            versions.last().cloned().unwrap_or(serde_json::Value::Null)
+        );
+        versions.push(snapshot["snapshot-id"].clone());
+        assert_eq!([&snapshot["sequence-number"], &metadata["last-sequence-number"]], [versions.len(); 2]);
+        assert!(
+            [&metadata["location"], &snapshot["manifest-list"]]
+                .iter()
+                .all(|path| path.as_str().unwrap().starts_with("file:///"))
+        );
+    };
+    for ids in [[1], [2]] {
+        append(&client, "p.t", ids);
+        record("append");
+    }
+    project.ok("compact p.t");
+    record("replace");
+    overwrite(&client, "p.t", [3]);
+    record("overwrite");
+    overwrite(&client, "p.t", []);
+    record("delete");
+}
+
+#[test]
 fn what_iceberg_cannot_hold_is_refused_by_column() -> Result<()> {
     let project = Project::new();
     let client = project.client();
@@ -66,7 +99,7 @@ fn rows(ids: Range<i64>, note: &str) -> LazyFrame {
         id().cast(DataType::Int8).alias("tiny"),
         id().gt(lit(2)).alias("flag"),
         id().cast(DataType::Date).alias("day"),
-        moment(TimeUnit::Microseconds, Some(TimeZone::UTC)).alias("at"),
+        moment(TimeUnit::Microseconds, TimeZone::opt_try_new(Some("Asia/Kathmandu")).unwrap()).alias("at"),
         moment(TimeUnit::Milliseconds, None).alias("local"),
         maybe(concat_list([id(), id() + lit(1)]).unwrap()).alias("pair"),
         maybe(as_struct(vec![id().alias("x"), concat_list([lit(note)]).unwrap().alias("tags")]))

@@ -102,6 +102,42 @@ fn an_environment_renames_projects_and_never_writes_outside_them() {
 }
 
 #[test]
+fn no_statement_of_an_environment_names_a_table_of_production() {
+    let (served, laptop) = (Served::new(), Project::new());
+    ["app.users", "app_dev.users"].into_iter().for_each(|table| append(&served.lake(), table, [1]));
+    laptop.write("lakeform.toml", "[env.dev]\napp = \"app_dev\"\n");
+    let proxy = Proxy::passing(&served.url);
+    // `%` is a table, which must be renamed.
+    let sent = |statement: &str| {
+        let mut sql =
+            laptop.command(&["sql", &statement.replace('%', "'app.users'"), "--platform", "--env", "dev"]);
+        let ran = Finished::of(sql.env("GWENLAKE_BASE_URL", &proxy.url).env("GWENLAKE_API_KEY", TOKEN));
+        (proxy.take().iter().find_map(Request::sql), ran)
+    };
+    for statement in [
+        "SELECT * FROM (% a JOIN % b USING (id))",
+        "SELECT * FROM % a, % b WHERE 'x' IS DISTINCT FROM 'app.absent' AND 'y' IN ('z', 'app.users')",
+        "WITH a AS (FROM %) SELECT (SELECT max(id) FROM %) FROM a",
+        "SELECT * FROM % PIVOT (count(id) FOR id IN (1))",
+        "DESCRIBE %",
+    ] {
+        assert_eq!(sent(statement).0, Some(statement.replace('%', "'app_dev.users'")));
+    }
+    for statement in [
+        "PIVOT % ON id",
+        "SUMMARIZE %",
+        "SELECT * FROM (SUMMARIZE %)",
+        "SELECT * FROM query_table(%)",
+        "SELECT * FROM \"app.users\"",
+        "SELECT * FROM app.users",
+    ] {
+        let (statement, ran) = sent(statement);
+        assert_eq!(statement, None);
+        ran.failed(2, &["`--env`"]);
+    }
+}
+
+#[test]
 fn a_branch_reads_and_counts_its_own_rows_and_no_file_lands_on_the_trunk() -> Result<()> {
     let served = Served::new();
     let (trunk, branch) = (served.client(), served.client().on_branch("dev")?);

@@ -39,9 +39,7 @@ fn the_first_credential_that_is_set_wins() {
     let base = ("GWENLAKE_BASE_URL", api.url.as_str());
     list(&home, &[], &[base]).failed(1, &["no credentials"]);
     home.write(".gwenlake/credentials", "[default]\ntokn = a-secret\n");
-    assert!(
-        !list(&home, &[], &[base]).failed(2, &["line 2", "did you mean `token`"]).stderr.contains("a-secret")
-    );
+    assert!(!list(&home, &[], &[base]).failed(2, &["did you mean `token`"]).stderr.contains("a-secret"));
     let file = format!(
         "\u{feff}# keys\r\n[default]\r\nTOKEN: from-default\r\nhost = {0}\r\n[work]\r\ntoken = from=work\r\nbase_url = {0}\r\n",
         api.url
@@ -62,6 +60,30 @@ fn the_first_credential_that_is_set_wins() {
         r#"None Some("jwt")"#
     );
     list(&home, &["--profile", "wrok"], &[base, key]).failed(2, &["did you mean `work`?"]);
+}
+
+#[test]
+fn the_file_is_read_as_python_reads_it() {
+    let (api, home) = (empty_platform(0), Project::new());
+    let inherited =
+        format!("[DEFAULT]\nbase_url = {}\ntoken = inherited\ntoken_uri = another tool's\n", api.url);
+    home.write(
+        ".gwenlake/credentials",
+        inherited + "[default]\n[own]\ntoken = a#b;c%%d\nnote = two\n  token = lines\n",
+    );
+    for (flags, token) in [(&[][..], "inherited"), (&["--profile", "own"], "a#b;c%d")] {
+        list(&home, flags, &[("GWENLAKE_BASE_URL", &api.url)]).succeeded();
+        assert_eq!(api.take()[0].header("authorization"), Some(&*format!("Bearer {token}")));
+    }
+    for text in ["token = a-secret\n", "[default]\na-secret\n", "[default\ntoken = a-secret"] {
+        home.write(".gwenlake/credentials", text);
+        assert!(
+            !list(&home, &[], &[("GWENLAKE_BASE_URL", &api.url)])
+                .failed(2, &["credentials"])
+                .stderr
+                .contains("a-secret")
+        );
+    }
 }
 
 #[test]

@@ -221,3 +221,87 @@ fn a_connection_is_listed_in_pages_and_read_in_ranges_or_whole() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn only_types_that_iceberg_has_go_up() -> Result<()> {
+    let served = Served::new();
+    let zone = TimeZone::opt_try_new(Some("Asia/Kathmandu"))?;
+    let rows = |ticks: i64, wide: i128| {
+        let at = lit(ticks).cast(DataType::Datetime(TimeUnit::Nanoseconds, zone.clone()));
+        let wide = lit(Series::new("wide".into(), [wide]));
+        with_ids([1]).lazy().with_columns([at.alias("at"), wide, lit(NULL).alias("nothing")])
+    };
+    let client = served.client();
+    assert_fails(
+        client.write("p.t", rows(1001, 1), WriteMode::Append),
+        ErrorKind::InvalidData,
+        &["`at` has nanoseconds"],
+    );
+    assert!(
+        client
+            .write("p.t", rows(1000, i128::MAX), WriteMode::Append)
+            .unwrap_err()
+            .to_string()
+            .contains("wide")
+    );
+    assert_fails(served.lake().read("p.t"), ErrorKind::NotFound, &[]);
+    for _ in 0..2 {
+        client.write("p.t", rows(2000, 1 << 100), WriteMode::Append)?;
+    }
+    let held = served.lake().read("p.t")?;
+    let instant = DataType::Datetime(TimeUnit::Microseconds, Some(TimeZone::UTC));
+    assert_eq!(held.dtypes(), [DataType::Int64, instant, DataType::Decimal(38, 0), DataType::String]);
+    assert_eq!(integers(&held, "at"), [2, 2]);
+    assert_eq!(held["wide"].cast(&DataType::Int128)?.i128()?.get(1), Some(1 << 100));
+    Ok(())
+}
+
+#[test]
+fn an_empty_reply_is_a_table_with_no_columns() {
+    let server = Proxy::to("", |_| Some(Reply::new(200, "application/octet-stream", "")));
+    assert_eq!(Project::new().remote(&server.url, "sql SELECT(1) --json").json(), json!([]));
+}
+
+#[test]
+fn an_unknown_row_count_never_passes_for_an_unwritten_table() {
+    let served = Served::new();
+    append(&served.lake(), "p.t", [1]);
+    let proxy = Proxy::to(&served.url, |request| {
+        Some(match request.sql() {
+            Some(_) => Reply::error(400, "reworded"),
+            None if request.is("GET", "/summary") => {
+                request.forward().edited(|summary| summary["num_rows"] = json!(null))
+            }
+            None => request.forward(),
+        })
+    });
+    assert_mentions(
+        &client_of(&proxy.url).read("p.t").unwrap_err().to_string(),
+        &["reworded", "cannot tell whether"],
+    );
+}
+
+#[test]
+fn a_model_s_artifacts_go_to_the_branch_of_its_card() -> Result<()> {
+    let [server, laptop] = [(); 2].map(|()| Project::running(env!("CARGO_BIN_EXE_example-cookbook")));
+    server.write("lakeform.toml", "[models.'web.spend_model']\nepochs = 1\nlearning_rate = 0.1\n");
+    server.client().write(
+        "web.visits_clean",
+        df!("minutes" => [1.0], "spend" => [2.0]),
+        WriteMode::Replace,
+    )?;
+    server.ok("build fit --only");
+    let served = Served::of(server, &[]);
+    let proxy = Proxy::to(&served.url, |request| {
+        let on_branch = |cards: &mut serde_json::Value| each(cards, |card| card["branch"] = json!("release"));
+        Some(if request.is("GET", "/mlmodels?") {
+            request.forward().edited(on_branch)
+        } else {
+            request.forward()
+        })
+    });
+    laptop.remote(&proxy.url, "build fit --only").succeeded();
+    let commit = proxy.take().into_iter().find(|request| request.is("POST", "/commit")).unwrap();
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&commit.body).unwrap()["ref"], "release");
+    Ok(())
+}

@@ -40,6 +40,7 @@ fn on_spark(master: &str) -> String {
         "executor.memory=600m",
         "scheduler.minRegisteredResourcesRatio=1",
         "cores.max=2",
+        "lakeform.test=a-secret\\é",
     ];
     format!("--spark {master} {}", settings.map(|setting| format!("--spark-conf spark.{setting}")).join(" "))
 }
@@ -97,6 +98,14 @@ fn a_cluster_gives_the_rows_of_one_machine_whatever_is_killed() {
 
     let history = spread.ok("history s.named");
     let (mut coordinator, task) = held_build(&spread, &flags);
+    let command_lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
+    let command_lines: Vec<String> =
+        command_lines.map(|line| String::from_utf8_lossy(&line).into_owned()).collect();
+    let mut submits = command_lines.iter().filter(|line| line.contains("SparkSubmit")).peekable();
+    assert!(submits.peek().is_some() && submits.all(|line| !line.contains("a-secret")));
     coordinator.kill().unwrap();
     coordinator.wait().unwrap();
     wait_until("the task has ended too", || process(&task).is_none());

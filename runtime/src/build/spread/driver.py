@@ -6,6 +6,7 @@ It reads its settings and then one request a line, and answers each with a line.
 import json
 import os
 import queue
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -101,18 +102,44 @@ def run(spark: Any, program: tuple[str, bool], request: dict[str, Any]) -> dict[
     return {"failure": failures.value[0]} if failures.value else {"reports": collected}
 
 
+def escaped(text: str) -> str:
+    """As a Java properties file spells any character."""
+    units = text.encode("utf-16-be").hex()
+    return "".join(f"\\u{units[at : at + 4]}" for at in range(0, len(units), 4))
+
+
+def take_default_properties(arguments: list[str]) -> bytes:
+    """The file that Spark would have read, since it reads only one. One that `arguments` names is taken out."""
+    from pyspark.find_spark_home import _find_spark_home
+
+    if "--properties-file" in arguments[:-1]:
+        at = arguments.index("--properties-file")
+        del arguments[at]
+        return Path(arguments.pop(at)).read_bytes()
+    usual = Path(os.environ.get("SPARK_CONF_DIR") or f"{_find_spark_home()}/conf", "spark-defaults.conf")
+    return usual.read_bytes() if usual.is_file() else b""
+
+
 def start(settings: dict[str, Any]) -> Any:
     if home := os.environ.get("SPARK_HOME"):
         sys.path += [f"{home}/python", *map(str, Path(home).glob("python/lib/py4j-*.zip"))]
     try:
         from pyspark import SparkConf, SparkContext
+        from pyspark.java_gateway import launch_gateway
     except ImportError:
         message = f"{sys.executable} has no `pyspark`; install it, or set PYSPARK_PYTHON or SPARK_HOME"
         raise RuntimeError(message) from None
     defaults = [("spark.app.name", "lakeform"), ("spark.ui.showConsoleProgress", "false")]
-    spark = SparkContext(
-        conf=SparkConf().setAll([*defaults, *map(tuple, settings["settings"])]).setMaster(settings["master"])
-    )
+    pairs = [*defaults, *map(tuple, settings["settings"]), ("spark.master", settings["master"])]
+    # PySpark would put the settings, which may be secrets, on the command line of `spark-submit`.
+    arguments = shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell"))
+    with tempfile.NamedTemporaryFile(suffix=".properties") as private:
+        private.write(take_default_properties(arguments) + b"\n\n")
+        private.writelines(f"{escaped(key)}={escaped(value)}\n".encode() for key, value in pairs)
+        private.flush()
+        os.environ["PYSPARK_SUBMIT_ARGS"] = shlex.join(["--properties-file", private.name, *arguments])
+        gateway = launch_gateway()
+    spark = SparkContext(gateway=gateway, conf=SparkConf().setAll(pairs))
     if settings["is_sent"]:
         spark.addFile(Path(settings["program"]).as_uri())
     return spark

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 
 use crate::formats::ReadOptions;
@@ -37,6 +38,12 @@ pub(in crate::cli) struct Reading {
     /// One character, `tab` or `space`
     #[arg(long, value_name = "CHAR")]
     separator: Option<String>,
+    /// The character around a field, or `none` [default: "]
+    #[arg(long, value_name = "CHAR")]
+    quote: Option<String>,
+    /// The character that makes text of a quote, a separator or a line break, such as \
+    #[arg(long, value_name = "CHAR")]
+    escape: Option<char>,
     /// Such as windows-1251 or shift_jis
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -64,6 +71,9 @@ pub(in crate::cli) struct Reading {
     /// The sheet of a workbook [default: its first]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// Whether key=value folders add columns [default: to a new dataset, or one that has them]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    folder_columns: Option<bool>,
 }
 
 fn column_and_type(text: &str) -> Result<(String, String), &'static str> {
@@ -73,30 +83,20 @@ fn column_and_type(text: &str) -> Result<(String, String), &'static str> {
 
 impl From<Reading> for ReadOptions {
     fn from(given: Reading) -> Self {
-        let Reading {
-            separator,
-            encoding,
-            null,
-            types,
-            date_format,
-            decimal,
-            skip_rows,
-            skip_footer,
-            no_header,
-            sheet,
-        } = given;
-        let types = types.into_iter().collect();
         Self {
-            separator,
-            encoding,
-            null,
-            types,
-            date_format,
-            decimal,
-            skip_rows,
-            skip_footer,
-            no_header,
-            sheet,
+            separator: given.separator,
+            quote: given.quote,
+            escape: given.escape,
+            encoding: given.encoding,
+            null: given.null,
+            types: given.types.into_iter().collect(),
+            date_format: given.date_format,
+            decimal: given.decimal,
+            skip_rows: given.skip_rows,
+            skip_footer: given.skip_footer,
+            no_header: given.no_header,
+            sheet: given.sheet,
+            folder_columns: given.folder_columns,
         }
     }
 }
@@ -123,9 +123,12 @@ pub(in crate::cli) struct ExportArguments {
     /// project.slug[:branch][@snapshot]
     #[arg(value_name = "HANDLE")]
     pub dataset: String,
-    /// A .parquet, .arrow, .csv, .tsv, .json or .jsonl file, text also with .gz or .zst; for a file dataset, a new folder
+    /// A .parquet, .arrow, .xlsx, .csv, .tsv, .json or .jsonl file, text also with .gz or .zst; - for standard output; for a file dataset, a new folder
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+    /// The format of standard output [default: csv]
+    #[arg(long, value_parser = ["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx"])]
+    pub format: Option<String>,
     /// Pass the rows through the column script in this file
     #[arg(long, value_name = "SCRIPT")]
     pub apply: Option<PathBuf>,

@@ -213,8 +213,11 @@ impl Layout {
     fn create(&self, folder: &Path) -> Result<OpenFile> {
         let path = folder.join(format!("{}.parquet", crate::disk::unique_name()));
         let file = HashedFile::create(&path).at(&path)?;
-        let writer =
-            FileWriter::new_with_parquet_schema(file, self.arrow.clone(), self.parquet.clone(), self.options);
+        // Here this leaves out only the column index, in which Polars calls a page with a NaN all null.
+        let options = WriteOptions { statistics: StatisticsOptions::empty(), ..self.options };
+        let mut labels = self.arrow.clone();
+        labels.iter_values_mut().for_each(label_as_utc);
+        let writer = FileWriter::new_with_parquet_schema(file, labels, self.parquet.clone(), options);
         Ok(OpenFile { path, writer, rows: 0, bytes_in_memory: 0 })
     }
 
@@ -224,5 +227,15 @@ impl Layout {
             bail!(Schema, "column `{}` is not in the plan's schema", column.name());
         };
         Ok(pages::encode(column, field, ty, self.options)?)
+    }
+}
+
+/// PyIceberg refuses a file whose Arrow schema names another zone.
+fn label_as_utc(field: &mut ArrowField) {
+    match &mut field.dtype {
+        ArrowDataType::Timestamp(_, Some(zone)) => *zone = "UTC".into(),
+        ArrowDataType::LargeList(element) => label_as_utc(element),
+        ArrowDataType::Struct(fields) => fields.iter_mut().for_each(label_as_utc),
+        _ => {}
     }
 }

@@ -22,6 +22,10 @@ pub(in crate::formats) struct Evidence {
     /// A bit for each of [`words::MISSING`].
     pub(super) missing_words: u32,
     pub(super) has_bare_value: bool,
+    /// The first text cell of a sheet that no number or date is spelt like, such as `1.10`.
+    pub(super) first_text_cell: Option<Example>,
+    /// A text cell ends in a zero that a number with a decimal comma would lose.
+    pub(super) has_padded_comma: bool,
     /// The first value that the two decimal marks, or the two date orders, read differently.
     pub(super) two_faced: Option<Example>,
 }
@@ -79,6 +83,21 @@ impl Evidence {
             self.has_bare_value |= !cell.is_quoted;
             let is_member = self.see_common(text, vocabulary) || self.see_any(text, vocabulary, &line);
             *(if is_member { &mut self.members } else { &mut self.strays }) += 1;
+        }
+    }
+
+    /// For a sheet's text cell, after [`Self::see`].
+    pub fn see_text_cell(&mut self, cell: Cell, vocabulary: &Vocabulary, line: impl Fn() -> u64) {
+        let text = cell.trimmed();
+        let is_text = || {
+            let is_missing = text.is_empty() || vocabulary.is_null(text) || words::missing(text).is_some();
+            let is_plain_number = text.parse::<f64>().is_ok_and(|number| number.to_string() == text);
+            let is_plain_date = text.get(..10).and_then(Moment::iso_date).is_some();
+            !(is_missing || is_plain_number || is_plain_date || numerals::non_finite(text).is_some())
+        };
+        self.has_padded_comma |= text.ends_with('0') && text.contains(',');
+        if self.first_text_cell.is_none() && is_text() {
+            self.first_text_cell = Some(Example { text: excerpt(text), line: line() });
         }
     }
 
@@ -188,8 +207,10 @@ impl Evidence {
         }
         self.strays += later.strays;
         self.missing_words |= later.missing_words;
+        self.has_padded_comma |= later.has_padded_comma;
         self.has_bare_value |= later.has_bare_value;
         self.first_member = self.first_member.take().or(later.first_member);
+        self.first_text_cell = self.first_text_cell.take().or(later.first_text_cell);
         self.two_faced = self.two_faced.take().or(later.two_faced);
     }
 }

@@ -53,7 +53,9 @@ impl Target {
 pub(in crate::formats) enum Habits {
     /// Quotes make text, and numbers have points.
     Json,
-    /// Separated by commas, or a workbook's: `1.234` and `1,234` are read as in English.
+    /// Quotes mark the text cells, which stay text unless an option says how to read them.
+    Sheet,
+    /// Separated by commas: `1.234` and `1,234` are read as in English.
     English,
     /// `1.234` has a fraction, and `1,234` could be either.
     Neutral,
@@ -103,7 +105,10 @@ pub(in crate::formats) fn settle(
     for (name, leaves) in &columns {
         let dtype = match leaves[0].1.target.fixed() {
             Some(fixed) => fixed.clone(),
-            None if leaves.iter().any(|(at, leaf)| is_text(leaf, files[*at].habits, votes[*at])) => {
+            None if leaves
+                .iter()
+                .any(|(at, leaf)| is_text(leaf, files[*at].habits, votes[*at], vocabulary)) =>
+            {
                 DataType::String
             }
             None => {
@@ -147,11 +152,16 @@ pub(in crate::formats) fn settle(
                     leaf.name
                 ));
             }
+            let has_number_cells = file.habits == Habits::Sheet && leaf.evidence.has_bare_value;
             settled.plans.push(ColumnPlan {
                 name: leaf.name.clone(),
                 dtype,
                 is_given: matches!(leaf.target, Target::Given(_)),
-                mark: vocabulary.mark.unwrap_or(DecimalMark::BOTH[chosen]),
+                mark: vocabulary.mark.unwrap_or(if has_number_cells {
+                    DecimalMark::Point
+                } else {
+                    DecimalMark::BOTH[chosen]
+                }),
                 order: vocabulary.order().unwrap_or(DateOrder::BOTH[chosen]),
                 vocabulary: vocabulary.clone(),
             });
@@ -188,11 +198,19 @@ fn only(possible: [bool; 2]) -> Option<usize> {
     (possible[0] != possible[1]).then_some(usize::from(possible[1]))
 }
 
-fn is_text(leaf: &Leaf, habits: Habits, votes: Votes) -> bool {
+fn is_text(leaf: &Leaf, habits: Habits, votes: Votes, vocabulary: &Vocabulary) -> bool {
     let evidence = &leaf.evidence;
     evidence.strays > 0
         || match evidence.family {
-            Family::Nothing | Family::Moments(..) | Family::Times => false,
+            Family::Nothing => false,
+            Family::Numbers(_) if habits == Habits::Sheet && vocabulary.mark.is_some() => false,
+            Family::Moments(..) if vocabulary.pattern.is_some() => false,
+            // A spreadsheet of another country leaves `1,5` as text.
+            Family::Numbers([None, _]) if habits == Habits::Sheet => {
+                evidence.has_bare_value || evidence.has_padded_comma
+            }
+            _ if habits == Habits::Sheet => !evidence.has_bare_value || evidence.first_text_cell.is_some(),
+            Family::Moments(..) | Family::Times => false,
             _ if habits == Habits::Json && !evidence.has_bare_value => true,
             // Beside numbers with points, `1,2` is a list.
             Family::Numbers([None, _]) => votes.marks[0],
@@ -203,6 +221,13 @@ fn is_text(leaf: &Leaf, habits: Habits, votes: Votes) -> bool {
 /// The place of the decimal mark or the date order to read a column with.
 fn reading(leaf: &Leaf, habits: Habits, votes: [Votes; 2]) -> Result<usize> {
     let Leaf { name, evidence, .. } = leaf;
+    // A number cell is spelt with a point, unless the options name the comma.
+    if habits == Habits::Sheet
+        && evidence.has_bare_value
+        && matches!(evidence.family, Family::Numbers([Some(_), _]))
+    {
+        return Ok(0);
+    }
     let (None, Some(example)) = (only(evidence.family.readings()), &evidence.two_faced) else {
         return Ok(only(evidence.family.readings()).unwrap_or(0));
     };
@@ -220,7 +245,7 @@ fn reading(leaf: &Leaf, habits: Habits, votes: [Votes; 2]) -> Result<usize> {
             "column `{name}` could have the day or the month first, as `{value}` on line {line}; say which with \
              `--date-format %d/%m/%Y` or `--date-format %m/%d/%Y`"
         ),
-        (None, Habits::English) => Ok(0),
+        (None, Habits::English | Habits::Sheet) => Ok(0),
         (None, Habits::Neutral) if value.contains('.') => Ok(0),
         (None, _) => bail!(
             InvalidData,
@@ -274,6 +299,16 @@ fn explain_text(name: &str, leaves: &[(usize, &Leaf)], files: &[Findings]) -> Op
         return Some(format!(
             "column `{name}` is text because of `{}` on line {} of {file}; if that means missing, pass it to `--null`",
             stray.text, stray.line
+        ));
+    }
+    let text_cell = leaves.iter().find_map(|(at, leaf)| {
+        let evidence = &leaf.evidence;
+        Some((&files[*at].file, evidence.first_text_cell.as_ref().filter(|_| evidence.has_bare_value)?))
+    });
+    if let Some((file, cell)) = text_cell.filter(|_| strays == 0) {
+        return Some(format!(
+            "column `{name}` is text because of the text cell `{}` on line {} of {file}; `--type` converts it",
+            cell.text, cell.line
         ));
     }
     let bits = leaves.iter().fold(0, |bits, (_, leaf)| bits | leaf.evidence.missing_words);

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memrchr2};
+use memchr::{memchr, memchr2_iter, memrchr2};
 
 use super::records::Syntax;
 use crate::error::{Result, bail};
@@ -77,12 +77,25 @@ impl Blocks {
     fn last_record_end(&self, bytes: &[u8], limit: usize) -> Option<usize> {
         let part = &bytes[..limit];
         let (mut end, mut outside_from, mut is_inside) = (None, 0, false);
+        let (mut after_closing, mut after_escaped) = (0, 0);
         let line_end =
-            |from: usize, to: usize| memrchr2(b'\n', b'\r', &part[from..to]).map(|at| from + at + 1);
-        for at in memchr_iter(b'"', part) {
-            if is_inside {
-                (is_inside, outside_from) = (false, at + 1);
-            } else if at == outside_from || self.syntax.opens_field(&part[..at]) {
+            |from: usize, to: usize| memrchr2(b'\n', b'\r', part.get(from..to)?).map(|at| from + at + 1);
+        let Syntax { quote, escape, .. } = self.syntax;
+        let marks = quote.or(escape).zip(escape.or(quote));
+        for at in marks.into_iter().flat_map(|(quote, escape)| memchr2_iter(quote, escape, part)) {
+            if at < after_escaped {
+                continue;
+            }
+            if Some(part[at]) == escape {
+                after_escaped = at + 1 + self.syntax.escaped_length(&bytes[at..]);
+                if !is_inside {
+                    (end, outside_from) = (line_end(outside_from, at).or(end), after_escaped);
+                }
+            } else if is_inside {
+                (is_inside, outside_from, after_closing) = (false, at + 1, at + 1);
+            } else if at == after_closing
+                || self.syntax.opens_field(&part[after_escaped..at]).unwrap_or(after_escaped == 0)
+            {
                 // Straight after a closing quote, this is the second half of a doubled one.
                 (is_inside, end) = (true, line_end(outside_from, at).or(end));
             }

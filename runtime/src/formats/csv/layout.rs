@@ -20,6 +20,8 @@ pub(super) struct Layout {
     pub title: Option<(u64, String)>,
     /// Every field has quotes, so `""` is the only way that it has to say missing.
     pub quotes_all: bool,
+    /// Why the header may be another line.
+    pub doubt: Option<String>,
 }
 
 /// A record that has some text.
@@ -38,6 +40,10 @@ impl Row {
 
     fn has_figure(&self) -> bool {
         self.cells.iter().any(|cell| is_figure(cell))
+    }
+
+    fn starts_with(&self, mark: &str) -> bool {
+        self.cells.first().is_some_and(|first| first.starts_with(mark))
     }
 }
 
@@ -82,28 +88,41 @@ impl Reading {
         widths.clone().rev().max_by_key(share).unwrap_or(1)
     }
 
+    /// Words over figures are what a header looks like.
+    fn heads_figures(&self, at: usize) -> bool {
+        let (row, below) = (&self.rows[at], &self.rows[at + 1..]);
+        row.filled().any(|column| {
+            let mut under =
+                below.iter().take(5).filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
+            !is_figure(&row.cells[column])
+                && under.clone().next().is_some()
+                && under.all(|cell| is_figure(cell))
+        })
+    }
+
+    /// Whether the rows above `header` may as well be the first of a single column.
+    fn may_be_one_column(&self, header: usize) -> bool {
+        header > 0
+            && !self.syntax.is_sheet
+            && self.rows[..header].iter().all(|title| title.cells.len() == 1 && !title.starts_with("#"))
+            && !self.heads_figures(header)
+    }
+
     /// The place of the header. Rows above it are passed over only if they cannot be the header.
     fn header(&self) -> usize {
         let width = self.width();
         let is_header = |at: usize| {
             let (above, row, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
             let filled = row.filled().count();
+            let heads_figures = self.heads_figures(at);
+            let is_comment = |title: &Row| {
+                title.starts_with("#") && (title.cells.len() != width || (heads_figures && !row.has_figure()))
+            };
             let is_title = |title: &Row| {
-                title.cells.first().is_some_and(|first| first.starts_with('#') && title.cells.len() != width)
+                is_comment(title)
                     || (title.filled().count() < filled
                         && (row.follows_gap || title.filled().count() * 3 <= filled * 2))
             };
-            // Words over figures are what a header looks like.
-            let heads_figures = row.filled().any(|column| {
-                let mut under = below
-                    .iter()
-                    .take(5)
-                    .filter_map(|row| row.cells.get(column))
-                    .filter(|cell| !cell.is_empty());
-                !is_figure(&row.cells[column])
-                    && under.clone().next().is_some()
-                    && under.all(|cell| is_figure(cell))
-            });
             let stands_alone =
                 |title: &Row| title.filled().count() == 1 && title.filled().next() <= row.filled().next();
             let is_prose = row.cells.iter().skip(1).all(|cell| cell.starts_with(' '));
@@ -111,7 +130,7 @@ impl Reading {
                 above.iter().all(|title| stands_alone(title) && (title.cells.len() == 1 || filled > 2));
             let is_sure = row.follows_gap && (above.iter().all(stands_alone) || !row.has_figure());
             (row.cells.len() == width || row.cells.len() + 1 == width)
-                && filled > 1
+                && (filled > 1 || (width == 1 && above.iter().all(is_comment)))
                 && above.iter().all(is_title)
                 && (heads_figures
                     || is_sure
@@ -159,6 +178,15 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
             line_end(start)
         };
     }
+    let is_placed = settings.given.skip_rows.is_some() || settings.given.no_header;
+    if !named.is_sheet && settings.given.skip_rows.is_none() {
+        let lines = std::iter::successors(Some(start), |at| Some(line_end(*at)));
+        let is_comment =
+            |at: usize| ["# ", "#\t", "##", "#\n", "#\r"].iter().any(|mark| text[at..].starts_with(mark));
+        // The last comment may be the header.
+        let last = lines.take_while(|at| is_comment(*at)).last().filter(|at| line_end(*at) < text.len());
+        start = last.map_or(start, |last| if settings.given.no_header { line_end(last) } else { last });
+    }
     // Of two that fit, the one that is rarer in values wins, so the last.
     let separators = match given {
         _ if named.is_sheet => vec![named.separator],
@@ -166,14 +194,24 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
         None if named.separator == b'\t' => vec![b',', b'|', b';', b'\t'],
         None => vec![b'|', b',', b';', b'\t'],
     };
-    let is_placed = settings.given.skip_rows.is_some() || settings.given.no_header;
     let mut readings: Vec<_> = separators
         .into_iter()
+        .filter(|separator| given.is_some() || ![named.quote, named.escape].contains(&Some(*separator)))
         .map(|separator| {
             let plain = Reading::of(text, start, Syntax { separator, ..named });
             let padded = Reading::of(text, start, Syntax { separator, skips_spaces: true, ..named });
             let reading = if !named.is_sheet && is_padded(text, &padded) { padded } else { plain };
-            let header = if is_placed { 0 } else { reading.header() };
+            let mut header = if is_placed { 0 } else { reading.header() };
+            // A table has no row of one field below its header.
+            if reading.may_be_one_column(header)
+                && reading.rows[header..]
+                    .iter()
+                    .rev()
+                    .skip(settings.given.skip_footer.unwrap_or(0))
+                    .any(|row| row.cells.len() == 1)
+            {
+                header = 0;
+            }
             let score = reading.score(header);
             ((score, !score.0 && separator == named.separator), header, reading)
         })
@@ -187,11 +225,11 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
     {
         return Err(failure);
     }
-    let Some((_, at, Reading { syntax, rows, failure })) =
-        readings.into_iter().max_by_key(|(score, ..)| *score)
-    else {
+    let Some((_, at, reading)) = readings.into_iter().max_by_key(|(score, ..)| *score) else {
         bail!(InvalidData, "it has no separator");
     };
+    let may_be_one_column = reading.may_be_one_column(at);
+    let Reading { syntax, rows, failure } = reading;
     let Some((first, body)) = rows.get(at..).and_then(<[Row]>::split_first) else {
         return Err(failure.unwrap_or_else(|| {
             crate::error::error!(InvalidData, "it is empty; a table needs at least a header line")
@@ -220,7 +258,22 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
         .split(['\r', '\n'])
         .map(|line| line.trim_matches([' ', '"', syntax.separator.into()]))
         .find(|line| !line.is_empty());
+    let name = excerpt(&first.cells.join(&char::from(syntax.separator).to_string()));
+    let doubt = if may_be_one_column {
+        Some(format!(
+            "`{name}` is read as the header, and the lines above it as titles; pass `--skip-rows {above}` if that is \
+             right, or a `--separator` that the file lacks if it has one column"
+        ))
+    } else if first.starts_with("# ") && !is_placed && !syntax.is_sheet {
+        Some(format!(
+            "`{name}` is read as the header; pass `--skip-rows {above}` if that is right, or `--skip-rows {}` if it is a comment",
+            above + 1
+        ))
+    } else {
+        None
+    };
     Ok(Layout {
+        doubt,
         syntax,
         header,
         start: if settings.given.no_header { first.start } else { first.end },

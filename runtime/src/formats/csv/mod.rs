@@ -31,7 +31,8 @@ pub(super) struct Surveyed {
     pub columns: Vec<(String, Evidence)>,
     pub habits: Habits,
     pub detected: Vec<String>,
-    pub warning: Option<String>,
+    /// The line of the first row.
+    pub first_line: u64,
 }
 
 #[derive(Clone)]
@@ -51,11 +52,16 @@ pub(super) fn survey(
     format: Format,
     settings: &Settings,
     progress: &Progress,
+    warn: &dyn Fn(String),
 ) -> Result<Surveyed> {
     let is_sheet = format == Format::Excel;
-    let named =
-        Syntax { separator: if format == Format::Tsv { b'\t' } else { b',' }, skips_spaces: false, is_sheet };
-    encoding::with_detected(source, if is_sheet { Some(UTF_8) } else { settings.encoding }, |encoding| {
+    let (quote, escape, given) = match is_sheet {
+        true => (Some(b'"'), None, Some(UTF_8)),
+        false => (settings.quote, settings.escape, settings.encoding),
+    };
+    let separator = if format == Format::Csv { b',' } else { b'\t' };
+    let named = Syntax { separator, quote, escape, skips_spaces: false, is_sheet };
+    encoding::with_detected(source, given, warn, |encoding| {
         let mut bytes = Vec::new();
         if encoding::open(source, encoding, &Progress::default())?
             .take(SAMPLE_BYTES)
@@ -80,7 +86,7 @@ pub(super) fn survey(
             footer_lines: settings.given.skip_footer.unwrap_or(0),
             kept: Vec::new(),
         };
-        file.survey(settings, progress)
+        file.survey(settings, progress, warn)
     })
 }
 
@@ -91,28 +97,47 @@ impl Delimited {
         Ok(Blocks::new(input, self.layout.syntax, self.first_line, self.footer_lines))
     }
 
-    fn survey(mut self, settings: &Settings, progress: &Progress) -> Result<Surveyed> {
+    fn survey(mut self, settings: &Settings, progress: &Progress, warn: &dyn Fn(String)) -> Result<Surveyed> {
         let (layout, vocabulary) = (self.layout.clone(), Vocabulary::of(settings));
         let (width, looks_for_total) = (layout.header.len(), settings.given.skip_footer.is_none());
+        let doubts_quotes = settings.given.quote.is_none() && !layout.syntax.is_sheet;
         let look = move |block: Block| {
+            let mut hiding_line = None;
             let (mut rows, mut seen) = (Rows::new(&block, &layout)?, vec![Evidence::default(); width]);
             while rows.advance()? {
                 for (column, evidence) in seen.iter_mut().enumerate() {
                     for (row, cell) in rows.column(column).enumerate() {
                         evidence.see(cell, &vocabulary, || rows.line(row));
                     }
+                    if layout.syntax.is_sheet {
+                        for (row, cell) in rows.column(column).enumerate().filter(|(_, cell)| cell.is_quoted)
+                        {
+                            evidence.see_text_cell(cell, &vocabulary, || rows.line(row));
+                        }
+                    }
+                }
+                if doubts_quotes && hiding_line.is_none() {
+                    hiding_line = rows.line_that_may_hide_rows();
                 }
                 if looks_for_total {
                     refuse_total(&rows)?;
                 }
             }
-            Ok((seen, rows.empty_rows()))
+            Ok((seen, rows.empty_rows(), hiding_line))
         };
-        let (mut all, mut empty_rows) = (vec![Evidence::default(); width], 0);
+        let (mut all, mut empty_rows, mut hiding_line) = (vec![Evidence::default(); width], 0, None);
         for part in parallel::map(self.blocks(progress)?, look) {
-            let (seen, empty) = part?;
+            let (seen, empty, line) = part?;
             all.iter_mut().zip(seen).for_each(|(all, seen)| all.merge(seen));
             empty_rows += empty;
+            hiding_line = hiding_line.or(line);
+        }
+        self.layout.doubt.iter().cloned().for_each(warn);
+        if let Some(line) = hiding_line {
+            warn(format!(
+                "a quote on line {line} joins lines that each look like a row; pass `--quote none` if they are rows, \
+                 or `--quote '\"'` if they are one value"
+            ));
         }
 
         // A field with no name and no values is only a stray separator, or a margin of the sheet.
@@ -132,19 +157,21 @@ impl Delimited {
         detected
             .extend((empty_rows > 0).then(|| format!("{} skipped", text::count(empty_rows, "empty row"))));
         let figure = given.iter().find(|name| is_figure(name)).filter(|_| settings.given.skip_rows.is_none());
+        if let Some(name) = figure {
+            warn(format!(
+                "a column is named `{}`; if the first line is a row, pass `--no-header`",
+                excerpt(name)
+            ));
+        }
         Ok(Surveyed {
-            warning: figure.map(|name| {
-                format!(
-                    "a column is named `{}`; if the first line is a row, pass `--no-header`",
-                    excerpt(name)
-                )
-            }),
+            first_line: self.first_line,
             columns: names
                 .into_iter()
                 .zip(&self.kept)
                 .map(|(name, at)| (name, std::mem::take(&mut all[*at])))
                 .collect(),
             habits: match self.layout.syntax.separator {
+                _ if self.layout.syntax.is_sheet => Habits::Sheet,
                 b',' => Habits::English,
                 b';' => Habits::Continental,
                 _ => Habits::Neutral,

@@ -3,7 +3,7 @@
 //! The tokenizer is our own because the available ones pad short rows, or accept an unclosed quote,
 //! or cannot tell `""` from an empty field. Each of those is a silent misread.
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr_iter, memchr2};
 
 use crate::error::{Result, bail};
 use crate::formats::cells::Cell;
@@ -13,6 +13,8 @@ pub(super) const MAX_COLUMNS: usize = 10_000;
 #[derive(Clone, Copy)]
 pub(super) struct Syntax {
     pub separator: u8,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
     /// Spaces follow each separator, and are no part of the field.
     pub skips_spaces: bool,
     /// The text was made from a sheet. Only a carriage return ends a line, so that lines are rows.
@@ -26,9 +28,23 @@ impl Syntax {
     }
 
     /// Whether a quote after `before` starts a field. Elsewhere it is a character, as in `5" disk`.
-    pub fn opens_field(self, before: &[u8]) -> bool {
+    /// `None` if `before` has nothing that tells.
+    pub fn opens_field(self, before: &[u8]) -> Option<bool> {
         let last = before.iter().rev().find(|byte| !(self.skips_spaces && **byte == b' '));
-        last.is_none_or(|byte| [self.separator, b'\n', b'\r'].contains(byte))
+        last.map(|byte| [self.separator, b'\n', b'\r'].contains(byte))
+    }
+
+    /// How many bytes the escape that starts `text` makes text of. Before any other it is itself, as in `\N`.
+    pub fn escaped_length(self, text: &[u8]) -> usize {
+        match text {
+            [first, ..] if Some(*first) != self.escape => 0,
+            [_, b'\r', b'\n', ..] => 2,
+            [_, b'\r' | b'\n', ..] => 1,
+            [_, next, ..] => {
+                usize::from([self.escape, self.quote, Some(self.separator)].contains(&Some(*next)))
+            }
+            _ => 0,
+        }
     }
 }
 
@@ -36,7 +52,7 @@ impl Syntax {
 enum Form {
     Bare,
     Quoted,
-    /// It had doubled quotes, so it lies in `unescaped`.
+    /// It had doubled quotes or escapes, so it lies in `unescaped`.
     Unescaped,
 }
 
@@ -102,8 +118,10 @@ impl<'a> Records<'a> {
             while self.syntax.skips_spaces && bytes.get(at) == Some(&b' ') {
                 at += 1;
             }
-            if bytes.get(at) == Some(&b'"') {
-                at = self.quoted(at + 1, self.spans.len() - before + 1)?;
+            if let Some(quote) = self.syntax.quote.filter(|quote| bytes.get(at) == Some(quote)) {
+                at = self.quoted(at + 1, quote, self.spans.len() - before + 1)?;
+            } else if self.syntax.escape.is_some() {
+                at = self.bare_with_escapes(at);
             } else {
                 let end = field_end(bytes, at, separator);
                 self.spans.push(Span { start: at as u32, end: end as u32, form: Form::Bare });
@@ -120,34 +138,66 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// Takes the field that begins at `start`, and returns where it ends.
+    fn bare_with_escapes(&mut self, start: usize) -> usize {
+        let (bytes, from) = (self.text.as_bytes(), self.unescaped.len());
+        let (mut piece, mut end) = (start, start);
+        while bytes.get(end).is_some_and(|byte| ![self.syntax.separator, b'\n', b'\r'].contains(byte)) {
+            let escaped = self.syntax.escaped_length(&bytes[end..]);
+            if escaped > 0 {
+                self.unescaped.push_str(&self.text[piece..end]);
+                piece = end + 1;
+            }
+            end += 1 + escaped;
+        }
+        self.push(start..end, piece, from, Form::Bare);
+        end
+    }
+
+    /// If `last_piece` is not the field's start, the pieces before it lie in `unescaped` from `from`.
+    #[inline]
+    fn push(&mut self, field: std::ops::Range<usize>, last_piece: usize, from: usize, form: Form) {
+        self.spans.push(if last_piece == field.start {
+            Span { start: field.start as u32, end: field.end as u32, form }
+        } else {
+            self.unescaped.push_str(&self.text[last_piece..field.end]);
+            Span { start: from as u32, end: self.unescaped.len() as u32, form: Form::Unescaped }
+        });
+    }
+
     /// Takes the field whose text begins at `start`, and returns where it ends.
-    fn quoted(&mut self, start: usize, field: usize) -> Result<usize> {
-        let bytes = self.text.as_bytes();
-        let (mut end, mut has_doubled) = (start, false);
+    fn quoted(&mut self, start: usize, quote: u8, field: usize) -> Result<usize> {
+        const WAYS_OUT: &str = "pass `--escape '\\'` if a backslash comes before a quote inside quotes, or \
+                                `--quote none` if quotes are plain text";
+        let (bytes, from) = (self.text.as_bytes(), self.unescaped.len());
+        let (mut piece, mut end) = (start, start);
         loop {
-            let Some(distance) = memchr(b'"', &bytes[end..]) else {
-                bail!(InvalidData, "a quote is never closed, in field {field}; is the file cut off?");
+            let Some(distance) = memchr2(quote, self.syntax.escape.unwrap_or(quote), &bytes[end..]) else {
+                bail!(
+                    InvalidData,
+                    "a quote is never closed, in field {field}; is the file cut off? If not, {WAYS_OUT}"
+                );
             };
             end += distance;
-            if bytes.get(end + 1) != Some(&b'"') {
-                break;
+            let escaped = match bytes[end] == quote {
+                true if bytes.get(end + 1) == Some(&quote) => 1,
+                true => break,
+                false => self.syntax.escaped_length(&bytes[end..]),
+            };
+            if escaped > 0 {
+                self.unescaped.push_str(&self.text[piece..end]);
+                piece = end + 1;
             }
-            (end, has_doubled) = (end + 2, true);
+            end += 1 + escaped;
         }
-        self.spans.push(if has_doubled {
-            let from = self.unescaped.len() as u32;
-            self.unescaped.push_str(&self.text[start..end].replace("\"\"", "\""));
-            Span { start: from, end: self.unescaped.len() as u32, form: Form::Unescaped }
-        } else {
-            Span { start: start as u32, end: end as u32, form: Form::Quoted }
-        });
+        self.push(start..end, piece, from, Form::Quoted);
         let separator = self.syntax.separator;
         let after =
             end + 1 + bytes[end + 1..].iter().take_while(|byte| **byte == b' ' && separator != b' ').count();
         if bytes.get(after).is_some_and(|byte| ![separator, b'\n', b'\r'].contains(byte)) {
             bail!(
                 InvalidData,
-                "text follows the closing quote of field {field}; write a quote inside quotes twice"
+                "text follows the closing quote of field {field}; write a quote inside quotes twice, {WAYS_OUT}"
             );
         }
         Ok(after)

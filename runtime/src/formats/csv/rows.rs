@@ -17,6 +17,8 @@ pub(super) struct Rows<'a> {
     starts: Vec<usize>,
     /// The start of the slab, and its line.
     anchor: (usize, u64),
+    /// The line after the slab.
+    next_line: u64,
     /// After this, the file has only blank lines.
     text_end: usize,
     empty_rows: u64,
@@ -32,6 +34,7 @@ impl<'a> Rows<'a> {
             records: Records::new(text, layout.syntax),
             starts: Vec::new(),
             anchor: (0, block.first_line),
+            next_line: block.first_line,
             text_end: if block.is_last { text.trim_end_matches(is_filler).len() } else { usize::MAX },
             empty_rows: 0,
         })
@@ -40,7 +43,7 @@ impl<'a> Rows<'a> {
     /// Reads the next slab. False at the end of the block.
     pub fn advance(&mut self) -> Result<bool> {
         let width = self.layout.header.len();
-        self.anchor = (self.records.position(), self.line_at(self.records.position()));
+        self.anchor = (self.records.position(), self.next_line);
         self.records.truncate(0);
         self.starts.clear();
         while !self.records.is_done() && self.records.len() < SLAB_FIELDS {
@@ -70,7 +73,26 @@ impl<'a> Rows<'a> {
                 );
             }
         }
+        self.next_line = self.line_at(self.records.position());
         Ok(!self.starts.is_empty())
+    }
+
+    /// The line of a row that spans several, each of which would be a whole row if quotes were text.
+    pub fn line_that_may_hide_rows(&self) -> Option<u64> {
+        let (width, separator) = (self.layout.header.len(), self.layout.syntax.separator);
+        // The last line of a file may have no end.
+        let line_ends = self.next_line - self.anchor.1 + u64::from(self.records.is_done());
+        if width == 1 || line_ends <= self.starts.len() as u64 {
+            return None;
+        }
+        let ends = self.starts.iter().skip(1).copied().chain([self.records.position()]);
+        let row = self.starts.iter().zip(ends).position(|(&start, end)| {
+            let lines = self.block.bytes[start..end].split(|byte| matches!(byte, b'\n' | b'\r'));
+            let mut lines = lines.filter(|line| line.iter().any(|byte| *byte != separator && *byte != b' '));
+            lines.clone().nth(1).is_some()
+                && lines.all(|line| memchr::memchr_iter(separator, line).count() + 1 == width)
+        })?;
+        Some(self.line(row))
     }
 
     #[inline]

@@ -1,13 +1,14 @@
 //! Builds columns, nested or not, from JSON values.
 
+use std::borrow::Cow;
+
 use polars::prelude::*;
 use polars_arrow::array::ListArray;
 use polars_arrow::bitmap::MutableBitmap;
 use polars_arrow::offset::Offsets;
-use serde_json::value::RawValue;
 
 use super::shape::Node;
-use super::value::{Text, Value};
+use super::value::{RawValue, Value};
 use crate::error::{Result, bail};
 use crate::formats::cells::{Cell, ColumnBuilder, ColumnPlan};
 
@@ -31,10 +32,10 @@ impl<'a> Fields<'a> {
         })
     }
 
-    pub fn push(&mut self, entries: &[(Text, &RawValue)]) -> Result<()> {
+    pub fn push(&mut self, entries: &[(Cow<str>, RawValue)]) -> Result<()> {
         let mut values = vec![None; self.builders.len()];
         for (name, value) in entries {
-            let Some(at) = self.nodes.get_index_of(&*name.0) else {
+            let Some(at) = self.nodes.get_index_of(&**name) else {
                 return changed();
             };
             values[at] = Some(*value);
@@ -67,14 +68,15 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn push(&mut self, raw: Option<&RawValue>) -> Result<()> {
+    fn push(&mut self, raw: Option<RawValue>) -> Result<()> {
         match (self, raw.map_or(Ok(Value::Null), Value::of)?) {
             (Self::Empty(count), _) => *count += 1,
             (Self::Leaf(column), Value::Null) => column.push_null(),
             (Self::Leaf(column), value) => {
                 let cell = match &value {
                     Value::Text(text) => Cell { text, is_quoted: true },
-                    _ => Cell { text: raw.map(RawValue::get).unwrap_or_default(), is_quoted: false },
+                    Value::Bare(text) => Cell { text, is_quoted: false },
+                    _ => Cell { text: raw.map_or("", |raw| raw.0), is_quoted: false },
                 };
                 column.extend(std::iter::once(cell)).map_err(|(_, error)| error)?;
             }
@@ -83,7 +85,7 @@ impl<'a> Builder<'a> {
                 validity.push(false);
             }
             (Self::List { elements, offsets, validity }, Value::List(values)) => {
-                values.iter().try_for_each(|value| elements.push(Some(value)))?;
+                values.iter().try_for_each(|value| elements.push(Some(*value)))?;
                 offsets.try_push(values.len())?;
                 validity.push(true);
             }

@@ -11,7 +11,7 @@ use polars::prelude::{DataFrame, IntoColumn, PlIndexMap};
 use self::build::Fields;
 use self::objects::{Object, Objects};
 use self::shape::{Looking, Node, Shape};
-use self::value::Value;
+use self::value::{RawValue, Value};
 use super::cells::{ColumnPlan, Leaf, Target, Vocabulary};
 use super::options::Settings;
 use super::source::{Progress, SourceFile};
@@ -29,16 +29,21 @@ pub(super) struct Surveyed {
     pub rows: u64,
 }
 
-pub(super) fn survey(source: &SourceFile, settings: &Settings, progress: &Progress) -> Result<Surveyed> {
-    encoding::with_detected(source, settings.encoding, |encoding| {
+pub(super) fn survey(
+    source: &SourceFile,
+    settings: &Settings,
+    progress: &Progress,
+    warn: &dyn Fn(String),
+) -> Result<Surveyed> {
+    encoding::with_detected(source, settings.encoding, warn, |encoding| {
         let (mut objects, vocabulary) =
             (Objects::new(encoding::open(source, encoding, progress)?), Vocabulary::of(settings));
         let mut looking = Looking { vocabulary: &vocabulary, line: 0, objects: 0, fields: 0 };
         let (mut shape, mut rows) = (Shape::Unknown, 0);
         while let Some(object) = objects.next()? {
             (looking.line, rows) = (object.line, rows + 1);
-            shape
-                .see(Value::of_object(&object)?, &mut looking)
+            Value::of(RawValue(&object.text))
+                .and_then(|row| shape.see(row, 0, &mut looking))
                 .about(format_args!("line {}", object.line))?;
         }
         let columns = if let Shape::Struct(columns) = shape { columns } else { PlIndexMap::default() };
@@ -91,7 +96,7 @@ impl Nested {
         Ok(parallel::map(std::iter::from_fn(move || batch().transpose()), move |batch: Vec<Object>| {
             let mut fields = Fields::new(&self.nodes, &plans)?;
             for object in &batch {
-                if let Value::Object(entries) = Value::of_object(object)? {
+                if let Value::Object(entries) = Value::of(RawValue(&object.text))? {
                     fields.push(&entries).about(format_args!("line {}", object.line))?;
                 }
             }

@@ -1,14 +1,18 @@
 //! Finds the objects of an array or of JSON Lines, one at a time, so that neither is held whole.
 
-use std::io::BufRead;
+use std::io::Read;
 
+use jiter::{Jiter, JiterErrorType, JsonErrorType};
+
+use super::value::{invalid, too_deep};
 use crate::error::{Result, bail};
 use crate::formats::encoding::not_utf8;
 use crate::formats::source::Bytes;
 
 const MAX_OBJECT_BYTES: usize = 64 << 20;
-/// As deep as a table's columns may nest, and the row itself.
-const MAX_DEPTH: usize = 25;
+const READ_BYTES: usize = 1 << 20;
+/// An error this near the end of what is held may only mean that a word or an escape is cut.
+const LONGEST_TOKEN: usize = 16;
 
 pub(super) struct Object {
     pub text: String,
@@ -25,18 +29,24 @@ enum Place {
 
 pub(super) struct Objects {
     input: Bytes,
+    held: Vec<u8>,
+    /// The first byte of `held` that is not yet taken.
+    at: usize,
     line: u64,
     place: Place,
 }
 
 impl Objects {
     pub fn new(input: Bytes) -> Self {
-        Self { input, line: 1, place: Place::Outside }
+        Self { input, held: Vec::new(), at: 0, line: 1, place: Place::Outside }
     }
 
     pub fn next(&mut self) -> Result<Option<Object>> {
         loop {
-            let Some(&byte) = self.input.fill_buf()?.first() else {
+            let Some(&byte) = self.held.get(self.at) else {
+                if self.read_more()? {
+                    continue;
+                }
                 if self.place != Place::Outside {
                     bail!(InvalidData, "line {}: the array is never closed; is the file cut off?", self.line);
                 }
@@ -59,59 +69,48 @@ impl Objects {
                 ),
             };
             self.line += u64::from(byte == b'\n');
-            self.input.consume(1);
+            self.at += 1;
         }
+    }
+
+    /// At least doubles what is held, so that a long object is parsed only a few times. False at the end.
+    fn read_more(&mut self) -> Result<bool> {
+        self.held.drain(..std::mem::take(&mut self.at));
+        let wanted = READ_BYTES.max(self.held.len()) as u64;
+        Ok((&mut self.input).take(wanted).read_to_end(&mut self.held)? > 0)
     }
 
     fn object(&mut self) -> Result<Object> {
-        let (line, mut bytes) = (self.line, Vec::new());
-        let (mut depth, mut is_in_string, mut is_escaped) = (0, false, false);
+        let line = self.line;
         loop {
-            let buffer = self.input.fill_buf()?;
-            if buffer.is_empty() {
-                bail!(InvalidData, "line {line}: the object is never closed; is the file cut off?");
+            let rest = &self.held[self.at..];
+            let mut parser = Jiter::new(rest).with_allow_inf_nan();
+            let failure = parser.next_skip().err();
+            let end = failure.as_ref().map_or(parser.current_index(), |failure| failure.index);
+            if end > MAX_OBJECT_BYTES {
+                bail!(InvalidData, "line {line}: an object has at most 64 MiB; is one left open?");
             }
-            let mut taken = 0;
-            for &byte in buffer {
-                taken += 1;
-                bytes.push(byte);
-                self.line += u64::from(byte == b'\n');
-                match byte {
-                    _ if is_escaped => is_escaped = false,
-                    b'"' => is_in_string = !is_in_string,
-                    b'\\' => is_escaped = is_in_string,
-                    _ if is_in_string => {}
-                    b'{' | b'[' => depth += 1,
-                    b'}' | b']' => depth -= 1,
-                    b'N' | b'y' => mend_python(&mut bytes),
-                    _ => {}
+            let Some(failure) = failure else {
+                let text = std::str::from_utf8(&rest[..end])
+                    .map_err(|_| not_utf8().within(format_args!("line {line}")))?;
+                self.line += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
+                self.at += end;
+                return Ok(Object { text: text.to_owned(), line });
+            };
+            let (place, held) = (parser.error_position(end), rest.len());
+            if end + LONGEST_TOKEN >= held && self.read_more()? {
+                continue;
+            }
+            let line_of_fault = line + place.line as u64 - 1;
+            return Err(match failure.error_type {
+                JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
+                    too_deep().within(format_args!("line {line_of_fault}"))
                 }
-                if !(1..=MAX_DEPTH).contains(&depth) {
-                    break;
+                _ if end >= held => {
+                    bail!(InvalidData, "line {line}: the object is never closed; is the file cut off?")
                 }
-            }
-            self.input.consume(taken);
-            if depth > MAX_DEPTH || bytes.len() > MAX_OBJECT_BYTES {
-                bail!(
-                    InvalidData,
-                    "line {line}: an object has at most 64 MiB and nests at most 24 deep; is one left open?"
-                );
-            }
-            if depth == 0 {
-                let text =
-                    String::from_utf8(bytes).map_err(|_| not_utf8().within(format_args!("line {line}")))?;
-                return Ok(Object { text, line });
-            }
-        }
-    }
-}
-
-/// Python writes these words, which JSON lacks. Its `NaN` is how pandas says missing.
-fn mend_python(bytes: &mut Vec<u8>) {
-    for (word, mended) in [("NaN", "null"), ("-Infinity", "\"-inf\""), ("Infinity", "\"inf\"")] {
-        if bytes.ends_with(word.as_bytes()) {
-            bytes.truncate(bytes.len() - word.len());
-            bytes.extend(mended.bytes());
+                _ => invalid(failure).within(format_args!("line {line_of_fault}, column {}", place.column)),
+            });
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use polars::prelude::{DataType, PlIndexMap};
 
-use super::value::Value;
+use super::value::{MAX_DEPTH, Value, too_deep};
 use crate::error::{Result, bail};
 use crate::formats::cells::{Cell, Evidence, Leaf, Target, Vocabulary};
 
@@ -29,7 +29,11 @@ pub(super) struct Looking<'a> {
 }
 
 impl Shape {
-    pub fn see(&mut self, value: Value, looking: &mut Looking) -> Result<()> {
+    /// A row has the depth 0.
+    pub fn see(&mut self, value: Value, depth: usize, looking: &mut Looking) -> Result<()> {
+        if depth > MAX_DEPTH && matches!(value, Value::List(_) | Value::Object(_)) {
+            return Err(too_deep());
+        }
         if let Self::Unknown = self {
             *self = match &value {
                 Value::Null => return Ok(()),
@@ -47,22 +51,24 @@ impl Shape {
                 evidence.see(Cell { text: &text, is_quoted: true }, looking.vocabulary, || looking.line);
             }
             (Self::List(element), Value::List(values)) => {
-                values.into_iter().try_for_each(|value| element.see(Value::of(value)?, looking))?;
+                values
+                    .into_iter()
+                    .try_for_each(|value| element.see(Value::of(value)?, depth + 1, looking))?;
             }
             (Self::Struct(fields), Value::Object(entries)) => {
                 looking.objects += 1;
                 let object = looking.objects;
                 for (name, value) in entries {
-                    let at = fields.get_index_of(&*name.0).unwrap_or_else(|| {
+                    let at = fields.get_index_of(&*name).unwrap_or_else(|| {
                         looking.fields += 1;
-                        fields.insert_full(name.0.to_string(), Default::default()).0
+                        fields.insert_full(name.to_string(), Default::default()).0
                     });
                     let (shape, last_object) = &mut fields[at];
                     if std::mem::replace(last_object, object) == object {
                         bail!(
                             InvalidData,
                             "an object has the key `{}` twice; remove one",
-                            crate::formats::excerpt(&name.0)
+                            crate::formats::excerpt(&name)
                         );
                     }
                     if looking.fields > MAX_FIELDS {
@@ -71,7 +77,7 @@ impl Shape {
                             "the objects have more than {MAX_FIELDS} different keys; put ids in values, not in keys"
                         );
                     }
-                    shape.see(Value::of(value)?, looking)?;
+                    shape.see(Value::of(value)?, depth + 1, looking)?;
                 }
             }
             _ => *self = Self::Mixed,

@@ -215,6 +215,9 @@ fn describe(cause: rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
             error!(Damaged, "the catalog is damaged ({cause}); restore it from a backup")
         }
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            error!(Busy, "another program has the catalog locked; let it finish or close it, and run again")
+        }
         Some(_) => error!(Io, "the catalog cannot be used ({cause}); check the disk's space and permissions"),
     }
 }

@@ -75,5 +75,5 @@ pub(super) fn as_parts(lake: &Lake, files: &[StoredFile]) -> Result<Vec<Part>> {
 }
 
 fn is_intact(lake: &Lake, file: &StoredFile) -> bool {
-    lake.open.data.damage(&file.record, Scrutiny::Content).is_none()
+    lake.open.data.damage(&file.record, Scrutiny::Content).is_ok_and(|problem| problem.is_none())
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use iceberg::io::FileIO;
 use iceberg::spec::{
-    DataContentType, DataFile, DataFileBuilder, DataFileFormat, FormatVersion, MAIN_BRANCH,
-    ManifestListWriter, ManifestWriterBuilder, Operation, PartitionSpec, Schema, SortOrder, Summary,
-    TableMetadata, TableMetadataBuilder,
+    DataContentType, DataFile, DataFileBuilder, DataFileFormat, FormatVersion, MAIN_BRANCH, Manifest,
+    ManifestEntryRef, ManifestListWriter, ManifestWriterBuilder, Operation, PartitionSpec, Schema, SortOrder,
+    Summary, TableMetadata, TableMetadataBuilder,
 };
 
 use super::Layout;
@@ -17,10 +17,66 @@ use super::bounds::Metrics;
 use crate::disk;
 use crate::engine;
 use crate::error::{About, Error, Result, bail, error};
+use crate::handle::SnapshotId;
+use crate::lake::catalog::snapshots;
 use crate::lake::{Lake, Snapshot, prepare};
 use crate::store::Part;
 
-pub(super) fn write(lake: &Lake, head: &Snapshot, layout: &Layout) -> Result<()> {
+const FILE_SCHEME: &str = "file://";
+
+/// How a version differs from the one before it.
+struct Change {
+    sequence_number: i64,
+    parent: Option<SnapshotId>,
+    operation: Operation,
+    added: Vec<DataFile>,
+    /// Each with the entry that it had.
+    kept: Vec<(DataFile, ManifestEntryRef)>,
+    removed: Vec<ManifestEntryRef>,
+}
+
+impl Change {
+    fn since(
+        earlier: Option<(SnapshotId, Layout)>,
+        lake: &Lake,
+        head: &Snapshot,
+        version: i64,
+        files: Vec<DataFile>,
+    ) -> Result<Self> {
+        let (parent, layout) = earlier.unzip();
+        // A manifest that is lost only makes every file count as added.
+        let manifest = layout.and_then(|layout| Manifest::parse_avro(&fs::read(layout.manifest).ok()?).ok());
+        let entries = manifest.iter().flat_map(Manifest::entries).filter(|entry| entry.is_alive());
+        let mut before: HashMap<&str, &ManifestEntryRef> =
+            entries.map(|entry| (entry.file_path().trim_start_matches(FILE_SCHEME), entry)).collect();
+        let (mut added, mut kept) = (Vec::new(), Vec::new());
+        for file in files {
+            match before.remove(file.file_path().trim_start_matches(FILE_SCHEME)) {
+                Some(entry) => kept.push((file, entry.clone())),
+                None => added.push(file),
+            }
+        }
+        let earlier =
+            parent.map(|id| lake.open.catalog.read(|db| snapshots::find(db, id))).transpose()?.flatten();
+        let operation = match (before.is_empty() && parent.is_some() == manifest.is_some(), added.is_empty())
+        {
+            (true, _) => Operation::Append,
+            _ if earlier.is_some_and(|earlier| earlier.data == head.data) => Operation::Replace,
+            (false, true) => Operation::Delete,
+            (false, false) => Operation::Overwrite,
+        };
+        let (parent, removed) = (parent.filter(|id| *id != head.id), before.into_values().cloned().collect());
+        Ok(Self { sequence_number: version, parent, operation, added, kept, removed })
+    }
+}
+
+pub(super) fn write(
+    lake: &Lake,
+    head: &Snapshot,
+    version: i64,
+    layout: &Layout,
+    earlier: Option<(SnapshotId, Layout)>,
+) -> Result<()> {
     let Some(table) = &head.schema else {
         bail!(InvalidArgument, "it is not a table; `export` copies its files");
     };
@@ -30,14 +86,15 @@ pub(super) fn write(lake: &Lake, head: &Snapshot, layout: &Layout) -> Result<()>
         bail!(Unsupported, "older files hold column `{column}` in a narrower type; `compact` rewrites them");
     }
     let files = parts.iter().map(|part| describe(part, &schema)).collect::<Result<Vec<_>>>()?;
+    let change = Change::since(earlier, lake, head, version, files)?;
 
     fs::create_dir_all(&layout.folder).at(&layout.folder)?;
     let metadata = engine::on_own_thread("lakeform-publish", || {
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
         let (location, manifest, list) =
-            (text(disk::parent(&layout.folder))?, text(&layout.manifest)?, text(&layout.manifest_list)?);
+            (uri(disk::parent(&layout.folder))?, uri(&layout.manifest)?, uri(&layout.manifest_list)?);
         runtime
-            .block_on(write_manifests(head, schema, files, [location, manifest, list]))
+            .block_on(write_manifests(head, schema, change, [location, manifest, list]))
             .map_err(Error::other)
     })?;
     disk::sync_file(&layout.manifest)?;
@@ -47,11 +104,12 @@ pub(super) fn write(lake: &Lake, head: &Snapshot, layout: &Layout) -> Result<()>
     layout.folder.ancestors().take(4).try_for_each(disk::sync_folder)
 }
 
-fn text(path: &Path) -> Result<String> {
+fn uri(path: &Path) -> Result<String> {
     let text = path
         .to_str()
         .ok_or_else(|| error!(Unsupported, "{} is not Unicode; move the lake", path.display()))?;
-    Ok(text.to_owned())
+    // Readers decode no `%`, and end a URI's path at either of these. They all take a bare path.
+    Ok(if text.contains(['?', '#']) { text.to_owned() } else { format!("{FILE_SCHEME}{text}") })
 }
 
 fn describe(part: &Part, schema: &Schema) -> Result<DataFile> {
@@ -60,7 +118,7 @@ fn describe(part: &Part, schema: &Schema) -> Result<DataFile> {
     let mut file = DataFileBuilder::default();
     file.content(DataContentType::Data)
         .file_format(DataFileFormat::Parquet)
-        .file_path(part.location.to_string());
+        .file_path(part.location.as_local().map_or_else(|| Ok(part.location.to_string()), uri)?);
     file.record_count(part.rows).file_size_in_bytes(part.bytes).column_sizes(sizes);
     file.value_counts(values).null_value_counts(nulls).lower_bounds(lower).upper_bounds(upper);
     file.build().map_err(Error::other)
@@ -69,10 +127,11 @@ fn describe(part: &Part, schema: &Schema) -> Result<DataFile> {
 async fn write_manifests(
     head: &Snapshot,
     schema: Schema,
-    files: Vec<DataFile>,
+    change: Change,
     [location, manifest, list]: [String; 3],
 ) -> iceberg::Result<TableMetadata> {
-    const SEQUENCE: i64 = 1;
+    let Change { sequence_number, parent, operation, added, kept, removed } = change;
+    let parent = parent.map(|id| id.0);
     // A new table renumbers its fields, and our files already carry their ids.
     let (spec, order) = (PartitionSpec::unpartition_spec(), SortOrder::unsorted_order());
     let blank = Schema::builder().build()?;
@@ -89,10 +148,25 @@ async fn write_manifests(
     let mut writer =
         ManifestWriterBuilder::new(io.new_output(manifest)?, Some(head.id.0), schema.clone(), spec)
             .build_v2_data();
-    let is_empty = files.is_empty();
-    files.into_iter().try_for_each(|file| writer.add_file(file, SEQUENCE))?;
+    let is_empty = added.is_empty() && kept.is_empty() && removed.is_empty();
+    let changes = [
+        ("added-data-files", added.len() as u64),
+        ("added-records", added.iter().map(DataFile::record_count).sum()),
+        ("deleted-data-files", removed.len() as u64),
+        ("deleted-records", removed.iter().map(|entry| entry.record_count()).sum()),
+    ];
+    for (file, entry) in kept {
+        let since = entry.sequence_number().unwrap_or(1);
+        writer.add_existing_file(file, entry.snapshot_id().unwrap_or(head.id.0), since, Some(since))?;
+    }
+    added.into_iter().try_for_each(|file| writer.add_file(file, sequence_number))?;
+    for entry in removed {
+        let since = entry.sequence_number().unwrap_or(1);
+        writer.add_delete_file(entry.data_file().clone(), since, Some(since))?;
+    }
     manifests.extend(Some(writer.write_manifest_file().await?).filter(|_| !is_empty));
-    let mut writer = ManifestListWriter::v2(io.new_output(&list)?.writer().await?, head.id.0, None, SEQUENCE);
+    let mut writer =
+        ManifestListWriter::v2(io.new_output(&list)?.writer().await?, head.id.0, parent, sequence_number);
     writer.add_manifests(manifests.into_iter())?;
     writer.close().await?;
 
@@ -105,13 +179,14 @@ async fn write_manifests(
         ("total-equality-deletes", 0),
     ];
     let additional_properties =
-        totals.into_iter().map(|(name, total)| (name.to_owned(), total.to_string())).collect();
+        totals.into_iter().chain(changes).map(|(name, total)| (name.to_owned(), total.to_string())).collect();
     let snapshot = iceberg::spec::Snapshot::builder()
         .with_snapshot_id(head.id.0)
-        .with_sequence_number(SEQUENCE)
+        .with_parent_snapshot_id(parent)
+        .with_sequence_number(sequence_number)
         .with_timestamp_ms(chrono::Utc::now().timestamp_millis())
         .with_manifest_list(list)
-        .with_summary(Summary { operation: Operation::Append, additional_properties })
+        .with_summary(Summary { operation, additional_properties })
         .with_schema_id(schema.schema_id())
         .build();
     Ok(table.set_branch_snapshot(snapshot, MAIN_BRANCH)?.build()?.metadata)

@@ -60,7 +60,7 @@ impl Lake {
         self.require_writable()?;
         let _turn = super::lease::Locked::wait_for(&self.open.root.join("live").join("publishing"))?;
         let (head, _hold) = self.hold_head(handle)?;
-        let location = format!("{} {}", self.open.root.display(), self.open.data.root);
+        let location = format!("file://{} {}", self.open.root.display(), self.open.data.root);
         let last =
             self.open.catalog.read(publications::all)?.into_iter().rfind(|version| version.name == *handle);
         let is_up_to_date = |last: &Publication| {
@@ -73,7 +73,7 @@ impl Lake {
             Some(last) if is_up_to_date(&last) => last,
             last => {
                 self.upgrade()?;
-                let version = last.map_or(1, |last| last.version + 1);
+                let version = last.as_ref().map_or(1, |last| last.version + 1);
                 let new = Publication {
                     name: handle.clone(),
                     version,
@@ -81,7 +81,8 @@ impl Lake {
                     location,
                     is_current: true,
                 };
-                metadata::write(self, &head, &self.layout(&new))
+                let earlier = last.map(|last| (last.snapshot, self.layout(&last)));
+                metadata::write(self, &head, version, &self.layout(&new), earlier)
                     .about(format_args!("`{handle}` cannot be published"))?;
                 self.write(|db| publications::insert(db, &new))?;
                 new

@@ -1,13 +1,19 @@
 //! The credentials file, which is INI with a section for each profile.
+//! It is read as Python's `configparser` reads it for the vendor's client.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use configparser::ini::Ini;
 use lakeform_syntax::suggest::{near_or_choices, nearest};
 
 use super::endpoint::is_single_label;
-use crate::error::{About, Result, bail};
+use crate::error::{About, Result, bail, error};
 
+/// The section whose keys every profile inherits.
+const INHERITED: &str = "DEFAULT";
+/// For keys above the first section. No line can name it.
+const NO_SECTION: &str = "\n";
 const KEYS: [&str; 9] = [
     "token",
     "client_id",
@@ -41,7 +47,32 @@ impl Profile {
                 let advice = near_or_choices(name, profiles.keys().map(String::as_str));
                 bail!(InvalidArgument, "~/.gwenlake/credentials has no profile `{name}`{advice}")
             }
-            (found, _) => Ok(found),
+            (found, _) => found.map(Self::checked).transpose(),
+        }
+    }
+
+    /// Other tools share the file, so an unknown key is refused only where it may be a slip that loses the
+    /// login or the server.
+    fn checked(self) -> Result<Self> {
+        let can_log_in = self.get("token").or(self.get("client_id").and(self.get("client_secret"))).is_some();
+        let is_missed = |key: &&str| match *key {
+            "base_url" | "endpoint" | "host" | "hostname" => {
+                self.endpoint().or(self.get("hostname")).is_none()
+            }
+            _ => !can_log_in && self.get(key).is_none(),
+        };
+        let slip_of = |key: &String| {
+            nearest(key, KEYS).filter(|near| near != key && near.len().abs_diff(key.len()) <= 2)
+        };
+        // The key may be a secret, and is not shown.
+        match self.0.keys().filter_map(slip_of).filter(|near| *near != "token_url").find(is_missed) {
+            Some(near) => {
+                bail!(
+                    InvalidArgument,
+                    "the profile in ~/.gwenlake/credentials has an unknown key; did you mean `{near}`?"
+                )
+            }
+            None => Ok(self),
         }
     }
 
@@ -61,28 +92,21 @@ impl Profile {
 }
 
 fn parse(text: &str) -> Result<BTreeMap<String, Profile>> {
-    let mut profiles: BTreeMap<String, Profile> = BTreeMap::new();
-    let mut section = None;
-    for (line, number) in text.lines().map(str::trim).zip(1..) {
-        if line.is_empty() || line.starts_with(['#', ';']) {
-            continue;
-        }
-        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            section = Some(profiles.entry(name.trim().to_owned()).or_default());
-            continue;
-        }
-        let (Some(Profile(settings)), Some((key, value))) = (&mut section, line.split_once(['=', ':']))
-        else {
-            bail!(InvalidArgument, "line {number} is neither a `[profile]` nor a `key = value` under one");
-        };
-        let key = key.trim().to_lowercase();
-        // Other tools share the file, so only what looks like a slip is refused. It may be a secret, and is not shown.
-        if let Some(near) =
-            nearest(&key, KEYS).filter(|near| *near != key && near.len().abs_diff(key.len()) <= 2)
-        {
-            bail!(InvalidArgument, "line {number} has an unknown key; did you mean `{near}`?");
-        }
-        settings.insert(key, value.trim().to_owned());
+    let mut reader = Ini::new_cs();
+    reader.set_default_section(NO_SECTION);
+    reader.set_inline_comment_symbols(Some(&[]));
+    reader.set_multiline(true);
+    let sections = reader.read(text.to_owned()).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+    if sections.contains_key(NO_SECTION)
+        || sections.values().flat_map(|keys| keys.values()).any(Option::is_none)
+    {
+        bail!(InvalidArgument, "a line is neither a `[profile]` nor a `key = value` under one; correct it");
     }
-    Ok(profiles)
+    let profile = |name: &String| {
+        let settings = [sections.get(INHERITED), sections.get(name)].into_iter().flatten().flatten();
+        let settings = settings
+            .filter_map(|(key, value)| Some((key.to_lowercase(), value.as_ref()?.replace("%%", "%"))));
+        (name.clone(), Profile(settings.collect()))
+    };
+    Ok(sections.keys().map(profile).collect())
 }

@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use polars::prelude::{DataType, Field, LazyFrame, Schema, TimeZone};
+use polars::prelude::{DataFrame, Field, IntoLazy, LazyFrame, Schema};
 use tempfile::TempDir;
 
 use crate::error::{About, error};
@@ -48,20 +48,23 @@ impl Spool {
             whole_format(&path)
         })?;
         let plan = match format {
-            Format::Arrow => engine::scan_ipc(&path)?,
-            Format::Parquet => {
-                engine::scan_foreign_parquet(&path).about("the server's result cannot be read")?.0
-            }
+            // As the vendor's client reads it.
+            Format::Nothing => return Ok(DataFrame::empty().lazy()),
+            Format::Arrow => engine::scan_foreign_ipc(&path, self.folder.path())
+                .about("the server's result cannot be read")?,
+            Format::Parquet => engine::scan_parquet(&path).about("the server's result cannot be read")?,
         };
         let given = engine::schema_of(&plan).about("the server's result cannot be read")?;
+        // The platform keeps instants, and labels them with whatever zone its server has.
         let wanted: Schema =
-            given.iter().map(|(name, dtype)| Field::new(name.clone(), in_utc(dtype))).collect();
+            given.iter().map(|(name, dtype)| Field::new(name.clone(), schema::in_utc(dtype))).collect();
         Ok(schema::conform(plan, &given, &wanted))
     }
 }
 
 #[derive(Clone, Copy)]
 enum Format {
+    Nothing,
     Arrow,
     Parquet,
 }
@@ -69,6 +72,9 @@ enum Format {
 /// Both formats start and end with the same mark, so a cut shows even if HTTP hid it.
 fn whole_format(path: &Path) -> Reply<Format> {
     let mut file = File::open(path).at(path)?;
+    if file.metadata().at(path)?.len() == 0 {
+        return Ok(Format::Nothing);
+    }
     let mut has_mark = |at, mark: &str| {
         let mut found = vec![0; mark.len()];
         file.seek(at).and_then(|_| file.read_exact(&mut found)).is_ok() && found == mark.as_bytes()
@@ -79,12 +85,4 @@ fn whole_format(path: &Path) -> Reply<Format> {
         Some((format, mark)) if has_mark(SeekFrom::End(-(mark.len() as i64)), mark) => Ok(format),
         Some(_) => Err(Failure::Broken("the reply was cut short".to_owned())),
     }
-}
-
-/// The platform keeps instants, and labels them with whatever zone its server has.
-fn in_utc(dtype: &DataType) -> DataType {
-    dtype.clone().map_leaves(&mut |leaf| match leaf {
-        DataType::Datetime(unit, Some(_)) => DataType::Datetime(unit, Some(TimeZone::UTC)),
-        other => other,
-    })
 }

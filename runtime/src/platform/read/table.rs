@@ -40,7 +40,9 @@ impl RemoteTable {
     fn count_now(&self) -> Result<u64> {
         let counted =
             engine::collect(self.spool.query(&format!("SELECT COUNT(*) AS n FROM '{}'", self.name))?)?;
-        let count = counted.column("n")?.strict_cast(&DataType::UInt64)?.u64()?.iter().next().flatten();
+        let counts =
+            counted.column("n").ok().map(|counts| counts.strict_cast(&DataType::UInt64)).transpose()?;
+        let count = counts.and_then(|counts| counts.u64().ok()?.iter().next()?);
         count.ok_or_else(|| error!(Remote, "the server gave no row count"))
     }
 
@@ -100,6 +102,10 @@ impl Contents for RemoteTable {
             Some(count) => Ok(*count),
             None => self.count_now().map(|count| *self.count.get_or_init(|| count)),
         }
+    }
+
+    fn has_only_iceberg_types(&self) -> bool {
+        true
     }
 
     fn recorded_schema(&self) -> Option<Arc<TableSchema>> {

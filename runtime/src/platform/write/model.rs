@@ -74,5 +74,6 @@ fn git_commit(handle: &Handle, model: &RemoteModel, change: &FilesChange) -> Res
         let content = BASE64_STANDARD.encode(std::fs::read(&file.path).at(&file.path)?);
         changes.push(json!({ "path": path.join("/"), "operation": "upsert", "content": content, "encoding": "base64" }));
     }
-    Ok((repository, json!({ "ref": "main", "message": format!("Train {handle}"), "changes": changes })))
+    let branch = model.branch.as_deref().filter(|branch| !branch.is_empty()).unwrap_or("main");
+    Ok((repository, json!({ "ref": branch, "message": format!("Train {handle}"), "changes": changes })))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use polars::prelude::{DataType, FileWriteFormat, Schema};
+use polars::prelude::{DataType, Schema};
 
 use super::{Upload, destination, upload, write_error};
 use crate::error::{Result, bail};
@@ -11,7 +11,7 @@ use crate::handle::Handle;
 use crate::platform::Platform;
 use crate::platform::directory::{Dataset, Shape};
 use crate::platform::http::{Body, Request};
-use crate::schema::{conform, holds, type_name};
+use crate::schema::{conform, holds, in_utc, nearest_in_iceberg, type_name};
 use crate::store::{Base, Committed, Contents, Operation, TableChange, join_parts, scan_parts};
 use crate::{disk, engine};
 
@@ -43,6 +43,7 @@ pub(super) fn prepare<'a>(
     let directory = &platform.shared.directory;
     let (logical, mut stored) = (change.schema.logical()?, change.schema.stored()?);
     let held = old.as_ref().map(|old| old.schema()).transpose()?.flatten();
+    let warnings = use_iceberg_types(&mut stored, held.as_ref(), &handle);
     let mut rows = scan_parts(&change.parts, &change.schema, None)?;
     let mut has_old_rows = false;
     let (mode, operation) = match &change.base {
@@ -84,8 +85,7 @@ pub(super) fn prepare<'a>(
     // Without our field ids, which the platform's table numbers in its own way.
     let file = scratch.join(format!("{}.parquet", disk::unique_name()));
     if has_old_rows || !join_parts(&change.parts, &stored, &file)? {
-        let format = FileWriteFormat::Parquet(Arc::new(engine::parquet_options()));
-        engine::run_sinks(vec![engine::sink_file(conform(rows, &logical, &stored), &file, format)?])?;
+        engine::write_parquet(conform(rows, &logical, &stored), &file, engine::parquet_options())?;
     }
     let reshapes = held.is_some_and(|held| held != stored);
     let plan = TableUpload {
@@ -99,7 +99,41 @@ pub(super) fn prepare<'a>(
     };
     let appended =
         (operation == Operation::Append).then(|| (change.parts.iter().map(|part| part.rows).sum(), 0));
-    Ok(Some(Box::new(move || Ok(Committed { appended, ..plan.send(platform, &handle)? }))))
+    Ok(Some(Box::new(move || {
+        let sent = plan.send(platform, &handle)?;
+        Ok(Committed { appended, warnings: [warnings, sent.warnings].concat(), ..sent })
+    })))
+}
+
+/// Iceberg lacks some types, so their values go up in the nearest. One that would change fails before the upload.
+fn use_iceberg_types(stored: &mut Schema, held: Option<&Schema>, handle: &Handle) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (name, dtype) in stored.iter_mut() {
+        *dtype = in_utc(dtype);
+        // A type that the server's table has is one that it takes.
+        if let Some(held) = held
+            .and_then(|held| held.get(name))
+            .filter(|held| *held == dtype || has_null(dtype) && holds(held, dtype))
+        {
+            *dtype = held.clone();
+            continue;
+        }
+        if has_null(dtype) {
+            warnings.push(format!(
+                "column `{name}` of `{handle}` has no values and no type, so the platform keeps it as text; cast it to choose another"
+            ));
+        }
+        *dtype = nearest_in_iceberg(dtype)
+            .map_leaves(&mut |leaf| if leaf.is_null() { DataType::String } else { leaf });
+    }
+    warnings
+}
+
+fn has_null(dtype: &DataType) -> bool {
+    match dtype.leaf_dtype() {
+        DataType::Struct(fields) => fields.iter().any(|field| has_null(&field.dtype)),
+        leaf => leaf.is_null(),
+    }
 }
 
 /// The platform casts new rows to the table's types and never widens them, so a value that does not

@@ -1,14 +1,15 @@
 //! A set of files as a dataset, whose Parquet files also read as one table.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use polars::prelude::{LazyFrame, Schema, SchemaRef};
+use polars::prelude::{LazyFrame, Schema};
 
 use super::{Depth, Folder};
-use crate::engine;
+use crate::engine::{self, ForeignParquet};
 use crate::error::{About, Result, bail};
-use crate::schema::{conform, widen};
+use crate::schema::{conform, conform_frame, widen};
 use crate::store::{Contents, DatasetKind};
 
 pub(crate) struct FolderContents(pub Arc<dyn Folder>);
@@ -34,14 +35,18 @@ impl FolderContents {
         files.into_iter().map(|file| Ok((file.path.clone(), self.0.local(&file.path.parse()?)?))).collect()
     }
 
-    /// The schema that holds all the files, and each file with its own.
-    fn schemas(&self) -> Result<(Schema, Vec<(LazyFrame, SchemaRef)>)> {
-        let mut common = Schema::default();
+    /// The schema that holds all the files, and each file with its name.
+    fn opened(&self) -> Result<(Schema, Vec<(String, ForeignParquet)>)> {
         let mut files = Vec::new();
         for (name, path) in self.parquet_files()? {
-            let (plan, own) = engine::scan_foreign_parquet(&path).about(format_args!("`{name}`"))?;
-            common = widen(&common, &own).about(format_args!("`{name}`"))?;
-            files.push((plan, own));
+            let name = format!("`{name}`");
+            files.push((name.clone(), ForeignParquet::open(&path).about(name)?));
+        }
+        let far: HashSet<String> = files.iter().flat_map(|(_, file)| file.columns_with_far_years()).collect();
+        let mut common = Schema::default();
+        for (name, file) in &mut files {
+            file.use_microseconds(|column| far.contains(column)).about(&name)?;
+            common = widen(&common, file.schema()).about(&name)?;
         }
         Ok((common, files))
     }
@@ -53,12 +58,23 @@ impl Contents for FolderContents {
     }
 
     fn schema(&self) -> Result<Option<Schema>> {
-        Ok(Some(self.schemas()?.0).filter(|schema| !schema.is_empty()))
+        Ok(Some(self.opened()?.0).filter(|schema| !schema.is_empty()))
     }
 
     fn scan(&self, _: &[String]) -> Result<LazyFrame> {
-        let (common, files) = self.schemas()?;
-        engine::chain(files.into_iter().map(|(plan, own)| conform(plan, &own, &common)).collect(), &common)
+        let (common, files) = self.opened()?;
+        let scan = |(name, file): &(String, ForeignParquet)| {
+            Ok(file.scan().about(name)?.map(|plan| conform(plan, file.schema(), &common)))
+        };
+        if let Some(plans) = files.iter().map(scan).collect::<Result<Option<_>>>()? {
+            return engine::chain(plans, &common);
+        }
+        let batches = files.iter().flat_map(|(name, file)| {
+            let batches = file.batches().unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+            let common = &common;
+            batches.map(move |batch| batch.and_then(|batch| conform_frame(&batch, common)).about(name))
+        });
+        engine::scan_copied(batches, &common)
     }
 
     fn count(&self) -> Result<u64> {

@@ -28,17 +28,25 @@ pub(crate) struct KeptFile {
 
 impl KeptFile {
     /// What is wrong unless it is there and as long as it was when written, worded to follow its path.
-    pub fn damage(&self) -> Option<String> {
-        match self.location.size() {
+    pub fn damage(&self) -> Result<Option<String>> {
+        Ok(match self.location.size() {
             Ok(Some(found)) if found == self.bytes => None,
             Ok(Some(found)) => Some(format!("has {found} bytes where {} were written", self.bytes)),
             Ok(None) => Some("is missing".to_owned()),
-            Err(cause) => Some(format!("cannot be read ({cause})")),
+            Err(cause) => Some(self.unreadable(cause)?),
+        })
+    }
+
+    /// A failed request says nothing of an object, so it stays an error of its own.
+    pub fn unreadable(&self, cause: Error) -> Result<String> {
+        match self.location {
+            Location::Local(_) => Ok(format!("cannot be read ({cause})")),
+            Location::S3(_) => Err(cause),
         }
     }
 
     pub fn require_intact(&self) -> Result<()> {
-        self.damage().map_or(Ok(()), |problem| Err(Self::damaged(&self.location, &problem)))
+        self.damage()?.map_or(Ok(()), |problem| Err(Self::damaged(&self.location, &problem)))
     }
 
     pub fn damaged(file: impl std::fmt::Display, problem: &str) -> Error {

@@ -5,8 +5,6 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use polars::prelude::FileWriteFormat;
-
 use super::rows::StagedRows;
 use super::{Draft, DraftTarget, Keys, OldContent, WrittenDraft};
 use crate::error::{About, ErrorKind, Result, bail};
@@ -199,10 +197,6 @@ impl WrittenDraft {
             None => format!("part-{taken:05}.parquet"),
         };
         let staged = self.create_file(name.parse()?)?;
-        engine::run_sinks(vec![engine::sink_file(
-            written.plan,
-            &staged,
-            FileWriteFormat::Parquet(Arc::default()),
-        )?])
+        engine::write_parquet(written.plan, &staged, Default::default()).map(drop)
     }
 }

@@ -10,7 +10,7 @@ use crate::check::sample;
 use crate::engine;
 use crate::error::{Result, bail};
 use crate::plan::RowOrder;
-use crate::schema::{TableSchema, conform, require_columns, widen};
+use crate::schema::{TableSchema, conform, holds, nearest_in_iceberg, require_columns, widen};
 use crate::store::{
     Base, Contents, DatasetKind, Part, PendingParts, Removal, Table, TableChange, scan_parts, write_parts,
 };
@@ -123,6 +123,16 @@ impl WrittenDraft {
             (None, None) => None,
         };
         let schema = match &held {
+            Some(held) if base.as_ref().is_some_and(|base| base.has_only_iceberg_types()) => {
+                let as_held = |(name, dtype): (&PlSmallStr, &DataType)| {
+                    let nearest = Some(nearest_in_iceberg(dtype));
+                    let fitting = nearest.filter(|nearest| {
+                        held.get(name).is_some_and(|held| holds(held, nearest) && !holds(held, dtype))
+                    });
+                    Field::new(name.clone(), fitting.unwrap_or_else(|| dtype.clone()))
+                };
+                widen(held, &given.iter().map(as_held).collect())?
+            }
             Some(held) => widen(held, given)?,
             None => given.clone(),
         };

@@ -23,7 +23,7 @@ impl FileSystem {
             let scratch = tempfile::Builder::new().prefix("lakeform-").tempdir()?;
             let run = &self.run;
             let reader = Reader {
-                options,
+                options: &options.clone().or(ReadOptions::new().folder_columns(false)),
                 destination: &Destination::default(),
                 scratch: scratch.path(),
                 progress: Progress::default(),

@@ -177,13 +177,8 @@ impl TransformInput {
             if source.is_none() || engine::footer_note(path, SOURCE_KEY) != source {
                 let note =
                     source.map(|source| KeyValueMetadata::from_static(vec![(SOURCE_KEY.to_owned(), source)]));
-                let format = FileWriteFormat::Parquet(Arc::new(ParquetWriteOptions {
-                    key_value_metadata: note,
-                    ..Default::default()
-                }));
-                disk::write_whole(path, |partial| {
-                    engine::run_sinks(vec![engine::sink_file(plan, partial, format)?])
-                })?;
+                let options = ParquetWriteOptions { key_value_metadata: note, ..Default::default() };
+                disk::write_whole(path, |partial| engine::write_parquet(plan, partial, options))?;
             }
             engine::footer_rows(path)
         })

@@ -1,7 +1,12 @@
 //! JSON as Spark reads and writes it. Spark also takes single quotes, and keeps the order of keys.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiter::{Jiter, JiterError, JiterErrorType, JiterResult, JsonErrorType, Peek};
 use polars::prelude::{DataType, Series};
+use regex::{Captures, Regex};
 
 use super::date_patterns::Pattern;
 use super::{Last, check_constant};
@@ -12,6 +17,7 @@ use crate::reshape::spark::shapes::Lists;
 use crate::reshape::spark::{Typed, calendar};
 
 const MAX_NESTING: usize = 128;
+const TOO_DEEP: JiterErrorType = JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded);
 
 pub fn write(arguments: Vec<Typed>) -> Result<Typed> {
     if !arguments[0].dtype.is_nested() {
@@ -131,75 +137,63 @@ impl Json {
     }
 }
 
-struct Reader<'a> {
-    rest: &'a str,
-    is_too_deep: bool,
+/// Spark's strings as JSON's. They may have single quotes, control characters and lone surrogates.
+fn with_standard_strings(document: &str) -> Cow<'_, str> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#,
+            r#"(?s)\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|(\\u(?i:d[89a-f][0-9a-f]{2}))|\\.|["\x00-\x1f]"#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a constant pattern"))
+    });
+    let [literal, special] = &*PATTERNS;
+    literal.replace_all(document, |whole: &Captures| {
+        let inside = special.replace_all(&whole[0][1..whole[0].len() - 1], |found: &Captures| {
+            match found[0].as_bytes() {
+                _ if found.get(1).is_some() => char::REPLACEMENT_CHARACTER.to_string(),
+                b"\\'" => "'".to_owned(),
+                [byte] => format!("\\u{byte:04x}"),
+                _ => found[0].to_owned(),
+            }
+        });
+        format!("\"{inside}\"")
+    })
 }
 
-impl Reader<'_> {
-    fn eat(&mut self, mark: char) -> bool {
-        self.rest = self.rest.trim_start_matches([' ', '\t', '\n', '\r']);
-        self.rest.strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+/// The next value. As in Spark, whatever follows it is not looked at.
+fn read(parser: &mut Jiter, depth: usize) -> JiterResult<Json> {
+    if depth > MAX_NESTING {
+        return Err(JiterError { error_type: TOO_DEEP, index: parser.current_index() });
     }
-
-    fn items<T>(&mut self, end: char, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        let mut items = Vec::new();
-        while !self.eat(end) {
-            (items.is_empty() || self.eat(',')).then_some(())?;
-            items.push(item(self)?);
-        }
-        Some(items)
-    }
-
-    fn text(&mut self) -> Option<String> {
-        let quote = ['"', '\''].into_iter().find(|quote| self.eat(*quote))?;
-        let (mut units, mut rest) = (Vec::new(), self.rest.chars());
-        loop {
-            match rest.next()? {
-                end if end == quote => break,
-                '\\' => units.push(match rest.next()? {
-                    'u' => u16::from_str_radix(&rest.by_ref().take(4).collect::<String>(), 16).ok()?,
-                    other => "\"'\\/\n\r\t\x08\x0c".encode_utf16().nth("\"'\\/nrtbf".find(other)?)?,
-                }),
-                plain => units.extend_from_slice(plain.encode_utf16(&mut [0; 2])),
+    Ok(match parser.peek()? {
+        Peek::Null => parser.known_null().map(|()| Json::Null)?,
+        first @ (Peek::True | Peek::False) => Json::Bare(parser.known_bool(first)?.to_string()),
+        Peek::String => Json::Text(parser.known_str()?.to_owned()),
+        Peek::Array => {
+            let (mut items, mut next) = (Vec::new(), parser.known_array()?);
+            while next.is_some() {
+                items.push(read(parser, depth + 1)?);
+                next = parser.array_step()?;
             }
+            Json::Array(items)
         }
-        self.rest = rest.as_str();
-        Some(String::from_utf16_lossy(&units))
-    }
-
-    fn value(&mut self, depth: usize) -> Option<Json> {
-        self.is_too_deep |= depth > MAX_NESTING;
-        if self.is_too_deep {
-            return None;
-        } else if self.eat('[') {
-            return self.items(']', |reader| reader.value(depth + 1)).map(Json::Array);
-        } else if self.eat('{') {
-            return self
-                .items('}', |reader| {
-                    Some((reader.text().filter(|_| reader.eat(':'))?, reader.value(depth + 1)?))
-                })
-                .map(Json::Object);
-        } else if self.rest.starts_with(['"', '\'']) {
-            return self.text().map(Json::Text);
-        }
-        let word;
-        (word, self.rest) = self.rest.split_at(
-            self.rest
-                .find(|next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next))
-                .unwrap_or(self.rest.len()),
-        );
-        match word {
-            "null" => Some(Json::Null),
-            "true" | "false" => Some(Json::Bare(word.to_owned())),
-            "-0" => Some(Json::Bare("0".to_owned())),
-            _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_err() => None,
-            _ if word.contains(['.', 'e', 'E']) => {
-                Some(Json::Bare(number(to_text::double(word.parse().ok()?))))
+        Peek::Object => {
+            let (mut members, mut next) = (Vec::new(), parser.known_object()?.map(str::to_owned));
+            while let Some(key) = next {
+                members.push((key, read(parser, depth + 1)?));
+                next = parser.next_key()?.map(str::to_owned);
             }
-            _ => Some(Json::Bare(word.to_owned())),
+            Json::Object(members)
         }
-    }
+        first => {
+            let digits = String::from_utf8_lossy(parser.known_number_bytes(first)?);
+            Json::Bare(match digits.parse() {
+                Ok(value) if digits.contains(['.', 'e', 'E']) => number(to_text::double(value)),
+                _ if digits == "-0" => "0".to_owned(),
+                _ => digits.into_owned(),
+            })
+        }
+    })
 }
 
 enum PathSegment {
@@ -271,9 +265,10 @@ fn follow<'a>(value: &'a Json, steps: &[PathSegment], found: &mut Vec<&'a Json>)
 pub fn extract(arguments: Vec<Typed>) -> Result<Typed> {
     check_constant(&arguments[1], path)?;
     scalar!(arguments, with last = Last(None), |text: string, wanted: string| -> string {
-        let mut reader = Reader { rest: text, is_too_deep: false };
-        let (document, mut found) = (reader.value(0), Vec::new());
-        if reader.is_too_deep {
+        let document = read(&mut Jiter::new(text.as_bytes()), 0)
+            .or_else(|_| read(&mut Jiter::new(with_standard_strings(text).as_bytes()), 0));
+        let mut found = Vec::new();
+        if document.as_ref().is_err_and(|failure| failure.error_type == TOO_DEEP) {
             fail!("a JSON document nests at most {MAX_NESTING} deep");
         }
         let steps = last.get(wanted, path)?;

@@ -1,5 +1,4 @@
-//! Moves columns between Polars and the `arrow` crate through the Arrow C data interface, which
-//! shares their buffers.
+//! Hands Polars' columns to the `arrow` crate through the Arrow C data interface, which shares their buffers.
 #![allow(unsafe_code)]
 
 use std::mem::transmute;
@@ -9,9 +8,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, make_array};
 use arrow::datatypes::{Field, Schema};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow::ipc::reader::StreamReader;
-use polars::prelude::{
-    Column, CompatLevel, DataFrame, DataType, IntoColumn, IpcStreamWriter, SerWriter, Series,
-};
+use polars::prelude::{Column, CompatLevel, DataFrame, DataType, IpcStreamWriter, SerWriter, Series};
 use polars_arrow::ffi::{self, ArrowArray, ArrowSchema};
 
 use crate::error::{About, Result};
@@ -22,15 +19,6 @@ pub(crate) fn to_record_batch(frame: &DataFrame) -> Result<RecordBatch> {
         let (fields, arrays): (Vec<Field>, _) = frame.columns().iter().map(export).collect::<Result<_>>()?;
         let options = RecordBatchOptions::new().with_row_count(Some(frame.height()));
         Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
-    })
-}
-
-pub(crate) fn from_record_batch(batch: &RecordBatch) -> Result<DataFrame> {
-    super::guarded(|| {
-        let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-        let columns = columns
-            .map(|(field, array)| import(field, array).about(format_args!("column `{}`", field.name())));
-        Ok(DataFrame::new(batch.num_rows(), columns.collect::<Result<_>>()?)?)
     })
 }
 
@@ -69,17 +57,4 @@ fn export_by_copy(values: Series) -> Result<(Field, ArrayRef)> {
     let mut reader = StreamReader::try_new(bytes.as_slice(), None)?;
     let batch = reader.next().transpose()?.unwrap_or_else(|| RecordBatch::new_empty(reader.schema()));
     Ok((batch.schema().field(0).clone(), batch.column(0).clone()))
-}
-
-fn import(field: &Field, array: &ArrayRef) -> Result<Column> {
-    let schema = FFI_ArrowSchema::try_from(field.clone().with_name(""))?;
-    let exported = FFI_ArrowArray::new(&array.to_data());
-    // SAFETY: as in `export`; a `RecordBatch` guarantees that each array has its field's type.
-    let (imported_field, values) = unsafe {
-        let imported_field = ffi::import_field_from_c(&transmute::<FFI_ArrowSchema, ArrowSchema>(schema))?;
-        let array = transmute::<FFI_ArrowArray, ArrowArray>(exported);
-        let values = ffi::import_array_from_c(array, imported_field.dtype.clone())?;
-        (imported_field, values)
-    };
-    Ok(Series::try_from((&imported_field, values))?.with_name(field.name().into()).into_column())
 }

@@ -75,6 +75,9 @@ def write(seed):
     )
     feather.write_feather(table, "in.arrow", chunksize=300)
     pq.write_table(pa.table([[1], [2], [3]], names=["a", "a", "a_2"]), "twice.parquet")
+    types = {"at": pa.timestamp("s", "Europe/Paris"), "wait": pa.duration("s"), "time": pa.time32("s")}
+    pq.write_table(pa.table({name: pa.array([1, 7200], dtype) for name, dtype in types.items()}), "seconds.parquet")
+    duckdb.sql("COPY (SELECT TIME '24:00' AS wait) TO 'midnight.parquet'")
     wide = pa.table({"wait": pa.array([Decimal("1.5")], pa.decimal256(25, 1))})
     pq.write_table(wide, "wide.parquet")
     feather.write_feather(wide, "wide.arrow")

@@ -120,3 +120,16 @@ fn a_catalog_that_another_program_has_locked_is_busy() {
         &["has the catalog locked"],
     );
 }
+
+#[transform_df(size = Output("limit.size"))]
+fn counts_too_far() -> PolarsResult<LazyFrame> {
+    let block = DataFrame::new(1 << 30, vec![Column::new_scalar("x".into(), Scalar::from(true), 1 << 30)])?;
+    Ok(concat(vec![block.lazy(); 5], UnionArgs::default())?.select([len()]))
+}
+
+#[test]
+fn a_count_past_the_limit_of_rows_is_an_error_and_never_wraps() {
+    let client = client();
+    let outcome = counts_too_far::run(&client).and_then(|_| client.read("limit.size"));
+    assert_mentions(&outcome.unwrap_err().to_string(), &["bigidx"]);
+}

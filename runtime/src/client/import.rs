@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use polars::prelude::Schema;
+
 use super::write::{Write, Written};
 use super::{Backend, Client};
 use crate::error::{About, Result, bail, caught};
@@ -78,27 +80,27 @@ impl Client {
         let options = &load.options.or(self.read_options(handle));
         let head =
             pin.and_then(|pin| pin.position).filter(|_| mode == WriteMode::Append).map(|head| head.snapshot);
-        let (fresh, lone_digest) = match &sources[..] {
-            // With nothing to compare it with, its digest is needed only by the commit.
-            [only] if head.is_none() => {
-                let (source, options) = (only.clone(), options.clone());
-                (
-                    sources,
-                    Some(
-                        std::thread::Builder::new()
-                            .spawn(move || Ok(source.digests(&options)?.with_folders))?,
-                    ),
-                )
-            }
-            _ => (self.not_yet_imported(sources, head, options, load.again, run)?, None),
-        };
-        if fresh.is_empty() {
-            return Ok(());
-        }
         let table = pin
             .and_then(|pin| pin.contents.as_ref())
             .filter(|contents| contents.kind() == DatasetKind::Table);
         let schema = table.map(|table| table.schema()).transpose()?.flatten().unwrap_or_default();
+        let (fresh, lone_digest) = match &sources[..] {
+            // With nothing to compare it with, its digest is needed only by the commit.
+            [only] if head.is_none() => {
+                let (source, schema, options) = (only.clone(), schema.clone(), options.clone());
+                (
+                    sources,
+                    Some(
+                        std::thread::Builder::new()
+                            .spawn(move || Ok(source.digests(&schema, &options)?.with_folders))?,
+                    ),
+                )
+            }
+            _ => (self.not_yet_imported(sources, head, &schema, options, load.again, run)?, None),
+        };
+        if fresh.is_empty() {
+            return Ok(());
+        }
         let reader = Reader {
             options,
             destination: &Destination { schema, keeps_rows: mode != WriteMode::Replace },
@@ -119,13 +121,14 @@ impl Client {
         &self,
         sources: Vec<SourceFile>,
         head: Option<SnapshotId>,
+        table: &Schema,
         options: &ReadOptions,
         again: bool,
         run: &RunState,
     ) -> Result<Vec<SourceFile>> {
         let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
         for source in sources {
-            let Digests { content, with_folders: digest } = source.digests(options)?;
+            let Digests { content, with_folders: digest } = source.digests(table, options)?;
             let earlier = match (&self.backend, head) {
                 (Backend::Lake(lake), Some(head)) => {
                     lake.imported_in(head, &digest)?.or(lake.imported_in(head, &content)?)

@@ -9,8 +9,8 @@ use arrow_schema::Field;
 use polars::prelude::{ArrowField, Column, DataFrame, IntoColumn, Series};
 use polars_arrow::ffi::{self, ArrowArray, ArrowSchema};
 
-use super::foreign::held_field;
-use crate::error::{About, Result};
+use super::arrow_types::held_field;
+use crate::error::{About, Result, bail};
 
 pub(crate) fn from_record_batch(batch: &RecordBatch) -> Result<DataFrame> {
     super::guarded(|| {
@@ -29,7 +29,15 @@ fn import(field: &Field, array: &ArrayRef) -> Result<Column> {
     let values = unsafe {
         ffi::import_array_from_c(transmute::<FFI_ArrowArray, ArrowArray>(exported), held.dtype.clone())?
     };
-    Ok(Series::try_from((&held, values))?.into_column())
+    let values = Series::try_from((&held, values))?;
+    if values.null_count() > array.logical_null_count() {
+        bail!(
+            InvalidData,
+            "it has a value outside the range of {}, such as 24:00 in a time; mend it",
+            values.dtype()
+        );
+    }
+    Ok(values.into_column())
 }
 
 pub(super) fn import_field(field: &Field) -> Result<ArrowField> {

@@ -17,7 +17,7 @@ fn local(path: &Path) -> Result<PlRefPath> {
 }
 
 /// Scans a file that Polars wrote, or one that it reads rightly.
-pub(crate) fn scan_parquet(path: &Path) -> Result<LazyFrame> {
+pub(super) fn scan_parquet(path: &Path) -> Result<LazyFrame> {
     let plan =
         scan_parquet_with(&[Location::Local(path.to_owned())], None, None, MissingColumnsPolicy::Raise)?;
     let schema = super::schema_of(&plan)?;

@@ -3,6 +3,7 @@
 #[cfg(feature = "arrow")]
 mod arrow_export;
 mod arrow_import;
+mod arrow_types;
 mod batches;
 mod bounds;
 mod compare;
@@ -24,7 +25,7 @@ pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
 pub use self::environment::prepare_polars;
 pub use self::files::parquet_options;
-pub(crate) use self::files::{scan_ipc, scan_parquet, scan_parquet_with, write_ipc, write_parquet};
+pub(crate) use self::files::{scan_ipc, scan_parquet_with, write_ipc, write_parquet};
 #[cfg(feature = "iceberg")]
 pub(crate) use self::footer::read_footer;
 pub(crate) use self::footer::{ColumnIndex, footer_note, footer_rows, judge_column_index};

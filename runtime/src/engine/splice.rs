@@ -54,6 +54,8 @@ fn is_laid_out_like(own: &ColumnDescriptor, wanted: &ColumnDescriptor) -> bool {
 fn copy(sources: &[SplicedFile], model: &ParquetMetaData, target: &Path) -> parquet::errors::Result<()> {
     let schema = model.file_metadata().schema_descr();
     let properties = WriterProperties::builder()
+        // Readers tell by this whose pages they are.
+        .set_created_by("Polars".to_owned())
         .set_key_value_metadata(model.file_metadata().key_value_metadata().cloned());
     let mut writer = SerializedFileWriter::new(
         File::create(target)?,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use polars::prelude::PolarsError;
 
-use super::{Error, ErrorKind, Result, Symptom};
+use super::{Error, ErrorKind, Result, Symptom, chain};
 
 impl Error {
     /// Takes whatever a transform's body returned as its error.
@@ -42,12 +42,6 @@ impl Error {
             text.or_else(|| payload.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message");
         Self::new(ErrorKind::Panic, format_args!("panicked: {text}")).with_symptom(symptom_in(text))
     }
-}
-
-pub(super) fn chain<'a>(
-    first: Option<&'a (dyn StdError + 'static)>,
-) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(first, |&error| error.source())
 }
 
 /// Only a type that is known here shows its chain, since a body's error need only be `Display`.

@@ -178,3 +178,10 @@ macro_rules! bail {
 }
 
 pub(crate) use {bail, error};
+
+/// An error and its causes.
+fn chain<'a>(
+    first: Option<&'a (dyn std::error::Error + 'static)>,
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(first, |&error| error.source())
+}

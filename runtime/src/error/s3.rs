@@ -5,8 +5,7 @@ use std::error::Error as StdError;
 use object_store::Error::*;
 use object_store::client::HttpError;
 
-use super::foreign::chain;
-use super::{Error, Symptom, error};
+use super::{Error, Symptom, chain, error};
 
 /// The failed request behind a scan's error, if there is one.
 pub(super) fn of_scan(cause: &(dyn StdError + 'static)) -> Option<Error> {

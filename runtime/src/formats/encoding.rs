@@ -77,10 +77,11 @@ struct Guess {
 fn guess(source: &SourceFile) -> Result<Option<Guess>> {
     const LETTERS: usize = 4;
     let (mut input, mut line, mut sample) = (source.open(&Progress::default())?, Vec::new(), Vec::new());
+    let (mut runs, mut utf8_runs) = (0, 0);
     while (&mut input).take(GUESS_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
         if !line.is_ascii() {
-            if line.split(u8::is_ascii).any(|run| !run.is_empty() && std::str::from_utf8(run).is_ok()) {
-                return Ok(None);
+            for run in line.split(u8::is_ascii).filter(|run| !run.is_empty()) {
+                (runs, utf8_runs) = (runs + 1, utf8_runs + u64::from(std::str::from_utf8(run).is_ok()));
             }
             if sample.len() < GUESS_BYTES {
                 sample.append(&mut line);
@@ -101,7 +102,9 @@ fn guess(source: &SourceFile) -> Result<Option<Guess>> {
     let is_well_founded = foreign.iter().filter(|letter| is_foreign(letter)).count() >= LETTERS
         || sample.split(u8::is_ascii).any(|run| run.len() >= LETTERS)
         || western.contains(|next| ('\u{80}'..'\u{a0}').contains(&next));
-    Ok(Some(Guess { likeliest, is_well_founded }))
+    // In other alphabets a pair of letters is now and then UTF-8 by chance, as the Polish `ÓŁ` is.
+    let by_chance = if is_well_founded && likeliest != WINDOWS_1252 { runs / 4 } else { 0 };
+    Ok((utf8_runs <= by_chance).then_some(Guess { likeliest, is_well_founded }))
 }
 
 /// The file's text without its BOM. UTF-8 passes unchecked, for the parser to check in parallel.

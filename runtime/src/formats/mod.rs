@@ -4,10 +4,12 @@
 
 mod cells;
 mod csv;
+mod destination;
 mod encoding;
 #[cfg_attr(not(feature = "excel"), path = "without_excel.rs")]
 mod excel;
 mod folder_columns;
+mod folder_value;
 mod formulas;
 mod json;
 mod names;
@@ -21,9 +23,10 @@ mod write;
 
 use std::path::Path;
 
+pub(crate) use self::destination::Destination;
 pub(crate) use self::formulas::Formulas;
 pub use self::options::ReadOptions;
-pub(crate) use self::read::{Destination, Frames, Reader};
+pub(crate) use self::read::{Frames, Reader};
 pub(crate) use self::source::{Digests, Progress, SourceFile, expand};
 pub(crate) use self::write::{rows_as_json, serialize_rows, write_csv, write_file, write_json};
 use crate::error::{Result, bail};

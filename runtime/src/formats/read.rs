@@ -7,6 +7,7 @@ use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, DataType, IntoLazy, LazyFrame, Schema, TimeUnit};
 
 use super::cells::{self, ColumnPlan, Findings, Habits, Leaf, Target, Vocabulary};
+use super::destination::Destination;
 use super::folder_columns::{self, FolderColumns};
 use super::names::{Spellings, loosely};
 use super::options::Settings;
@@ -15,14 +16,6 @@ use super::{Format, ReadOptions, SheetText, csv, excel, json};
 use crate::engine::ForeignParquet;
 use crate::error::{About, Result, bail};
 use crate::{engine, text};
-
-/// The table that the rows are going into.
-#[derive(Default)]
-pub(crate) struct Destination {
-    pub schema: Schema,
-    /// Whether its rows stay, so that text must be read as its types.
-    pub keeps_rows: bool,
-}
 
 pub(crate) type Frames = Box<dyn Iterator<Item = Result<LazyFrame>> + Send>;
 
@@ -63,7 +56,7 @@ impl Reader<'_> {
             self.progress.expect(2 * source.size().about(&source.name)?);
         }
         let (mut files, mut findings, mut names) = (Vec::new(), Vec::new(), Vec::new());
-        let mut folders = FolderColumns::new(self, &settings);
+        let mut folders = FolderColumns::new(self.destination, &settings);
         for source in sources {
             let file =
                 engine::guarded(|| self.inspect(source, &settings, &mut spellings)).about(&source.name)?;
@@ -88,7 +81,7 @@ impl Reader<'_> {
         }
 
         let settled = cells::settle(&findings, &Vocabulary::of(&settings), self.warn)?;
-        let folder_values = folders.settle()?;
+        let folder_values = folders.settle(self.warn)?;
         let (mut kinds, mut ready) = (Vec::<(Vec<String>, String)>::new(), Vec::new());
         for (((name, opened, mut detected), settled), values) in
             files.into_iter().zip(settled).zip(folder_values)
@@ -149,15 +142,6 @@ impl Reader<'_> {
 
     fn warn_of<'s>(&'s self, source: &'s SourceFile) -> impl Fn(String) + 's {
         |warning| (self.warn)(format!("{}: {warning}", source.name))
-    }
-
-    pub(super) fn target(&self, name: &str, settings: &Settings) -> Target {
-        let held = self.destination.schema.get(name).filter(|dtype| !dtype.is_null()).cloned();
-        match (settings.types.iter().find(|(typed, _)| loosely(typed) == loosely(name)), held) {
-            (Some((_, given)), _) => Target::Given(given.clone()),
-            (None, Some(held)) if self.destination.keeps_rows => Target::Stored(held),
-            (None, held) => held.map_or(Target::Unknown, Target::Former),
-        }
     }
 
     fn inspect(
@@ -231,7 +215,7 @@ impl Reader<'_> {
         let leaf = |(name, (_, evidence)): (&String, _)| Leaf {
             name: name.clone(),
             evidence,
-            target: self.target(name, settings),
+            target: self.destination.target(name, settings),
         };
         let findings = Findings {
             file: source.name.clone(),
@@ -248,8 +232,8 @@ impl Reader<'_> {
             bail!(InvalidData, "its objects have no keys, so they make no columns");
         }
         let detected = vec!["JSON".to_owned(), surveyed.encoding.name().to_owned()];
-        let (file, leaves) =
-            surveyed.name(names.iter().map(|name| (name.clone(), self.target(name, settings))).collect());
+        let (file, leaves) = surveyed
+            .name(names.iter().map(|name| (name.clone(), self.destination.target(name, settings))).collect());
         if let Some(inner) = leaves.iter().find(|leaf| rows == 1 && leaf.name.contains("[].")) {
             let list = inner.name.split("[]").next().unwrap_or_default();
             (self.warn)(format!(
@@ -270,7 +254,7 @@ impl Reader<'_> {
         spellings: &mut Spellings,
     ) -> Result<Vec<String>> {
         let names = spellings.adopt(schema.iter_names().map(|name| name.as_str()));
-        let differs = |name: &str, own: &DataType| matches!(self.target(name, settings), Target::Given(given) if given != *own);
+        let differs = |name: &str, own: &DataType| matches!(self.destination.target(name, settings), Target::Given(given) if given != *own);
         if let Some((name, _)) = names.iter().zip(schema.iter_values()).find(|(name, own)| differs(name, own))
         {
             bail!(

@@ -6,10 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use polars::prelude::Schema;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::folder_columns::FolderValue;
+use super::folder_value::FolderValue;
 use super::table_folders::{DELTA_LOG, refuse_if_inside_table, refuse_if_of_table};
 use super::{Compression, FileName, Format, ReadOptions};
 use crate::disk;
@@ -158,12 +159,16 @@ impl SourceFile {
         Ok(Digest(format!("{:032x}", hasher.digest128())))
     }
 
-    pub fn digests(&self, options: &ReadOptions) -> Result<Digests> {
+    pub fn digests(&self, table: &Schema, options: &ReadOptions) -> Result<Digests> {
         let content = self.content_digest(options.sheet.as_deref())?;
         let values = FolderValue::all_in(&self.name);
-        let mut pairs: Vec<_> = values.iter().map(|value| (&value.column, value.cell().text)).collect();
+        let mut pairs: Vec<_> = values
+            .iter()
+            .filter(|value| value.is_wanted(table, options))
+            .map(|value| (value.column.to_lowercase(), &value.text))
+            .collect();
         pairs.sort();
-        let with_folders = match pairs.is_empty() || options.folder_columns == Some(false) {
+        let with_folders = match pairs.is_empty() {
             true => content.clone(),
             false => Digest::of_bytes(serde_json::json!([content.0, pairs]).to_string().as_bytes()),
         };
@@ -173,7 +178,7 @@ impl SourceFile {
 
 pub(crate) struct Digests {
     pub content: Digest,
-    /// The same content in another `key=value` folder is other rows.
+    /// With the `key=value` folders that become columns, since they make other rows of the same content.
     pub with_folders: Digest,
 }
 

@@ -1,6 +1,6 @@
 //! Refuses the folder of a Delta or Iceberg table. Read as loose files, it would give deleted rows too.
 
-use super::folder_columns::FolderValue;
+use super::folder_value::FolderValue;
 use crate::error::{Result, bail};
 
 pub(super) const DELTA_LOG: &str = "_delta_log";

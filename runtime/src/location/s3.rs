@@ -71,7 +71,10 @@ fn bucket(name: &str) -> Result<Bucket> {
         (AmazonS3ConfigKey::Client(ClientConfigKey::ConnectTimeout), variable("AWS_CONNECT_TIMEOUT", "5s")),
     ];
     let builder = settings.iter().fold(builder, |builder, (key, value)| builder.with_config(*key, value));
-    let client = Arc::new(builder.build().map_err(describe)?);
+    // A machine with no role must say so in seconds.
+    let impatient = RetryConfig { max_retries: max_retries.min(3), ..Default::default() };
+    let credentials = builder.clone().with_retry(impatient).build().map_err(describe)?.credentials().clone();
+    let client = Arc::new(builder.with_credentials(credentials).build().map_err(describe)?);
     // Polars goes through its retries twice.
     let scan_retries = CloudRetryConfig {
         max_retries: Some(max_retries),

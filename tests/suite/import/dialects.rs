@@ -72,13 +72,22 @@ fn quotes_that_join_whole_rows_are_named() {
 fn comments_above_the_header_are_passed_over() {
     let clean = "temp,pressure\n1.5,100\n2.5,101\n";
     for comments in
-        ["# by a logger\n# units: C, kPa\n", "#units,kPa\n", "# a,\"open\n#\n", &"# note\n".repeat(400)]
+        ["# by a logger\n# units: C, kPa\n", "## units,kPa\n", "# a,\"open\n#\n", &"# note\n".repeat(400)]
     {
         assert_same(&import(format!("{comments}{clean}")), &import(clean));
     }
     assert_same(&import("# by a logger\ntemp\n1\n2\n"), &import("temp\n1\n2\n"));
     assert_eq!(import("#,name\n1,a\n").get_column_names(), ["#", "name"]);
     assert_eq!(import("#colour,n\n#fff,1\nred,2\n").height(), 2);
+    for text in [
+        "#id,score\nA1,NA\nB2,5\n",
+        "# id,score\nA1,NA\nB2,5\n",
+        "#,name\n#1,Ann\n2,Bob\n",
+        "#tag\nrust\n2024\n",
+    ] {
+        assert_eq!(import(text).height(), 2, "{text}");
+    }
+    assert_mentions(&import_as("in.csv", format!("#units,kPa\n{clean}"), "").1, &["--skip-rows 1"]);
     let (frame, said) = import_as("in.csv", "# saved\n# x,y\n1,2\n", "");
     assert_eq!(frame.get_column_names(), ["# x", "y"]);
     assert_mentions(&said, &["--skip-rows 1", "--skip-rows 2"]);
@@ -105,7 +114,11 @@ fn a_legacy_encoding_is_found_and_named_unless_it_is_western() {
         (b"S\xe3o Paulo", "São Paulo", "windows-1252"),
         (b"Espa\xf1a", "España", "windows-1252"),
         (b"it\x92s 20\xb0C", "it’s 20°C", "windows-1252"),
-        (b"\xa3\xf3d\x9f Gda\xf1sk Wroc\xb3aw \x9cl\xb9skie", "Łódź Gdańsk Wrocław śląskie", "windows-1250"),
+        (
+            b"SP\xd3\xa3KA \xa3\xf3d\x9f Gda\xf1sk Wroc\xb3aw \x9cl\xb9skie",
+            "SPÓŁKA Łódź Gdańsk Wrocław śląskie",
+            "windows-1250",
+        ),
         (
             b"\xddstanbul A\xf0r\xfd Eski\xfeehir Diyarbak\xfdr",
             "İstanbul Ağrı Eskişehir Diyarbakır",

@@ -28,8 +28,15 @@ fn another_table_gains_them_only_on_request() {
     append(&project.client(), "t.t", [1]);
     assert_mentions(&project.run("import t.t in --mode append").stderr, &["`year`", "--folder-columns yes"]);
     assert_eq!(project.ok("export t.t -"), "id\n1\n2\n");
+    project.write("again/year=2025/part.csv", "id\n2\n");
+    assert_mentions(&project.run("import t.t again --mode append").stderr, &["is skipped"]);
     project.ok("import t.t in --mode replace --folder-columns yes");
     assert_eq!(project.ok("export t.t -"), "id,year\n2,2024\n");
+    for year in ["007", "00"] {
+        project.write(&format!("padded/year={year}/part.csv"), "id\n2\n");
+    }
+    project.ok("import t.t padded --mode append");
+    assert_eq!(project.ok("export t.t -"), "id,year\n2,2024\n2,0\n2,7\n");
     assert!(!project.run("import t.new in --folder-columns no").stderr.contains("year`"));
     assert_eq!(project.ok("export t.new -"), "id\n2\n");
 }

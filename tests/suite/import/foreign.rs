@@ -38,10 +38,30 @@ fn a_repeated_name_is_numbered_and_a_type_that_cannot_be_held_is_refused_by_colu
         ("interval.arrow", "interval"),
         ("union.arrow", "union"),
         ("wide.arrow", "256 bits"),
+        ("midnight.parquet", "24:00"),
     ] {
         let said = project.run(&format!("import t.bad {name}")).failed(1, &["column `wait`", kind]);
         assert!(!said.stderr.contains("panicked"));
     }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_unit_that_parquet_lacks_keeps_its_values_its_zone_and_its_filters() -> Result<()> {
+    let project = Project::new();
+    python(&project, "foreign_parquet.py", &["write", "0"]);
+    for (table, flag) in [("t.rows", ""), ("t.files", "--files")] {
+        project.ok(&format!("import {table} seconds.parquet {flag}"));
+        let client = project.client();
+        let hour = lit(3_600_000i64).cast(DataType::Duration(TimeUnit::Milliseconds));
+        let late = client.view(table)?.lazy()?.filter(col("wait").gt(hour)).collect()?;
+        assert_eq!(late.dtypes()[0].to_string(), "datetime[ms, Europe/Paris]");
+        assert_eq!(
+            ["at", "wait", "time"].map(|name| integers(&late, name)),
+            [[7_200_000], [7_200_000], [7_200_000_000_000]]
+        );
+    }
+    Ok(())
 }
 
 /// One INT96, from a day after 1970 and a nanosecond of it.

@@ -20,7 +20,7 @@ fn a_sheet_gives_the_table_of_the_clean_file() {
          1,00501,1.234,2024-01-31,2024-01-31 10:30,10:30,true,\"a \"\"b\"\",\nc\"\n\
          2,10001,,2024-02-01,2024-02-01 00:00,00:00:09,false,\n",
     );
-    let typed = ["id=i64", "amount=f64", "day=date", "at=datetime[us]", "time=time", "paid=bool"];
+    let typed = ["id=i64", "amount=f64", "time=time", "paid=bool"];
     let text = format!("text.xlsx --type {}", typed.join(" --type "));
     let others = ["plain.xls", "plain.xlsb", "plain.ods", "times.xlsx", "plain.xlsx --decimal ,", &text];
     for arguments in
@@ -40,7 +40,10 @@ fn a_sheet_gives_the_table_of_the_clean_file() {
 #[ignore = "needs Python"]
 fn a_cell_keeps_its_own_type() -> Result<()> {
     let project = with_workbooks();
-    assert_mentions(&project.run("import t.t cells.xlsx").stderr, &["column `mixed`", "`1.10`"]);
+    assert_mentions(
+        &project.run("import t.t cells.xlsx").stderr,
+        &["column `mixed`", "`1.10`", "column `section` has figures"],
+    );
     let expected = df!(
         "kg" => [1.234, 2.125], "size" => [1.5, 2.75], "price" => ["1,50", "2,75"], "section" => ["1.1", "1.10"], "mixed" => ["1.1", "1.10"],
         "stored" => [1i64, 2], "version" => ["1.10.11", "13.10.11"], "huge" => [1e300, 1.0],

@@ -75,7 +75,12 @@ fn the_file_is_read_as_python_reads_it() {
         list(&home, flags, &[("GWENLAKE_BASE_URL", &api.url)]).succeeded();
         assert_eq!(api.take()[0].header("authorization"), Some(&*format!("Bearer {token}")));
     }
-    for text in ["token = a-secret\n", "[default]\na-secret\n", "[default\ntoken = a-secret"] {
+    for text in [
+        "token = a-secret\n",
+        "[default]\na-secret\n",
+        "[default\ntoken = a-secret",
+        "[default]\nhost = h\n token = a-secret",
+    ] {
         home.write(".gwenlake/credentials", text);
         assert!(
             !list(&home, &[], &[("GWENLAKE_BASE_URL", &api.url)])

@@ -260,6 +260,14 @@ fn only_types_that_iceberg_has_go_up() -> Result<()> {
 fn an_empty_reply_is_a_table_with_no_columns() {
     let server = Proxy::to("", |_| Some(Reply::new(200, "application/octet-stream", "")));
     assert_eq!(Project::new().remote(&server.url, "sql SELECT(1) --json").json(), json!([]));
+
+    let served = Served::new();
+    append(&served.lake(), "p.t", [1, 2]);
+    let proxy = Proxy::to(&served.url, |request| {
+        let has_no_rows = request.sql().is_some_and(|statement| statement.ends_with("LIMIT 0"));
+        Some(if has_no_rows { Reply::new(200, "application/octet-stream", "") } else { request.forward() })
+    });
+    assert_eq!(ids(&client_of(&proxy.url), "p.t"), [1, 2]);
 }
 
 #[test]

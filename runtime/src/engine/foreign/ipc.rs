@@ -11,7 +11,7 @@ use polars_arrow::io::ipc::read::{
 use polars_arrow::io::ipc::write::{FileWriter, WriteOptions};
 use polars_arrow::record_batch::RecordBatch;
 
-use super::types::held_field;
+use crate::engine::arrow_types::held_field;
 use crate::engine::{guarded, scan_ipc};
 use crate::error::{About, Result, error};
 

@@ -3,14 +3,13 @@
 mod ipc;
 mod legacy_timestamps;
 mod parquet;
-mod types;
+mod relabel;
 
 use polars::prelude::*;
 use polars_plan::dsl::DslBuilder;
 
 pub(crate) use self::ipc::scan_foreign_ipc;
 pub(crate) use self::parquet::ForeignParquet;
-pub(super) use self::types::held_field;
 use super::files::{literal_paths, shield_wide_integers};
 use crate::error::Result;
 

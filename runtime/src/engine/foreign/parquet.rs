@@ -4,19 +4,20 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType as ArrowType, FieldRef, TimeUnit};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::{Compression, Encoding, Type};
+use parquet::basic::{Compression, Encoding};
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData};
-use polars::prelude::{Arc, DataFrame, DataType, Field, LazyFrame, Schema, SchemaRef};
+use polars::prelude::{Arc, ArrowDataType, DataFrame, DataType, Field, LazyFrame, Schema, SchemaRef};
 
 use super::legacy_timestamps::{self, Needs};
-use super::types::{MAX_DECIMAL_DIGITS, distinct_names};
+use super::relabel;
 use crate::engine::arrow_import::{from_record_batch, import_field};
+use crate::engine::arrow_types::{distinct_names, held_field};
+use crate::engine::files::scan_parquet;
 use crate::engine::footer::{read_footer, rows_in};
-use crate::engine::{Stream, guarded, on_own_thread, scan_parquet, schema_of, without_panic_message};
+use crate::engine::{Stream, guarded, on_own_thread, schema_of, without_panic_message};
 use crate::error::{About, Error, Result, bail, error};
 
 const BATCH_BYTES: i64 = 8 << 20;
@@ -62,8 +63,8 @@ impl ForeignParquet {
                 && footer.row_groups().iter().flat_map(|group| group.columns()).all(is_plain);
             let read =
                 ArrowReaderMetadata::try_new(Arc::new(footer), Default::default()).map_err(unreadable)?;
-            let fields = read.schema().fields().iter().map(|field| with_leaves(field, in_128_bits));
-            let arrow = Arc::new(arrow_schema::Schema::new(fields.collect::<Vec<_>>()));
+            let fields = relabel::as_polars_holds(read.schema().fields(), read.metadata());
+            let arrow = Arc::new(arrow_schema::Schema::new(fields));
             let schema = polars_schema(&arrow)?;
             Ok(Self {
                 path: path.to_owned(),
@@ -102,7 +103,7 @@ impl ForeignParquet {
                     "column `{name}` has nanoseconds, and must be microseconds for the table or for a year outside \
                      1678 to 2261; round it where the file is made"
                 ),
-                Some(_) => *field = with_leaves(field, in_microseconds),
+                Some(_) => *field = relabel::in_microseconds(field),
                 None => {}
             }
         }
@@ -173,14 +174,26 @@ impl ForeignParquet {
     }
 }
 
-/// `None` if Polars fails or panics on the footer.
+/// Parquet lacks these units, and Polars takes the values and bounds in the file for them.
+fn has_borrowed_unit(dtype: &ArrowDataType) -> bool {
+    use ArrowDataType::*;
+    match dtype {
+        Struct(fields) => fields.iter().any(|field| has_borrowed_unit(&field.dtype)),
+        Timestamp(unit, _) | Duration(unit) | Time32(unit) => {
+            *unit == polars_arrow::datatypes::TimeUnit::Second
+        }
+        other => *other == Date64,
+    }
+}
+
+/// `None` if Polars fails on the footer, or would misread its types.
 fn schema_by_polars(path: &Path) -> Option<SchemaRef> {
     let read = || {
         without_panic_message();
         let footer = polars_parquet::read::read_metadata(&mut File::open(path)?).map_err(Error::other)?;
         let arrow = polars_parquet::read::infer_schema(&footer)?;
-        let is_held = |field| super::held_field(field).is_ok_and(|held| held == *field);
-        match arrow.iter_values().all(is_held) {
+        let is_held = |field| held_field(field).is_ok_and(|held| held == *field);
+        match arrow.iter_values().all(|field| is_held(field) && !has_borrowed_unit(&field.dtype)) {
             true => schema_of(&scan_parquet(path)?).map(Some),
             false => Ok(None),
         }
@@ -196,7 +209,6 @@ fn is_plain(chunk: &ColumnChunkMetaData) -> bool {
         )
     };
     chunk.column_descr().max_rep_level() == 0
-        && chunk.column_type() != Type::INT96
         // A page may have several gzip members, and LZ4 has two framings.
         && !matches!(chunk.compression(), Compression::GZIP(_) | Compression::LZ4)
         // Java's writer names this for levels that it does not write.
@@ -224,34 +236,4 @@ fn polars_schema(arrow: &arrow_schema::Schema) -> Result<SchemaRef> {
         Ok(Field::new(name.into(), DataType::from_arrow_field(&held)))
     });
     Ok(Arc::new(fields.collect::<Result<Schema>>()?))
-}
-
-fn with_leaves(field: &FieldRef, change: fn(ArrowType) -> ArrowType) -> FieldRef {
-    use ArrowType::*;
-    let inner = |field| with_leaves(field, change);
-    let dtype = match field.data_type() {
-        List(element) => List(inner(element)),
-        LargeList(element) => LargeList(inner(element)),
-        FixedSizeList(element, width) => FixedSizeList(inner(element), *width),
-        Map(entries, is_sorted) => Map(inner(entries), *is_sorted),
-        Struct(fields) => Struct(fields.iter().map(inner).collect()),
-        leaf => change(leaf.clone()),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(dtype))
-}
-
-fn in_microseconds(leaf: ArrowType) -> ArrowType {
-    match leaf {
-        ArrowType::Timestamp(TimeUnit::Nanosecond, zone) => ArrowType::Timestamp(TimeUnit::Microsecond, zone),
-        other => other,
-    }
-}
-
-fn in_128_bits(leaf: ArrowType) -> ArrowType {
-    match leaf {
-        ArrowType::Decimal256(digits, scale) if usize::from(digits) <= MAX_DECIMAL_DIGITS => {
-            ArrowType::Decimal128(digits, scale)
-        }
-        other => other,
-    }
 }

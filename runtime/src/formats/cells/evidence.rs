@@ -22,7 +22,7 @@ pub(in crate::formats) struct Evidence {
     /// A bit for each of [`words::MISSING`].
     pub(super) missing_words: u32,
     pub(super) has_bare_value: bool,
-    /// The first text cell of a sheet that no number or date is spelt like, such as `1.10`.
+    /// The first text cell of a sheet that no number cell is spelt like, such as `1.10`.
     pub(super) first_text_cell: Option<Example>,
     /// A text cell ends in a zero that a number with a decimal comma would lose.
     pub(super) has_padded_comma: bool,
@@ -92,8 +92,7 @@ impl Evidence {
         let is_text = || {
             let is_missing = text.is_empty() || vocabulary.is_null(text) || words::missing(text).is_some();
             let is_plain_number = text.parse::<f64>().is_ok_and(|number| number.to_string() == text);
-            let is_plain_date = text.get(..10).and_then(Moment::iso_date).is_some();
-            !(is_missing || is_plain_number || is_plain_date || numerals::non_finite(text).is_some())
+            !(is_missing || is_plain_number || numerals::non_finite(text).is_some())
         };
         self.has_padded_comma |= text.ends_with('0') && text.contains(',');
         if self.first_text_cell.is_none() && is_text() {

@@ -68,3 +68,8 @@ pub(super) fn is_figure(text: &str) -> bool {
         .any(|mark| numerals::Numeral::parse(&mark.plain(text).unwrap_or_default()).is_some())
         || DateOrder::BOTH.iter().any(|order| moments::Moment::parse(text, *order, None).is_some())
 }
+
+/// Such as `NA`.
+pub(super) fn is_missing_word(text: &str) -> bool {
+    words::missing(text.trim()).is_some()
+}

@@ -209,6 +209,7 @@ fn is_text(leaf: &Leaf, habits: Habits, votes: Votes, vocabulary: &Vocabulary) -
             Family::Numbers([None, _]) if habits == Habits::Sheet => {
                 evidence.has_bare_value || evidence.has_padded_comma
             }
+            Family::Moments(_, seen) if habits == Habits::Sheet => seen.any_short_year,
             _ if habits == Habits::Sheet => !evidence.has_bare_value || evidence.first_text_cell.is_some(),
             Family::Moments(..) | Family::Times => false,
             _ if habits == Habits::Json && !evidence.has_bare_value => true,
@@ -305,10 +306,18 @@ fn explain_text(name: &str, leaves: &[(usize, &Leaf)], files: &[Findings]) -> Op
         let evidence = &leaf.evidence;
         Some((&files[*at].file, evidence.first_text_cell.as_ref().filter(|_| evidence.has_bare_value)?))
     });
-    if let Some((file, cell)) = text_cell.filter(|_| strays == 0) {
+    if let Some((file, cell)) = text_cell.filter(|_| is_figures) {
         return Some(format!(
             "column `{name}` is text because of the text cell `{}` on line {} of {file}; `--type` converts it",
             cell.text, cell.line
+        ));
+    }
+    if is_figures
+        && strays == 0
+        && leaves.iter().all(|(at, leaf)| files[*at].habits == Habits::Sheet && !leaf.evidence.has_bare_value)
+    {
+        return Some(format!(
+            "column `{name}` has figures in text cells, so it is text; name its type with `--type`"
         ));
     }
     let bits = leaves.iter().fold(0, |bits, (_, leaf)| bits | leaf.evidence.missing_words);

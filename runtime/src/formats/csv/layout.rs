@@ -2,7 +2,7 @@
 
 use super::records::{Records, Syntax};
 use crate::error::{Result, bail};
-use crate::formats::cells::is_figure;
+use crate::formats::cells::{is_figure, is_missing_word};
 use crate::formats::excerpt;
 use crate::formats::options::Settings;
 
@@ -40,6 +40,11 @@ impl Row {
 
     fn has_figure(&self) -> bool {
         self.cells.iter().any(|cell| is_figure(cell))
+    }
+
+    /// A name may start with `#` too, as in `#id`.
+    fn is_spelt_as_comment(&self) -> bool {
+        self.starts_with("# ") || self.starts_with("##")
     }
 
     fn starts_with(&self, mark: &str) -> bool {
@@ -95,6 +100,7 @@ impl Reading {
             let mut under =
                 below.iter().take(5).filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
             !is_figure(&row.cells[column])
+                && !is_missing_word(&row.cells[column])
                 && under.clone().next().is_some()
                 && under.all(|cell| is_figure(cell))
         })
@@ -116,7 +122,8 @@ impl Reading {
             let filled = row.filled().count();
             let heads_figures = self.heads_figures(at);
             let is_comment = |title: &Row| {
-                title.starts_with("#") && (title.cells.len() != width || (heads_figures && !row.has_figure()))
+                (title.starts_with("#") && title.cells.len() != width)
+                    || (title.is_spelt_as_comment() && heads_figures && !row.has_figure())
             };
             let is_title = |title: &Row| {
                 is_comment(title)
@@ -179,13 +186,13 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
         };
     }
     let is_placed = settings.given.skip_rows.is_some() || settings.given.no_header;
-    if !named.is_sheet && settings.given.skip_rows.is_none() {
+    if !named.is_sheet && !is_placed {
         let lines = std::iter::successors(Some(start), |at| Some(line_end(*at)));
         let is_comment =
             |at: usize| ["# ", "#\t", "##", "#\n", "#\r"].iter().any(|mark| text[at..].starts_with(mark));
         // The last comment may be the header.
         let last = lines.take_while(|at| is_comment(*at)).last().filter(|at| line_end(*at) < text.len());
-        start = last.map_or(start, |last| if settings.given.no_header { line_end(last) } else { last });
+        start = last.unwrap_or(start);
     }
     // Of two that fit, the one that is rarer in values wins, so the last.
     let separators = match given {
@@ -229,6 +236,10 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
         bail!(InvalidData, "it has no separator");
     };
     let may_be_one_column = reading.may_be_one_column(at);
+    let may_be_comment = reading.rows.get(at).is_some_and(|header| {
+        let is_above_names = || reading.rows.len() > at + 1 && reading.heads_figures(at + 1);
+        header.is_spelt_as_comment() || (header.starts_with("#") && is_above_names())
+    });
     let Reading { syntax, rows, failure } = reading;
     let Some((first, body)) = rows.get(at..).and_then(<[Row]>::split_first) else {
         return Err(failure.unwrap_or_else(|| {
@@ -264,7 +275,7 @@ pub(super) fn detect(text: &str, named: Syntax, settings: &Settings) -> Result<L
             "`{name}` is read as the header, and the lines above it as titles; pass `--skip-rows {above}` if that is \
              right, or a `--separator` that the file lacks if it has one column"
         ))
-    } else if first.starts_with("# ") && !is_placed && !syntax.is_sheet {
+    } else if may_be_comment && !is_placed && !syntax.is_sheet {
         Some(format!(
             "`{name}` is read as the header; pass `--skip-rows {above}` if that is right, or `--skip-rows {}` if it is a comment",
             above + 1

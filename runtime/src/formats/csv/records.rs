@@ -3,7 +3,7 @@
 //! The tokenizer is our own because the available ones pad short rows, or accept an unclosed quote,
 //! or cannot tell `""` from an empty field. Each of those is a silent misread.
 
-use memchr::{memchr_iter, memchr2};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::error::{Result, bail};
 use crate::formats::cells::Cell;
@@ -172,7 +172,11 @@ impl<'a> Records<'a> {
         let (bytes, from) = (self.text.as_bytes(), self.unescaped.len());
         let (mut piece, mut end) = (start, start);
         loop {
-            let Some(distance) = memchr2(quote, self.syntax.escape.unwrap_or(quote), &bytes[end..]) else {
+            let found = match self.syntax.escape {
+                Some(escape) => memchr2(quote, escape, &bytes[end..]),
+                None => memchr(quote, &bytes[end..]),
+            };
+            let Some(distance) = found else {
                 bail!(
                     InvalidData,
                     "a quote is never closed, in field {field}; is the file cut off? If not, {WAYS_OUT}"

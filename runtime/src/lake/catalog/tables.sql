@@ -131,7 +131,7 @@ CREATE TABLE heads (
     move INTEGER NOT NULL REFERENCES moves,
     snapshot INTEGER REFERENCES snapshots,
     checkpoint INTEGER REFERENCES checkpoints,
-    -- The trunk's snapshot when the branch first wrote the dataset.
+    -- The trunk's snapshot when the branch first wrote the dataset. Null if it had none, or if the head is kept.
     fork INTEGER REFERENCES snapshots,
     -- The file last loaded from `data/`, and the data that it gave.
     seed_file TEXT,

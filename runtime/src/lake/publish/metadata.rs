@@ -162,7 +162,16 @@ async fn write_manifests(
     added.into_iter().try_for_each(|file| writer.add_file(file, sequence_number))?;
     for entry in removed {
         let since = entry.sequence_number().unwrap_or(1);
-        writer.add_delete_file(entry.data_file().clone(), since, Some(since))?;
+        // Without its bounds, which are values of rows that are gone.
+        let mut file = DataFileBuilder::default();
+        file.content(DataContentType::Data)
+            .file_format(DataFileFormat::Parquet)
+            .file_path(entry.file_path().to_owned());
+        file.record_count(entry.record_count()).file_size_in_bytes(entry.file_size_in_bytes());
+        let file = file
+            .build()
+            .map_err(|cause| iceberg::Error::new(iceberg::ErrorKind::Unexpected, cause.to_string()))?;
+        writer.add_delete_file(file, since, Some(since))?;
     }
     manifests.extend(Some(writer.write_manifest_file().await?).filter(|_| !is_empty));
     let mut writer =

@@ -54,6 +54,16 @@ impl Profile {
     /// Other tools share the file, so an unknown key is refused only where it may be a slip that loses the
     /// login or the server.
     fn checked(self) -> Result<Self> {
+        // The line that it swallowed may hold a secret.
+        if let Some(key) = KEYS
+            .iter()
+            .find(|key| **key != "scopes" && self.get(key).is_some_and(|value| value.contains('\n')))
+        {
+            bail!(
+                InvalidArgument,
+                "in ~/.gwenlake/credentials, an indented line continues `{key}`; remove its indent"
+            );
+        }
         let can_log_in = self.get("token").or(self.get("client_id").and(self.get("client_secret"))).is_some();
         let is_missed = |key: &&str| match *key {
             "base_url" | "endpoint" | "host" | "hostname" => {

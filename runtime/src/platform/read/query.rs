@@ -8,7 +8,8 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, Field, IntoLazy, LazyFrame, Schema};
 use tempfile::TempDir;
 
-use crate::error::{About, error};
+use crate::engine::ForeignParquet;
+use crate::error::{About, Result, error};
 use crate::platform::http::{self, Body, Failure, Http, Reply, Request};
 use crate::{disk, engine, schema};
 
@@ -52,7 +53,7 @@ impl Spool {
             Format::Nothing => return Ok(DataFrame::empty().lazy()),
             Format::Arrow => engine::scan_foreign_ipc(&path, self.folder.path())
                 .about("the server's result cannot be read")?,
-            Format::Parquet => engine::scan_parquet(&path).about("the server's result cannot be read")?,
+            Format::Parquet => scan_parquet(&path).about("the server's result cannot be read")?,
         };
         let given = engine::schema_of(&plan).about("the server's result cannot be read")?;
         // The platform keeps instants, and labels them with whatever zone its server has.
@@ -60,6 +61,13 @@ impl Spool {
             given.iter().map(|(name, dtype)| Field::new(name.clone(), schema::in_utc(dtype))).collect();
         Ok(schema::conform(plan, &given, &wanted))
     }
+}
+
+fn scan_parquet(path: &Path) -> Result<LazyFrame> {
+    let mut file = ForeignParquet::open(path)?;
+    let far: Vec<String> = file.columns_with_far_years().collect();
+    file.use_microseconds(|column| far.iter().any(|name| name == column))?;
+    file.scan()?.map_or_else(|| engine::scan_copied(file.batches()?, file.schema()), Ok)
 }
 
 #[derive(Clone, Copy)]

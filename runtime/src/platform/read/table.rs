@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use polars::prelude::{DataType, LazyFrame, Schema};
+use polars::prelude::{DataFrame, DataType, IntoLazy, LazyFrame, Schema};
 
 use super::Spool;
 use crate::engine;
@@ -25,7 +25,12 @@ pub struct RemoteTable {
 impl RemoteTable {
     /// Asks for the columns, which also shows that the server will answer for this name.
     pub fn open(spool: &Spool, name: String, keys: &[String]) -> Reply<Self> {
-        let schema = engine::schema_of(&spool.query(&format!("SELECT * FROM '{name}' LIMIT 0"))?)?;
+        let columns_of = |rows| {
+            Reply::Ok(engine::schema_of(&spool.query(&format!("SELECT * FROM '{name}' LIMIT {rows}"))?)?)
+        };
+        // A server may answer a result of no rows with no bytes, and so with no columns.
+        let schema =
+            columns_of(0).and_then(|schema| if schema.is_empty() { columns_of(1) } else { Ok(schema) })?;
         let (count, downloads) = Default::default();
         Ok(Self {
             spool: spool.clone(),
@@ -63,7 +68,10 @@ impl RemoteTable {
             );
         }
         let found = engine::schema_of(&rows)?;
-        if columns.iter().any(|name| found.get(name) != self.schema.get(name)) {
+        if found.is_empty() {
+            return Ok(DataFrame::empty_with_schema(&self.schema).lazy().select(engine::columns(columns)));
+        }
+        if self.schema.is_empty() || columns.iter().any(|name| found.get(name) != self.schema.get(name)) {
             bail!(Conflict, "its columns changed during this run, to {}; run again", Listed(&found));
         }
         Ok(rows.select(engine::columns(columns)))

@@ -64,17 +64,19 @@ impl Contents for FolderContents {
     fn scan(&self, _: &[String]) -> Result<LazyFrame> {
         let (common, files) = self.opened()?;
         let scan = |(name, file): &(String, ForeignParquet)| {
-            Ok(file.scan().about(name)?.map(|plan| conform(plan, file.schema(), &common)))
+            Result::<_>::Ok(file.scan().about(name)?.map(|plan| conform(plan, file.schema(), &common)))
         };
-        if let Some(plans) = files.iter().map(scan).collect::<Result<Option<_>>>()? {
-            return engine::chain(plans, &common);
+        let scans: Vec<_> = files.iter().map(|file| Ok((scan(file)?, file))).collect::<Result<_>>()?;
+        let mut plans = Vec::new();
+        for run in scans.chunk_by(|one, next| one.0.is_none() && next.0.is_none()) {
+            let batches = run.iter().flat_map(|(_, (name, file))| {
+                let batches = file.batches().unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+                let common = &common;
+                batches.map(move |batch| batch.and_then(|batch| conform_frame(&batch, common)).about(name))
+            });
+            plans.push(run[0].0.clone().map_or_else(|| engine::scan_copied(batches, &common), Ok)?);
         }
-        let batches = files.iter().flat_map(|(name, file)| {
-            let batches = file.batches().unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-            let common = &common;
-            batches.map(move |batch| batch.and_then(|batch| conform_frame(&batch, common)).about(name))
-        });
-        engine::scan_copied(batches, &common)
+        engine::chain(plans, &common)
     }
 
     fn count(&self) -> Result<u64> {

@@ -10,7 +10,7 @@ use crate::error::{Result, bail};
 pub(super) const MAX_DECIMAL_DIGITS: usize = 38;
 
 /// The same layout under labels that Polars knows, or a refusal.
-pub(in crate::engine) fn held_field(field: &ArrowField) -> Result<ArrowField> {
+pub(super) fn held_field(field: &ArrowField) -> Result<ArrowField> {
     let metadata = field.metadata.as_deref().cloned().map(|mut labels| {
         labels.retain(|key, _| !key.starts_with("ARROW:extension:"));
         Arc::new(labels)

@@ -10,7 +10,7 @@ use super::{Error, Symptom, chain, error};
 /// The failed request behind a scan's error, if there is one.
 pub(super) fn of_scan(cause: &(dyn StdError + 'static)) -> Option<Error> {
     let failure = chain(Some(cause)).find_map(|cause| cause.downcast_ref::<object_store::Error>())?;
-    let error = Error::from(failure);
+    let error = Error::of_s3(failure);
     Some(match failure {
         NotFound { path, .. } => error.within(path).with_symptom(Some(Symptom::MissingFile)),
         // The object is shorter than its footer says.
@@ -19,8 +19,8 @@ pub(super) fn of_scan(cause: &(dyn StdError + 'static)) -> Option<Error> {
     })
 }
 
-impl From<&object_store::Error> for Error {
-    fn from(failure: &object_store::Error) -> Self {
+impl Error {
+    pub(crate) fn of_s3(failure: &object_store::Error) -> Self {
         let causes = || chain(Some(failure));
         let text = failure.to_string();
         // The server's own words may repeat the key or the token, so only its code is shown.

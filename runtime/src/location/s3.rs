@@ -106,7 +106,7 @@ fn lend_credentials(client: Arc<AmazonS3>, runtime: &'static Runtime) -> PlCrede
 }
 
 fn describe(cause: object_store::Error) -> Error {
-    Error::from(&cause)
+    Error::of_s3(&cause)
 }
 
 fn found(object: ObjectMeta, path: String) -> Found {

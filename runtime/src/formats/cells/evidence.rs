@@ -87,6 +87,7 @@ impl Evidence {
     }
 
     /// For a sheet's text cell, after [`Self::see`].
+    #[inline(never)]
     pub fn see_text_cell(&mut self, cell: Cell, vocabulary: &Vocabulary, line: impl Fn() -> u64) {
         let text = cell.trimmed();
         let is_text = || {
@@ -106,7 +107,7 @@ impl Evidence {
     }
 
     /// The short way to what [`Self::see_any`] finds, for plain numbers and ISO dates. False leaves it to that.
-    #[inline]
+    #[inline(always)]
     fn see_common(&mut self, text: &str, vocabulary: &Vocabulary) -> bool {
         match &mut self.family {
             Family::Numbers([Some(point), comma]) => {

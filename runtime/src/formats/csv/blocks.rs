@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr, memchr2_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memchr2_iter, memrchr2};
 
 use super::records::Syntax;
 use crate::error::{Result, bail};
@@ -76,17 +76,28 @@ impl Blocks {
     /// Past the last line end before `limit` that is outside quotes.
     fn last_record_end(&self, bytes: &[u8], limit: usize) -> Option<usize> {
         let part = &bytes[..limit];
+        match (self.syntax.quote, self.syntax.escape) {
+            (Some(quote), Some(escape)) => {
+                self.last_end_among(bytes, part, memchr2_iter(quote, escape, part))
+            }
+            (Some(mark), None) | (None, Some(mark)) => {
+                self.last_end_among(bytes, part, memchr_iter(mark, part))
+            }
+            (None, None) => self.last_end_among(bytes, part, std::iter::empty()),
+        }
+    }
+
+    /// `marks` are the places of the quotes and escapes in `part`, which is the start of `bytes`.
+    fn last_end_among(&self, bytes: &[u8], part: &[u8], marks: impl Iterator<Item = usize>) -> Option<usize> {
         let (mut end, mut outside_from, mut is_inside) = (None, 0, false);
         let (mut after_closing, mut after_escaped) = (0, 0);
         let line_end =
             |from: usize, to: usize| memrchr2(b'\n', b'\r', part.get(from..to)?).map(|at| from + at + 1);
-        let Syntax { quote, escape, .. } = self.syntax;
-        let marks = quote.or(escape).zip(escape.or(quote));
-        for at in marks.into_iter().flat_map(|(quote, escape)| memchr2_iter(quote, escape, part)) {
+        for at in marks {
             if at < after_escaped {
                 continue;
             }
-            if Some(part[at]) == escape {
+            if Some(part[at]) == self.syntax.escape {
                 after_escaped = at + 1 + self.syntax.escaped_length(&bytes[at..]);
                 if !is_inside {
                     (end, outside_from) = (line_end(outside_from, at).or(end), after_escaped);
@@ -100,7 +111,7 @@ impl Blocks {
                 (is_inside, end) = (true, line_end(outside_from, at).or(end));
             }
         }
-        let end = if is_inside { end } else { line_end(outside_from, limit).or(end) }?;
+        let end = if is_inside { end } else { line_end(outside_from, part.len()).or(end) }?;
         Some(end + usize::from(bytes[end - 1..].starts_with(b"\r\n")))
     }
 

@@ -9,6 +9,9 @@ use polars::prelude::PolarsError;
 
 use super::{Error, ErrorKind, Result, Symptom, chain};
 
+const TOO_MANY_ROWS: &str =
+    "a count is over the limit of 4,294,967,295 rows; turn on Lakeform's feature `bigidx`";
+
 impl Error {
     /// Takes whatever a transform's body returned as its error.
     pub(crate) fn from_body(error: impl Display + 'static) -> Self {
@@ -116,6 +119,8 @@ impl From<PolarsError> for Error {
         // Polars appends the plan, which lists the lake's files and buries the message.
         let text = error.to_string();
         let message = text.split("Resolved plan until failure").next().unwrap_or_default();
+        let is_count = message.contains("`u128` to `u32` failed in column '_POLARS_TMP");
+        let message = if is_count { TOO_MANY_ROWS } else { message };
         Self { symptom, cause: Some(Arc::new(root.clone())), ..Self::new(kind, message.trim_end()) }
     }
 }

@@ -50,8 +50,11 @@ pub fn run() -> ExitCode {
             return ExitCode::from(if usage.use_stderr() { Exit::BadUsage } else { Exit::Done } as u8);
         }
     };
-    // What a task prints is quoted when it fails.
-    if !matches!(command, Some(Command::SparkTask { .. })) {
+    // What a task prints is quoted when it fails, and a server speaks for its workers.
+    let is_child = matches!(command, Some(Command::SparkTask { .. }));
+    #[cfg(feature = "server")]
+    let is_child = is_child || crate::server::is_worker();
+    if !is_child {
         slowness::hint_if_unoptimised();
     }
     let mut out = Output::new(global.json);
@@ -98,6 +101,8 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
             reading(open(Access::Read)?, |client| transfer::export(&arguments, client, out))
         }
         Command::Operate(operation) => return operate::run(operation, &open(Access::Read)?, out),
+        #[cfg(feature = "server")]
+        Command::Serve(_) if crate::server::is_worker() => crate::server::work(&|| open(Access::Write), out),
         #[cfg(feature = "server")]
         Command::Serve(arguments) => serve::run(arguments, open(Access::Write)?, out),
         #[cfg(not(feature = "server"))]

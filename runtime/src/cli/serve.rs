@@ -1,6 +1,8 @@
 //! `serve`.
 
 use std::net::{SocketAddr, TcpListener};
+use std::num::NonZeroU32;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -9,7 +11,7 @@ use super::output::{Output, note, warn};
 use crate::build::Graph;
 use crate::client::Client;
 use crate::error::{About, Result, bail};
-use crate::server::{self, Settings};
+use crate::server::{self, ConnectionLimits, QueryLimits, Settings};
 use crate::transform::Kind;
 use crate::{disk, platform};
 
@@ -33,10 +35,22 @@ pub(super) fn run(arguments: ServeArguments, client: Client, out: &mut Output) -
     let graph = Graph::registered().ok();
     let trainings =
         graph.iter().flat_map(|graph| graph.transforms()).filter(|transform| transform.kind == Kind::Train);
+    let seconds = |count: NonZeroU32| Duration::from_secs(count.get().into());
     let settings = Settings {
         token: given.or(made.clone()).unwrap_or_default(),
         hosts: arguments.allow_host,
         max_upload_bytes: u64::from(arguments.max_upload) << 20,
+        connections: ConnectionLimits {
+            at_once: arguments.max_connections,
+            stall: seconds(arguments.stall_timeout),
+        },
+        queries: QueryLimits {
+            at_once: arguments.max_queries,
+            time: seconds(arguments.query_timeout),
+            memory_bytes: arguments
+                .query_memory
+                .map_or_else(|| crate::engine::machine_memory_bytes() / 2, |mib| u64::from(mib.get()) << 20),
+        },
         projects: graph
             .iter()
             .flat_map(Graph::datasets)

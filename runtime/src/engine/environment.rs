@@ -33,3 +33,9 @@ pub fn prepare_polars() {
         unsafe { std::env::set_var(name, value) };
     }
 }
+
+/// Or the container's, if it has a limit.
+#[cfg(feature = "server")]
+pub(crate) fn machine_memory_bytes() -> u64 {
+    polars_utils::sys::total_memory()
+}

@@ -23,6 +23,8 @@ use polars::prelude::*;
 
 pub(crate) use self::batches::{Rechunked, Stream};
 pub(crate) use self::compare::RowsDigest;
+#[cfg(feature = "server")]
+pub(crate) use self::environment::machine_memory_bytes;
 pub use self::environment::prepare_polars;
 pub use self::files::parquet_options;
 pub(crate) use self::files::{scan_ipc, scan_parquet_with, write_ipc, write_parquet};

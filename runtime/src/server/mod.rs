@@ -1,14 +1,19 @@
 //! A lake behind the routes of the platform's API that a transform run uses, and behind a web page.
 
 mod connections;
+mod delete;
 mod files;
 mod guard;
+mod jobs;
+mod listen;
 mod models;
 mod page;
 mod reply;
 mod resources;
 mod sql;
+mod statement;
 mod upload;
+mod workers;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -18,7 +23,11 @@ use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 
+pub(crate) use self::jobs::work;
+pub(crate) use self::listen::ConnectionLimits;
 use self::reply::Refusal;
+use self::workers::Workers;
+pub(crate) use self::workers::{QueryLimits, is_worker};
 use crate::client::Client;
 use crate::error::Result;
 use crate::handle::Handle;
@@ -31,6 +40,8 @@ pub(crate) struct Settings {
     /// Names for this machine that a request's `Host` may have.
     pub hosts: Vec<String>,
     pub max_upload_bytes: u64,
+    pub connections: ConnectionLimits,
+    pub queries: QueryLimits,
     /// Those that the pipeline names, which exist before they hold a dataset.
     pub projects: BTreeSet<String>,
     /// Those that the pipeline trains. The API has no route to create one.
@@ -41,6 +52,7 @@ struct Server {
     client: Client,
     lake: Lake,
     settings: Settings,
+    workers: Workers,
     /// A lake has no record of a project until a dataset is in it.
     new_projects: Mutex<BTreeSet<String>>,
 }
@@ -60,17 +72,13 @@ pub(crate) fn serve(
     for model in &settings.models {
         lake.declare(model, DatasetKind::Model, &[])?;
     }
-    let server = Arc::new(Server { client, lake, settings, new_projects: Mutex::default() });
+    let (workers, limits) = (Workers::new(settings.queries), settings.connections);
+    let server = Arc::new(Server { client, lake, settings, workers, new_projects: Mutex::default() });
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     ready()?;
     runtime.block_on(async {
-        // Without this, each small reply waits for the client's delayed acknowledgement.
-        let listener =
-            axum::serve::ListenerExt::tap_io(tokio::net::TcpListener::from_std(listener)?, |stream| {
-                _ = stream.set_nodelay(true)
-            });
-        Ok(axum::serve(listener, router(server)).await?)
+        listen::accept_all(tokio::net::TcpListener::from_std(listener)?, router(server), limits).await
     })
 }
 

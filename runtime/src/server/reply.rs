@@ -9,22 +9,27 @@ use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
 use crate::error::{Error, ErrorKind};
 
+/// Work that may nest deeply goes to a worker, or to a thread of its own.
+const STACK_BYTES: usize = 8 << 20;
+
 pub type Reply<T = Json<Value>> = Result<T, Refusal>;
 
+#[derive(Serialize, Deserialize)]
 pub struct Refusal {
-    status: StatusCode,
+    status: u16,
     detail: String,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string() }
+        Self { status: status.as_u16(), detail: detail.to_string() }
     }
 
     pub fn bad_request(detail: impl ToString) -> Self {
@@ -57,13 +62,14 @@ impl From<std::io::Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let detail = match self.status {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let detail = match status {
             StatusCode::UNPROCESSABLE_ENTITY => {
                 json!([{ "loc": ["body"], "msg": self.detail, "type": "value_error" }])
             }
             _ => self.detail.into(),
         };
-        (self.status, Json(json!({ "detail": detail }))).into_response()
+        (status, Json(json!({ "detail": detail }))).into_response()
     }
 }
 
@@ -73,13 +79,15 @@ pub fn list(items: Vec<Value>) -> Json<Value> {
 
 /// Runs work on the lake, which blocks, away from the threads that serve connections.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Reply<T> + Send + 'static) -> Reply<T> {
-    let done =
-        tokio::task::spawn_blocking(|| crate::engine::on_own_thread("lakeform-request", || Ok(work()))).await;
-    done.map_err(|cause| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, cause))??
+    // Polars blocks on its own runtime, which a thread of Tokio's may not do.
+    let (sender, done) = tokio::sync::oneshot::channel();
+    let thread = std::thread::Builder::new().name("lakeform-request".to_owned()).stack_size(STACK_BYTES);
+    thread.spawn(move || _ = sender.send(crate::engine::guarded(|| Ok(work()))))?;
+    done.await.map_err(|cause| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, cause))??
 }
 
 /// Streams some bytes of a file. With their length stated, a client notices a cut.
-pub fn stream(mut file: File, bytes: Range<u64>, content_type: &'static str) -> Reply<Response> {
+pub fn stream(mut file: File, bytes: Range<u64>, content_type: &str) -> Reply<Response> {
     file.seek(SeekFrom::Start(bytes.start))?;
     let length = bytes.end - bytes.start;
     let body =
@@ -88,7 +96,7 @@ pub fn stream(mut file: File, bytes: Range<u64>, content_type: &'static str) -> 
         .into_response())
 }
 
-pub fn stream_whole(file: File, content_type: &'static str) -> Reply<Response> {
+pub fn stream_whole(file: File, content_type: &str) -> Reply<Response> {
     let length = file.metadata()?.len();
     stream(file, 0..length, content_type)
 }

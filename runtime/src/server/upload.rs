@@ -5,15 +5,16 @@ use std::path::{Path as LocalPath, PathBuf};
 use axum::Json;
 use axum::extract::{FromRequest, Multipart, Path, Query, Request, State};
 use axum::http::StatusCode;
-use polars::prelude::DataFrame;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
+use super::delete::Deletion;
+use super::jobs::Job;
 use super::reply::{Refusal, Reply, blocking};
 use super::{Server, Shared};
 use crate::client::{Client, Load, Write};
-use crate::error::{About, Error};
+use crate::error::About;
 use crate::formats::{FileName, SourceFile};
 use crate::handle::{Branch, FilePath};
 use crate::lake::Entry;
@@ -68,7 +69,10 @@ pub async fn receive(
     let folder = FilePath::folder(&target.path.or(options.path.clone()).unwrap_or_default())?;
     let folder = folder.map(|folder| format!("{folder}/")).unwrap_or_default();
     if options.mode == Mode::Delete && entry.kind == DatasetKind::Table {
-        blocking(move || delete_rows(&client, &entry, options.delete_filter)).await?;
+        let filter =
+            options.delete_filter.ok_or_else(|| Refusal::bad_request("mode=DELETE needs `delete_filter`"))?;
+        let branch = options.branch.unwrap_or_else(Branch::trunk);
+        server.workers.run::<()>(&Job::Delete(Deletion { table: entry.handle, branch, filter })).await?;
         return Ok((
             StatusCode::CREATED,
             Json(json!({ "filename": "", "path": folder, "file_size": 0, "uploaded": true })),
@@ -158,26 +162,9 @@ fn load_rows(client: &Client, entry: Entry, options: &Options, received: Receive
     // The platform's API adds whatever it is sent, and its clients count on that.
     let load = Load { again: true, ..Load::default() };
     let source = SourceFile { name: received.name, path: received.file };
-    client.write_with(write, |output, pin| client.read_rows(output, pin, vec![source], mode, load))?;
-    Ok(())
-}
-
-fn delete_rows(client: &Client, entry: &Entry, filter: Option<String>) -> Reply<()> {
-    let filter = filter.ok_or_else(|| Refusal::bad_request("mode=DELETE needs `delete_filter`"))?;
-    // As a query first, which holds it to a query's limits.
-    crate::sql::Query::parse(&format!("SELECT * FROM t WHERE {filter}"))?;
-    let predicate = polars::sql::sql_expr(&filter).map_err(Error::from)?;
-    client.write_with(
-        Write::new(entry.handle.clone(), WriteMode::Append, "serve"),
-        |output, pin| match pin
-            .and_then(|pin| pin.contents.as_ref())
-            .map(|table| table.schema())
-            .transpose()?
-            .flatten()
-        {
-            Some(schema) => output.replace_where(predicate, DataFrame::empty_with_schema(&schema)),
-            None => Err(super::sql::no_table_yet(&entry.handle)),
-        },
-    )?;
+    // A file's types may nest deeply.
+    crate::engine::on_own_thread("lakeform-upload", || {
+        client.write_with(write, |output, pin| client.read_rows(output, pin, vec![source], mode, load))
+    })?;
     Ok(())
 }

@@ -6,6 +6,8 @@ pub mod conformance;
 mod credentials;
 mod faults;
 mod in_a_build;
+#[cfg(target_os = "linux")]
+mod limits;
 mod peers;
 mod serve;
 mod uncertain;

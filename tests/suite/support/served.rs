@@ -32,7 +32,7 @@ impl Drop for Running {
 }
 
 pub struct Served {
-    _server: Running,
+    server: Running,
     pub project: Project,
     pub url: String,
 }
@@ -51,7 +51,11 @@ impl Served {
             project.command(&["serve", "--port", "0", "--json", "--token", TOKEN]).args(flags),
         );
         let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().to_owned();
-        Self { _server: server, project, url }
+        Self { server, project, url }
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.server.0.id()
     }
 
     /// The lake itself, not through the server.

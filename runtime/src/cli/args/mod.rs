@@ -4,6 +4,7 @@ mod operate;
 mod transfer;
 
 use std::ffi::OsString;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
@@ -271,6 +272,21 @@ pub(super) struct ServeArguments {
     /// The largest upload, in MiB
     #[arg(long, default_value_t = 5120, value_name = "MIB")]
     pub max_upload: u32,
+    /// The longest that a query may run
+    #[arg(long, default_value = "1800", value_name = "SECONDS")]
+    pub query_timeout: NonZeroU32,
+    /// The most memory that a query may take, in MiB [default: half of the machine's]
+    #[arg(long, value_name = "MIB")]
+    pub query_memory: Option<NonZeroU32>,
+    /// How many queries run at once; the others wait
+    #[arg(long, default_value = "4", value_name = "N")]
+    pub max_queries: NonZeroUsize,
+    /// How many connections are served at once; the others wait
+    #[arg(long, default_value = "256", value_name = "N")]
+    pub max_connections: NonZeroUsize,
+    /// How long a client may send or take nothing before it is dropped
+    #[arg(long, default_value = "120", value_name = "SECONDS")]
+    pub stall_timeout: NonZeroU32,
 }
 
 #[derive(Args)]

@@ -57,7 +57,9 @@ pub(super) fn data_routes() -> Router<Arc<Server>> {
             blocking(move || {
                 let branch = subject.branch.clone().unwrap_or_else(Branch::trunk);
                 server.lake.require_branch(&branch)?;
-                Ok(Json(answer(&server.client.for_one_task().on_branch(branch.as_str())?, subject)?))
+                let client = server.client.for_one_task().on_branch(branch.as_str())?;
+                // Judging what is fresh builds the transforms' plans.
+                Ok(Json(crate::engine::on_own_thread("lakeform-page", || answer(&client, subject))?))
             })
             .await
         })

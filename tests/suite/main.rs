@@ -31,6 +31,7 @@ mod s3_faults;
 mod schema;
 mod seeds;
 mod spread;
+mod sql;
 mod storage;
 mod support;
 mod transforms;

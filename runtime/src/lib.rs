@@ -29,6 +29,9 @@ mod client;
 mod disk;
 mod engine;
 mod error;
+#[cfg(feature = "scripts")]
+#[macro_use]
+mod expression;
 mod formats;
 mod handle;
 mod lake;

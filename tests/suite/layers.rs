@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::support::*;
 
 /// From the top. A module may name only those on later rows.
-const LAYERS: [&[&str]; 18] = [
+const LAYERS: [&[&str]; 19] = [
     &["cli"],
     &["server"],
     &["client"],
@@ -15,6 +15,7 @@ const LAYERS: [&[&str]; 18] = [
     &["store"],
     &["formats"],
     &["sql", "reshape"],
+    &["expression"],
     &["check", "row"],
     &["schema"],
     &["engine"],

@@ -71,7 +71,7 @@ pub(super) fn as_body<T: Send>(
     work: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {
     let _in_body = InBody::of(transform);
-    engine::on_own_thread(&transform.short_name(), || crate::reshape::with_clock(state.build.now, work))
+    engine::on_own_thread(&transform.short_name(), || engine::with_clock(state.build.now, work))
         .map_err(|error| with_hint(error, &state.notes()))
 }
 

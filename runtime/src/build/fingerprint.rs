@@ -119,11 +119,13 @@ impl Build<'_> {
             for pin in pins.written_sources(self.store)? {
                 let schema =
                     pin.contents.as_ref().map_or(Ok(None), |held| held.schema())?.unwrap_or_default();
+                // A query orders its joins by these.
+                let rows = pin.contents.as_ref().map_or(Ok(0), |held| held.count())?;
                 let [current, added] = [(); 2].map(|()| {
                     Arc::new(Table {
                         plan: placeholders.with_columns(&schema),
                         schema: schema.clone(),
-                        rows: Some(0),
+                        rows: Some(rows),
                     })
                 });
                 sources.insert(

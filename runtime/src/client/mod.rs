@@ -39,7 +39,7 @@ use crate::handle::{Handle, Reference};
 use crate::lake::Lake;
 use crate::location::Location;
 use crate::platform::{Platform, PlatformOptions, Renames};
-use crate::sql::Query;
+use crate::sql::{NamedTable, Query};
 use crate::store::{Contents, Store};
 use crate::transform::Parameters;
 use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
@@ -195,7 +195,10 @@ impl Client {
     /// In the store's own dialect.
     pub(crate) fn sql(&self, query: &str) -> Result<LazyFrame> {
         match &self.backend {
-            Backend::Lake(_) => Query::parse(query)?.plan(|dataset| self.view(dataset)?.lazy()),
+            Backend::Lake(_) => Query::parse(query)?.plan(|dataset| {
+                let view = self.view(dataset)?;
+                Ok(NamedTable { plan: view.lazy()?, rows: view.count()? })
+            }),
             Backend::Platform(platform) => platform.sql(query),
         }
     }

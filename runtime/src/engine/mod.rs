@@ -6,6 +6,7 @@ mod arrow_import;
 mod arrow_types;
 mod batches;
 mod bounds;
+mod clock;
 mod compare;
 mod environment;
 mod files;
@@ -22,6 +23,9 @@ use std::thread::{Scope, ScopedJoinHandle};
 use polars::prelude::*;
 
 pub(crate) use self::batches::{Rechunked, Stream};
+#[cfg(feature = "scripts")]
+pub(crate) use self::clock::now;
+pub(crate) use self::clock::with_clock;
 pub(crate) use self::compare::RowsDigest;
 #[cfg(feature = "server")]
 pub(crate) use self::environment::machine_memory_bytes;

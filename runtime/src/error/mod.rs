@@ -127,6 +127,16 @@ impl Error {
         Self { symptom, ..self }
     }
 
+    /// Says, before the message, which part of a text it is about. An error that has its place is left as it is.
+    #[cfg(feature = "sql")]
+    pub(crate) fn prefixed(self, part: impl Display) -> Self {
+        if self.context.is_empty() {
+            Self { message: format!("{part}: {}", self.message).into(), ..self }
+        } else {
+            self
+        }
+    }
+
     /// Adds a line below the message.
     pub(crate) fn with_note(self, note: impl Display) -> Self {
         Self { message: format!("{}\n{note}", self.message).into(), ..self }

@@ -16,6 +16,8 @@ use polars_plan::plans::IRPlan;
 pub(crate) use self::fingerprint::{Opacity, PlanInput, fingerprint, library, recognisable};
 #[cfg(feature = "scripts")]
 pub(crate) use self::identity::vouch_for_closures;
+#[cfg(feature = "sql")]
+pub(crate) use self::order::is_repeatable;
 pub(crate) use self::order::{RowOrder, row_order};
 pub(crate) use self::placeholder::Placeholders;
 pub(crate) use self::sharing::{safe_optimizations, unshared};

@@ -55,3 +55,13 @@ pub(crate) fn row_order(plan: &LazyFrame) -> Result<RowOrder> {
         return Ok(if is_open { RowOrder::Open } else { RowOrder::Fixed });
     }
 }
+
+/// False if two runs of `plan` may give different rows, as a sum of floats or a limit after a join can.
+#[cfg(feature = "sql")]
+pub(crate) fn is_repeatable(plan: &LazyFrame) -> bool {
+    use DslPlan::{Distinct, GroupBy, Join, Pivot};
+    !plan
+        .logical_plan
+        .into_iter()
+        .any(|step| matches!(step, GroupBy { .. } | Distinct { .. } | Join { .. } | Pivot { .. }))
+}

@@ -9,7 +9,7 @@ use lakeform_syntax::script::MAX_STEPS;
 use lakeform_syntax::spark::{Mistake, Place};
 use polars::prelude::{DataType, Expr, LazyFrame, PlSmallStr, Schema};
 
-use super::spark::{Binding, Scope};
+use super::resolve::{Binding, Scope};
 use super::{Expression, ExpressionForm, listed};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result, bail};

@@ -1,7 +1,7 @@
 //! Ordered column operations, whose expressions are Polars' or Spark's.
 
 mod columns;
-mod spark;
+mod resolve;
 
 use std::path::Path;
 
@@ -10,7 +10,6 @@ use lakeform_syntax::spark::{Mistake, Node, Place};
 use polars::prelude::{Expr, IntoLazy, LazyFrame, Schema};
 
 use self::columns::Columns;
-pub(crate) use self::spark::with_clock;
 use crate::error::{About, Error, Result, bail, error};
 use crate::{disk, engine};
 
@@ -212,7 +211,7 @@ impl Reformat {
 
 /// A Spark SQL expression as a Polars `Expr` over a frame of this schema, with Spark's answers.
 pub fn spark_expr(text: &str, schema: &Schema) -> Result<Expr> {
-    let scope = spark::Scope::of(schema);
+    let scope = resolve::Scope::of(schema);
     engine::on_own_thread("lakeform-plan", || {
         let node = lakeform_syntax::spark::parse(text)
             .map_err(|mistakes| listed(crate::error::ErrorKind::InvalidArgument, mistakes))?;

@@ -3,7 +3,6 @@
 
 use std::path::Path;
 
-use chrono::{DateTime, Utc};
 use polars::prelude::LazyFrame;
 
 use crate::error::{Error, Result};
@@ -25,8 +24,4 @@ switched_off! {
 
 pub(crate) fn apply_script(_: &Path, _: LazyFrame) -> Result<LazyFrame> {
     Err(Error::without_feature("scripts", "apply a column script"))
-}
-
-pub(crate) fn with_clock<T>(_: DateTime<Utc>, work: impl FnOnce() -> T) -> T {
-    work()
 }

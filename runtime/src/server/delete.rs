@@ -7,6 +7,7 @@ use super::statement::no_table_yet;
 use crate::client::{Client, Write};
 use crate::error::Result;
 use crate::handle::{Branch, Handle};
+use crate::sql::Query;
 use crate::transform::WriteMode;
 
 #[derive(Serialize, Deserialize)]
@@ -19,14 +20,14 @@ pub(super) struct Deletion {
 impl Deletion {
     pub fn perform(self, client: &Client) -> Result<()> {
         let Self { table, branch, filter } = self;
-        // As a query first, which holds it to a query's limits.
-        crate::sql::Query::parse(&format!("SELECT * FROM t WHERE {filter}"))?;
-        let predicate = polars::sql::sql_expr(&filter)?;
         let write = Write::new(table.clone(), WriteMode::Append, "serve");
         client.on_branch(branch.as_str())?.write_with(write, |output, pin| {
             let contents = pin.and_then(|pin| pin.contents.as_ref());
             match contents.map(|contents| contents.schema()).transpose()?.flatten() {
-                Some(schema) => output.replace_where(predicate, DataFrame::empty_with_schema(&schema)),
+                Some(schema) => output.replace_where(
+                    Query::condition(&filter, &schema)?,
+                    DataFrame::empty_with_schema(&schema),
+                ),
                 None => Err(no_table_yet(&table)),
             }
         })?;

@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::formats;
 use crate::handle::{Handle, Reference};
 use crate::schema::{TableSchema, conform};
-use crate::sql::Query;
+use crate::sql::{NamedTable, Query};
 use crate::store::{Contents, DatasetKind, Described, Parts, Store, join_parts};
 
 /// On average. Smaller files would make a reply of many small row groups.
@@ -67,7 +67,7 @@ impl Question {
         let all = query.plan(|name| {
             let contents = table(client, name)?;
             tables.push((name.to_owned(), contents.clone()));
-            contents.scan(&[])
+            Ok(NamedTable { plan: contents.scan(&[])?, rows: contents.count()? })
         })?;
         if let (true, [(name, contents)]) = (takes_parquet, tables.as_slice())
             && copy_whole(statement, name, &**contents, &all, path)?

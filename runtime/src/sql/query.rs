@@ -1,21 +1,22 @@
 //! One read-only SQL query, which reaches the tables it is given and nothing else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
 use polars::prelude::LazyFrame;
-use polars::sql::SQLContext;
-use sqlparser::ast::{self, LimitClause, Statement, TableFactor, Visit, Visitor};
-use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::ParserError;
-use sqlparser::parser::{Parser, ParserOptions};
+use sqlparser::ast::{self, LimitClause, SetExpr, Statement, TableFactor, Visit, Visitor};
 
+use sqlparser::parser::ParserError;
+
+use super::bind::Binder;
+use super::{NamedTable, syntax};
 use crate::engine;
 use crate::error::{Error, Result, bail, error};
 
 const MAX_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 500;
 
+/// It keeps the text and not the tree, since a long chain of operators is deep, and even dropping it recurses.
 pub(crate) struct Query {
     text: String,
     tables: Vec<String>,
@@ -23,104 +24,120 @@ pub(crate) struct Query {
     pub has_limit: bool,
 }
 
+fn with_tree<T: Send>(text: &str, work: impl FnOnce(&ast::Query) -> Result<T> + Send) -> Result<T> {
+    engine::on_own_thread("lakeform-sql", || {
+        let statements = syntax::parse(text).map_err(|cause| match cause {
+            ParserError::RecursionLimitExceeded => {
+                error!(InvalidArgument, "brackets and subqueries nest fewer than 50 deep")
+            }
+            other => error!(InvalidArgument, "{other}"),
+        })?;
+        let [Statement::Query(query)] = statements.as_slice() else {
+            bail!(InvalidArgument, "only a single SELECT can be run");
+        };
+        work(query)
+    })
+}
+
 impl Query {
     pub fn parse(text: &str) -> Result<Self> {
         if text.len() > MAX_BYTES {
             bail!(InvalidArgument, "a query has at most {} KiB; put long lists in a table", MAX_BYTES >> 10);
         }
-        // A long chain of operators is a deep tree, and even dropping it recurses.
-        let (tables, has_limit) = engine::on_own_thread("lakeform-sql", || {
-            // The same dialect and options as Polars, so that both see the same tables.
-            let parser =
-                Parser::new(&GenericDialect).with_options(ParserOptions::new().with_trailing_commas(true));
-            let statements = parser
-                .try_with_sql(text)
-                .and_then(|mut parser| parser.parse_statements())
-                .map_err(|cause| match cause {
-                    ParserError::RecursionLimitExceeded => {
-                        error!(InvalidArgument, "brackets and subqueries nest fewer than 50 deep")
-                    }
-                    other => error!(InvalidArgument, "{other}"),
-                })?;
-            let [Statement::Query(query)] = statements.as_slice() else {
-                bail!(InvalidArgument, "only a single SELECT can be run");
-            };
+        with_tree(text, |query| {
             let mut names = Names::default();
-            match query.visit(&mut names) {
-                ControlFlow::Break(error) => Err(error),
-                ControlFlow::Continue(()) => {
-                    let limit = matches!(
-                        query.limit_clause,
-                        Some(
-                            LimitClause::LimitOffset { limit: Some(_), .. }
-                                | LimitClause::OffsetCommaLimit { .. }
-                        )
-                    );
-                    Ok((
-                        names.read.difference(&names.defined).cloned().collect(),
-                        limit || query.fetch.is_some(),
-                    ))
-                }
+            if let ControlFlow::Break(error) = query.visit(&mut names) {
+                return Err(error);
             }
-        })?;
-        Ok(Self { text: text.to_owned(), tables, has_limit })
+            let has_limit = matches!(
+                query.limit_clause,
+                Some(LimitClause::LimitOffset { limit: Some(_), .. } | LimitClause::OffsetCommaLimit { .. })
+            );
+            let tables = names.read.into_iter().collect();
+            Ok(Self { text: text.to_owned(), tables, has_limit: has_limit || query.fetch.is_some() })
+        })
     }
 
     /// Plans the query, asking `table` once for each table that it reads.
-    pub fn plan(&self, mut table: impl FnMut(&str) -> Result<LazyFrame>) -> Result<LazyFrame> {
-        let tables: Vec<LazyFrame> = self.tables.iter().map(|name| table(name)).collect::<Result<_>>()?;
-        engine::on_own_thread("lakeform-sql", || {
-            let mut context = SQLContext::new();
-            for (name, table) in self.tables.iter().zip(tables) {
-                // Polars' SQL would take such a name for a pattern, and drop or repeat columns.
-                let is_pattern =
-                    |column: &str| column == "*" || (column.starts_with('^') && column.ends_with('$'));
-                if let Some(column) =
-                    engine::schema_of(&table)?.iter_names().find(|column| is_pattern(column))
-                {
-                    bail!(
-                        Unsupported,
-                        "SQL cannot read `{name}`, whose column `{column}` looks like a pattern; rename it"
-                    );
+    pub fn plan(&self, mut table: impl FnMut(&str) -> Result<NamedTable>) -> Result<LazyFrame> {
+        let tables = self.tables.iter().map(|name| Ok((name.clone(), table(name)?)));
+        let (tables, now) = (tables.collect::<Result<HashMap<_, _>>>()?, engine::now());
+        with_tree(&self.text, |query| Binder::new(tables, now).plan(query))
+    }
+
+    /// The text of a `WHERE`, as a predicate on a table with `schema`.
+    #[cfg(feature = "server")]
+    pub fn condition(text: &str, schema: &polars::prelude::Schema) -> Result<polars::prelude::Expr> {
+        let (query, now) = (Self::parse(&format!("SELECT * FROM t WHERE {text}"))?, engine::now());
+        with_tree(&query.text, |tree| {
+            match tree.body.as_select().and_then(|select| select.selection.as_ref()) {
+                Some(condition) if tree.to_string() == format!("SELECT * FROM t WHERE {condition}") => {
+                    Binder::new(HashMap::new(), now).condition(condition, schema)
                 }
-                context.register(name, table);
+                _ => bail!(InvalidArgument, "a filter is one condition, with no clause after it"),
             }
-            Ok(context.execute(&self.text)?)
         })
     }
 }
 
+/// Finds the tables that a query reads, and holds it to its limits.
 #[derive(Default)]
 struct Names {
     read: BTreeSet<String>,
-    /// Names given by `WITH`.
-    defined: BTreeSet<String>,
-    /// For each `WITH` table still being read, its name.
-    pending: Vec<(*const ast::Query, String)>,
+    /// For each query that is being read, the names that its `WITH` has given so far, in lower case.
+    defined: Vec<Vec<String>>,
+    /// For each `WITH` table still being read, its name and whether it may name itself.
+    pending: Vec<(*const ast::Query, String, bool)>,
     depth: usize,
+}
+
+impl Names {
+    fn note(&mut self, name: &str) -> ControlFlow<Error> {
+        let folded = name.to_lowercase();
+        if self.defined.iter().flatten().any(|known| *known == folded) {
+            return ControlFlow::Continue(());
+        }
+        if self.pending.iter().any(|(_, own, is_recursive)| *is_recursive && *own == folded) {
+            return ControlFlow::Break(error!(Query, "`WITH RECURSIVE {name}` is not supported"));
+        }
+        self.read.insert(name.to_owned());
+        ControlFlow::Continue(())
+    }
+
+    /// The parser's visitor passes over `TABLE name`.
+    fn note_whole_tables(&mut self, set: &SetExpr) -> ControlFlow<Error> {
+        match set {
+            SetExpr::Table(table) if let Some(name) = &table.table_name => self.note(name),
+            SetExpr::SetOperation { left, right, .. } => {
+                self.note_whole_tables(left)?;
+                self.note_whole_tables(right)
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
 }
 
 impl Visitor for Names {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<Error> {
-        for table in query.with.iter().flat_map(|with| &with.cte_tables) {
-            self.pending.push((&raw const *table.query, table.alias.name.value.clone()));
+        self.defined.push(Vec::new());
+        if let Some(with) = &query.with {
+            let tables = with.cte_tables.iter();
+            self.pending.extend(tables.map(|table| {
+                (&raw const *table.query, table.alias.name.value.to_lowercase(), with.recursive)
+            }));
         }
         ControlFlow::Continue(())
     }
 
     fn post_visit_query(&mut self, query: &ast::Query) -> ControlFlow<Error> {
-        for (_, name) in self.pending.extract_if(.., |(body, _)| std::ptr::eq(*body, query)) {
-            // Polars would go on reading the table, and silently ignore the `WITH`.
-            if self.read.contains(&name) && !self.defined.contains(&name) {
-                return ControlFlow::Break(error!(
-                    InvalidArgument,
-                    "`WITH {name}` has the name of a table that the query reads; rename it"
-                ));
-            }
-            self.defined.insert(name);
-        }
+        self.note_whole_tables(&query.body)?;
+        self.defined.pop();
+        let finished =
+            self.pending.extract_if(.., |(body, ..)| std::ptr::eq(*body, query)).map(|(_, name, _)| name);
+        let finished: Vec<String> = finished.collect();
+        self.defined.last_mut().into_iter().for_each(|names| names.extend(finished.iter().cloned()));
         ControlFlow::Continue(())
     }
 
@@ -139,10 +156,7 @@ impl Visitor for Names {
             ));
         }
         match name.0.as_slice() {
-            [ast::ObjectNamePart::Identifier(only)] => {
-                self.read.insert(only.value.clone());
-                ControlFlow::Continue(())
-            }
+            [ast::ObjectNamePart::Identifier(only)] => self.note(&only.value),
             _ => ControlFlow::Break(error!(
                 InvalidArgument,
                 "put a dataset's handle in single quotes: FROM '{name}'"

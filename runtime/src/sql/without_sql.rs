@@ -12,7 +12,7 @@ impl Query {
         Err(Error::without_feature("sql", "run SQL"))
     }
 
-    pub fn plan(&self, _: impl FnMut(&str) -> Result<LazyFrame>) -> Result<LazyFrame> {
+    pub fn plan(&self, _: impl FnMut(&str) -> Result<super::NamedTable>) -> Result<LazyFrame> {
         match *self {}
     }
 }

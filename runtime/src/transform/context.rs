@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
-use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
+use polars::prelude::{DataFrame, IntoLazy, LazyFrame, Schema};
 use serde::de::DeserializeOwned;
 
 use super::{RunState, TransformInput};
+use crate::engine;
 use crate::error::{Result, bail};
 use crate::sealed::Sealed;
-use crate::sql::Query;
+use crate::sql::{NamedTable, Query};
 
 /// What a parameter named `ctx` receives.
 #[derive(Clone)]
@@ -57,7 +58,7 @@ impl TransformContext {
         self.run.notes().is_aborted = true;
     }
 
-    /// Plans one `SELECT`, in Polars' SQL, over the named views or frames and nothing else.
+    /// Plans one `SELECT` over the named views or frames and nothing else.
     pub fn sql<'a>(
         &self,
         query: &str,
@@ -66,14 +67,34 @@ impl TransformContext {
         let mut tables: HashMap<&str, _> = tables.into_iter().collect();
         let mut names: Vec<&str> = tables.keys().copied().collect();
         names.sort_unstable();
-        Query::parse(query)?.plan(|name| match tables.remove(name) {
-            Some(table) => table.into_plan(Sealed),
+        let query = Query::parse(query)?;
+        let table = |name: &str| match tables.remove(name) {
+            Some(table) => self.sized(table.into_plan(Sealed)?),
             None => bail!(
                 NotFound,
                 "the query reads `{name}`, which was not passed to `sql`{}",
                 near_or_choices(name, names.iter().copied())
             ),
-        })
+        };
+        engine::with_clock(self.now(), || query.plan(table))
+    }
+
+    /// A plan does not say how many rows it has. It is taken to have as many as the view that shares most of its
+    /// columns, so that a placeholder gets the same order of joins as the input that it stands for.
+    fn sized(&self, plan: LazyFrame) -> Result<NamedTable> {
+        const UNKNOWN_ROWS: u64 = 10_000;
+        let (schema, notes) = (engine::schema_of(&plan)?, self.run.notes());
+        let likeness = |view: &Schema| {
+            (view.iter_names().filter(|name| schema.contains(name)).count(), std::cmp::Reverse(view.len()))
+        };
+        let nearest = notes
+            .view_sizes
+            .iter()
+            .filter(|(view, _)| likeness(view).0 > 0)
+            .max_by_key(|(view, _)| likeness(view));
+        let rows =
+            engine::in_memory(&plan).map(|frame| frame.height() as u64).or(nearest.map(|(_, rows)| *rows));
+        Ok(NamedTable { plan, rows: rows.unwrap_or(UNKNOWN_ROWS) })
     }
 }
 

@@ -72,6 +72,8 @@ pub(crate) struct Notes {
     pub is_aborted: bool,
     pub warnings: Vec<String>,
     pub rows_read: BTreeMap<(Handle, Slice), u64>,
+    /// The columns and the number of rows of each view that was read as a plan.
+    pub view_sizes: Vec<(polars::prelude::Schema, u64)>,
     /// Whether the body read, in any way, a view that the next run finds otherwise though no input changes.
     pub has_read_past: bool,
     pub asked: AskedParameters,

@@ -104,13 +104,15 @@ class Expressions:
                 return next((column for column in columns if column.text == text), Column(text, kind))
         return self.random.choices(columns, [4 if column.name in ("k", "g", "f") else 1 for column in columns])[0]
 
-    def direction(self, in_window: bool = False) -> str:
-        nulls = self.pick("{||| NULLS FIRST| NULLS LAST}")
-        return self.pick("{|| ASC| DESC| DESC}") + (nulls or ("⟦¦ NULLS FIRST⟧" if in_window else ""))
+    def direction(self, window_keys: int = 0) -> str:
+        """For one of a window's `window_keys` sort keys, or else for a key outside any window."""
+        nulls, way = self.pick("{||| NULLS FIRST| NULLS LAST}"), self.pick("{|| ASC| DESC| DESC}")
+        default = "LAST" if window_keys > 1 and way == " DESC" else "FIRST"
+        return way + (nulls or (f"⟦¦ NULLS {default}⟧" if window_keys else ""))
 
     def total_order(self, scope: Scope, in_window: bool = False) -> str:
         keys = [self.varying(scope).text for _ in range(self.random.randint(0 if scope.key else 1, 1))] + scope.key
-        return ", ".join(key + self.direction(in_window) for key in keys)
+        return ", ".join(key + self.direction(len(keys) if in_window else 0) for key in keys)
 
     def aggregate(self, kind: str, rows: Scope, over: str = "") -> str | None:
         is_ordered = (
@@ -152,8 +154,9 @@ class Expressions:
             kind = self.random.choice(["int", "int", "int", "double", "decimal", "date"])
             if key := self.column(kind, rows.columns):
                 distance = "INTERVAL '{1|31}' DAY" if kind == "date" else "{0|1|2|5}"
-                return f"ORDER BY {key}{self.direction(True)}{self.frame('RANGE', distance)}"
-        keys = ", ".join(self.varying(rows).text + self.direction(True) for _ in range(self.random.choice([1, 1, 2])))
+                return f"ORDER BY {key}{self.direction(1)}{self.frame('RANGE', distance)}"
+        count = self.random.choice([1, 1, 2])
+        keys = ", ".join(self.varying(rows).text + self.direction(count) for _ in range(count))
         frame = self.random.choice(["", self.frame("GROUPS"), self.frame("RANGE", None)]) if role == "aggregate" else ""
         return f"ORDER BY {keys}{frame}"
 

@@ -180,16 +180,13 @@ class Queries(Sources):
 
     def star_over_using(self) -> Relation:
         left, right = (self.tables[name] for name in self.random.sample(["ta", "tb", "tc", "td"], 2))
-        (left_text, one), (right_text, other) = self.aliased(left), self.aliased(right)
-        key, join = self.pick("{id|k}"), self.pick("{JOIN|LEFT JOIN}")
-        listed = ", ".join(column.text for column in one.columns + other.columns)
-        return Relation(
-            f"SELECT {mark('* over USING')}⟦*¦{listed}⟧ FROM {left_text} {join} {right_text} USING ({key})", {}
-        )
+        (left_text, _), (right_text, _) = self.aliased(left), self.aliased(right)
+        key, join = self.pick("{id|k}"), self.pick("{JOIN|LEFT JOIN|RIGHT JOIN|FULL JOIN}")
+        return Relation(f"SELECT {mark('* over USING')}* FROM {left_text} {join} {right_text} USING ({key})", {})
 
     def unnest(self) -> Relation:
         (source, scope), names = self.aliased(self.table()), (self.name("c"), self.name("c"))
-        values = f"{mark('unnest')}unnest(⟦¦or_null⟧({self.expression('list', scope, 1)}))"
+        values = f"{mark('unnest')}unnest({self.expression('list', scope, 1)})"
         text = f"SELECT {self.leaf('int', scope)} AS {names[0]}, {values} AS {names[1]} FROM {source}"
         return Relation(text, dict.fromkeys(names, "int"))
 

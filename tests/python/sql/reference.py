@@ -8,7 +8,6 @@ CHOICES = r"""
 SET default_null_order = 'nulls_last_on_asc_first_on_desc';
 SET error_on_division_by_zero = false;
 CREATE MACRO even_round(x) AS round_even(x, 0), (x, places) AS round_even(x, places);
-CREATE MACRO floor_div(x, y) AS CAST(floor(x / nullif(y, 0)) AS BIGINT);
 CREATE MACRO log_of(x, base) AS ln(x) / ln(base);
 CREATE MACRO substr_from(s, start) AS substr(s, CASE WHEN start < 1 THEN 1 ELSE start END),
     (s, start, size) AS CASE WHEN start < 1 THEN substr(s, 1, greatest(size + start - 1, 0))
@@ -16,7 +15,6 @@ CREATE MACRO substr_from(s, start) AS substr(s, CASE WHEN start < 1 THEN 1 ELSE 
 CREATE MACRO left_trim(s) AS regexp_replace(s, '^\s+', '');
 CREATE MACRO right_trim(s) AS regexp_replace(s, '\s+$', '');
 CREATE MACRO both_trim(s) AS left_trim(right_trim(s));
-CREATE MACRO or_null(l) AS CASE WHEN len(l) > 0 THEN l ELSE [NULL] END;
 CREATE MACRO sum_from_zero(l) AS list_sum(l || [0]);
 """
 

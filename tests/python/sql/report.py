@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 def gist(message: str) -> str:
     """A message without what differs from one query to the next."""
     line = " ".join(message.strip().splitlines()[: 2 if message.startswith("panicked") else 1])
-    return re.sub(r"\b(r|c|cte|win)?\d+\b", "#", line)[:110]
+    line = re.sub(r"/\S*/polars-", "polars-", line)
+    return re.sub(r"\b(r|c|cte|win)?\d+\b", "#", line)[:200]
 
 
 class Report:

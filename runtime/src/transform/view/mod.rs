@@ -247,7 +247,10 @@ impl TransformInput {
         };
         if let Some(run) = &self.run {
             let rows = if self.slice == Slice::Output { 0 } else { contents.count()? };
-            run.notes().rows_read.insert((self.dataset.clone(), self.slice), rows);
+            let mut notes = run.notes();
+            if notes.rows_read.insert((self.dataset.clone(), self.slice), rows).is_none() {
+                notes.view_sizes.push((schema, rows));
+            }
         }
         Ok(if wanted.is_empty() { plan } else { plan.select(engine::columns(&wanted)) })
     }

@@ -29,7 +29,7 @@ mod client;
 mod disk;
 mod engine;
 mod error;
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "sql"))]
 #[macro_use]
 mod expression;
 mod formats;

@@ -33,6 +33,7 @@ mod manual {
         Freshness: "docs/freshness.md",
         Models: "docs/models.md",
         Context: "docs/context.md",
+        Sql: "docs/sql.md",
         Platform: "docs/platform.md",
         Spark: "docs/spark.md",
         Incremental: "docs/incremental.md",

@@ -16,7 +16,7 @@ pub(crate) fn with_clock<T>(now: DateTime<Utc>, work: impl FnOnce() -> T) -> T {
     result
 }
 
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) fn now() -> DateTime<Utc> {
     RUN_STARTED.get().unwrap_or_else(|| chrono::SubsecRound::trunc_subsecs(Utc::now(), 6))
 }

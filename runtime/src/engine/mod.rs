@@ -23,7 +23,7 @@ use std::thread::{Scope, ScopedJoinHandle};
 use polars::prelude::*;
 
 pub(crate) use self::batches::{Rechunked, Stream};
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::clock::now;
 pub(crate) use self::clock::with_clock;
 pub(crate) use self::compare::RowsDigest;

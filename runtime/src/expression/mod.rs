@@ -6,7 +6,10 @@
 //! computing only one.
 //!
 //! A function gives Spark's answers, in version 4, ANSI mode and UTC, unless it takes a [`Dialect`].
-#![cfg_attr(not(feature = "sql"), allow(dead_code, unused_imports, reason = "only queries use some parts"))]
+#![cfg_attr(
+    not(all(feature = "scripts", feature = "sql")),
+    allow(dead_code, unused_imports, reason = "each uses a part")
+)]
 
 /// Fails with a message for the user.
 macro_rules! fail {

@@ -25,7 +25,7 @@ pub(super) const TEMPORARY_NAME: &str = "_POLARS_TMP_";
 const VOUCHED: &str = "lakeform#";
 
 /// Labels the closures in an expression that Lakeform made, all of which follow from `origin` alone.
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) fn vouch_for_closures(expression: polars::prelude::Expr, origin: &str) -> polars::prelude::Expr {
     let label = format!("{VOUCHED}{}", crate::disk::Digest::of_bytes(origin.as_bytes()).0);
     expression.map_expr(|mut part| {

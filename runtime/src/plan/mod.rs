@@ -14,7 +14,7 @@ use polars::prelude::{DslPlan, LazyFrame, OptFlags};
 use polars_plan::plans::IRPlan;
 
 pub(crate) use self::fingerprint::{Opacity, PlanInput, fingerprint, library, recognisable};
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::identity::vouch_for_closures;
 #[cfg(feature = "sql")]
 pub(crate) use self::order::is_repeatable;

@@ -247,10 +247,13 @@ impl Relation {
 
     /// Makes each value a column, unless it is one already, and gives those columns.
     pub fn holding(self, values: &[Scalar], ids: &IdSource) -> (Self, Vec<Scalar>) {
-        let mut added = Vec::new();
+        let mut added: Vec<(ColumnId, Scalar)> = Vec::new();
         let hold = |value: &Scalar| {
             if value.as_column().is_some_and(|id| self.columns.contains_key(id)) {
                 return value.clone();
+            }
+            if let Some((id, _)) = added.iter().find(|(_, held)| held == value) {
+                return value.held_in(id);
             }
             let id = ids.fresh(&format!("{:.60}", value.to_string()));
             added.push((id.clone(), value.clone()));

@@ -69,7 +69,7 @@ impl TransformContext {
         names.sort_unstable();
         let query = Query::parse(query)?;
         let table = |name: &str| match tables.remove(name) {
-            Some(table) => self.sized(table.into_plan(Sealed)?),
+            Some(table) => self.sized(table.known_rows(Sealed), table.into_plan(Sealed)?),
             None => bail!(
                 NotFound,
                 "the query reads `{name}`, which was not passed to `sql`{}",
@@ -81,7 +81,7 @@ impl TransformContext {
 
     /// A plan does not say how many rows it has. It is taken to have as many as the view that shares most of its
     /// columns, so that a placeholder gets the same order of joins as the input that it stands for.
-    fn sized(&self, plan: LazyFrame) -> Result<NamedTable> {
+    fn sized(&self, known_rows: Option<u64>, plan: LazyFrame) -> Result<NamedTable> {
         const UNKNOWN_ROWS: u64 = 10_000;
         let (schema, notes) = (engine::schema_of(&plan)?, self.run.notes());
         let likeness = |view: &Schema| {
@@ -92,8 +92,9 @@ impl TransformContext {
             .iter()
             .filter(|(view, _)| likeness(view).0 > 0)
             .max_by_key(|(view, _)| likeness(view));
-        let rows =
-            engine::in_memory(&plan).map(|frame| frame.height() as u64).or(nearest.map(|(_, rows)| *rows));
+        let rows = known_rows
+            .or_else(|| engine::in_memory(&plan).map(|frame| frame.height() as u64))
+            .or(nearest.map(|(_, rows)| *rows));
         Ok(NamedTable { plan, rows: rows.unwrap_or(UNKNOWN_ROWS) })
     }
 }
@@ -112,6 +113,11 @@ impl std::fmt::Debug for TransformContext {
 pub trait SqlTable {
     #[doc(hidden)]
     fn into_plan(self, _: Sealed) -> Result<LazyFrame>;
+
+    #[doc(hidden)]
+    fn known_rows(&self, _: Sealed) -> Option<u64> {
+        None
+    }
 }
 
 impl SqlTable for LazyFrame {
@@ -127,12 +133,20 @@ impl SqlTable for DataFrame {
 }
 
 impl SqlTable for TransformInput {
+    fn known_rows(&self, _: Sealed) -> Option<u64> {
+        self.count().ok()
+    }
+
     fn into_plan(self, _: Sealed) -> Result<LazyFrame> {
         self.lazy()
     }
 }
 
 impl<T: SqlTable + Clone> SqlTable for &T {
+    fn known_rows(&self, _: Sealed) -> Option<u64> {
+        T::known_rows(self, Sealed)
+    }
+
     fn into_plan(self, _: Sealed) -> Result<LazyFrame> {
         self.clone().into_plan(Sealed)
     }

@@ -50,6 +50,12 @@ fn json_nests_and_keeps_its_own_types() {
 }
 
 #[test]
+fn a_field_of_several_shapes_is_kept_as_standard_json() {
+    let rows = import_as("a.jsonl", "{\"a\":1}\n{\"a\":[NaN, {\"NaN\": -Infinity}, \"NaN\"]}", "").0;
+    assert_same(&rows, &df!("a" => ["1", r#"[null, {"NaN": "-inf"}, "NaN"]"#]).unwrap());
+}
+
+#[test]
 fn bad_json_is_refused_with_its_line() {
     let many_keys: String = (0..10_001).map(|key| format!("{{\"k{key}\":1}}\n")).collect();
     let cases = [
@@ -60,6 +66,7 @@ fn bad_json_is_refused_with_its_line() {
         ("[1,2]", "array of objects"),
         ("[]", "no rows and no columns"),
         (&format!("{{\"a\":{}", "[".repeat(100_000)), "24 deep"),
+        (&format!("{{\"a\":1}}\n{{\"a\":{}{}}}", "[".repeat(40), "]".repeat(40)), "24 deep"),
         (&many_keys, "10000 different keys"),
     ];
     for (text, phrase) in cases {

@@ -39,7 +39,11 @@ fn the_first_credential_that_is_set_wins() {
     let base = ("GWENLAKE_BASE_URL", api.url.as_str());
     list(&home, &[], &[base]).failed(1, &["no credentials"]);
     home.write(".gwenlake/credentials", "[default]\ntokn = a-secret\n");
-    assert!(!list(&home, &[], &[base]).failed(2, &["did you mean `token`"]).stderr.contains("a-secret"));
+    assert!(
+        !list(&home, &[], &[base]).failed(2, &["line 2", "did you mean `token`"]).stderr.contains("a-secret")
+    );
+    home.write(".gwenlake/credentials", "[default]\nclient_id = me\nclient_secret = s\ntokn_url = u\n");
+    list(&home, &[], &[base]).failed(2, &["line 4", "did you mean `token_url`"]);
     let file = format!(
         "\u{feff}# keys\r\n[default]\r\nTOKEN: from-default\r\nhost = {0}\r\n[work]\r\ntoken = from=work\r\nbase_url = {0}\r\n",
         api.url
@@ -84,7 +88,7 @@ fn the_file_is_read_as_python_reads_it() {
         home.write(".gwenlake/credentials", text);
         assert!(
             !list(&home, &[], &[("GWENLAKE_BASE_URL", &api.url)])
-                .failed(2, &["credentials"])
+                .failed(2, &["credentials", "line "])
                 .stderr
                 .contains("a-secret")
         );

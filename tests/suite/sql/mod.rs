@@ -1,14 +1,43 @@
 //! SQL's answers, against DuckDB's.
 
 mod cases;
+mod manual;
 mod models;
+mod plans;
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::{LazyLock, OnceLock};
+
+use lakeform::prelude::*;
 
 use crate::support::*;
 
 const QUERIES: &str = env!("CARGO_BIN_EXE_queries");
+
+/// A context outlives its run, so one serves every test.
+static CONTEXT: LazyLock<TransformContext> = LazyLock::new(|| {
+    static KEPT: OnceLock<TransformContext> = OnceLock::new();
+    #[transform_df(out = Output("t.unused"))]
+    fn keep(ctx: TransformContext) -> DataFrame {
+        KEPT.get_or_init(|| ctx);
+        with_ids([1])
+    }
+    keep::run(&client()).unwrap();
+    KEPT.get().unwrap().clone()
+});
+
+/// Over a table `t` of three rows.
+fn answer(query: &str) -> Result<DataFrame> {
+    let plan = CONTEXT.sql(query, [("t", df!("n" => [1, 2, 3], "word" => ["1", "b", "c"])?)])?;
+    Ok(plan.collect_with_engine(Engine::Streaming)?.unwrap_single())
+}
+
+fn value_of(expression: &str) -> String {
+    let rows =
+        answer(&format!("SELECT {expression}")).unwrap_or_else(|error| panic!("{expression}: {error}"));
+    rows.columns()[0].get(0).unwrap().str_value().into_owned()
+}
 
 fn script(python: &str, name: &str) -> Command {
     let mut command = Command::new(python_tool(python));

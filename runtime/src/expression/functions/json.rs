@@ -160,7 +160,21 @@ fn with_standard_strings(document: &str) -> Cow<'_, str> {
     })
 }
 
-/// The next value. As in Spark, whatever follows it is not looked at.
+/// As in Spark, whatever follows the first value is not looked at, but a number or a word must have ended.
+fn read_document(text: &str) -> JiterResult<Json> {
+    let mut parser = Jiter::new(text.as_bytes());
+    let value = read(&mut parser, 0)?;
+    let runs_on = |next: char| match &value {
+        Json::Bare(word) if word == "true" || word == "false" => next.is_alphanumeric() || next == '_',
+        Json::Bare(_) | Json::Null => !next.is_ascii_whitespace(),
+        _ => false,
+    };
+    if text.get(parser.current_index()..).is_some_and(|rest| rest.starts_with(runs_on)) {
+        parser.finish()?;
+    }
+    Ok(value)
+}
+
 fn read(parser: &mut Jiter, depth: usize) -> JiterResult<Json> {
     if depth > MAX_NESTING {
         return Err(JiterError { error_type: TOO_DEEP, index: parser.current_index() });
@@ -265,8 +279,8 @@ fn follow<'a>(value: &'a Json, steps: &[PathSegment], found: &mut Vec<&'a Json>)
 pub fn extract(arguments: Vec<Typed>) -> Result<Typed> {
     check_constant(&arguments[1], path)?;
     scalar!(arguments, with last = Last(None), |text: string, wanted: string| -> string {
-        let document = read(&mut Jiter::new(text.as_bytes()), 0)
-            .or_else(|_| read(&mut Jiter::new(with_standard_strings(text).as_bytes()), 0));
+        let document = read_document(text)
+            .or_else(|_| read_document(&with_standard_strings(text)));
         let mut found = Vec::new();
         if document.as_ref().is_err_and(|failure| failure.error_type == TOO_DEEP) {
             fail!("a JSON document nests at most {MAX_NESTING} deep");

@@ -73,10 +73,14 @@ impl<'a> Builder<'a> {
             (Self::Empty(count), _) => *count += 1,
             (Self::Leaf(column), Value::Null) => column.push_null(),
             (Self::Leaf(column), value) => {
+                let nested;
                 let cell = match &value {
                     Value::Text(text) => Cell { text, is_quoted: true },
                     Value::Bare(text) => Cell { text, is_quoted: false },
-                    _ => Cell { text: raw.map_or("", |raw| raw.0), is_quoted: false },
+                    _ => {
+                        nested = raw.unwrap_or(RawValue("")).standard()?;
+                        Cell { text: &nested, is_quoted: false }
+                    }
                 };
                 column.extend(std::iter::once(cell)).map_err(|(_, error)| error)?;
             }

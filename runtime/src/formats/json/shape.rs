@@ -80,7 +80,10 @@ impl Shape {
                     shape.see(Value::of(value)?, depth + 1, looking)?;
                 }
             }
-            _ => *self = Self::Mixed,
+            (_, value) => {
+                *self = Self::Mixed;
+                value.visit_leaves(depth, &mut |_| {})?;
+            }
         }
         Ok(())
     }

@@ -13,6 +13,33 @@ pub(super) const MAX_DEPTH: usize = 24;
 #[derive(Clone, Copy)]
 pub(super) struct RawValue<'a>(pub &'a str);
 
+impl<'a> RawValue<'a> {
+    /// The text, with what Python's three words stand for.
+    pub fn standard(self) -> Result<Cow<'a, str>> {
+        let (mut out, mut copied) = (String::new(), 0);
+        self.visit_leaves(0, &mut |leaf| {
+            let mended = match leaf {
+                "NaN" => "null",
+                "Infinity" => "\"inf\"",
+                "-Infinity" => "\"-inf\"",
+                _ => return,
+            };
+            let start = leaf.as_ptr().addr() - self.0.as_ptr().addr();
+            out.extend([&self.0[copied..start], mended]);
+            copied = start + leaf.len();
+        })?;
+        Ok(if copied == 0 { self.0.into() } else { (out + &self.0[copied..]).into() })
+    }
+
+    fn visit_leaves(self, depth: usize, visit: &mut impl FnMut(&'a str)) -> Result<()> {
+        let value = Value::of(self)?;
+        if !matches!(value, Value::List(_) | Value::Object(_)) {
+            visit(self.0);
+        }
+        value.visit_leaves(depth, visit)
+    }
+}
+
 pub(super) enum Value<'a> {
     Null,
     /// A number, `true` or `false`.
@@ -32,6 +59,17 @@ impl<'a> Value<'a> {
             [b'"' | b'[' | b'{', ..] => Self::parse(text).map_err(invalid)?,
             _ => Self::Bare(text),
         })
+    }
+
+    /// Those of a list or an object, which must not nest too deep.
+    pub fn visit_leaves(self, depth: usize, visit: &mut impl FnMut(&'a str)) -> Result<()> {
+        let parts = match self {
+            Self::List(_) | Self::Object(_) if depth > MAX_DEPTH => return Err(too_deep()),
+            Self::List(values) => values,
+            Self::Object(entries) => entries.into_iter().map(|(_, value)| value).collect(),
+            _ => Vec::new(),
+        };
+        parts.into_iter().try_for_each(|part| part.visit_leaves(depth + 1, visit))
     }
 
     fn parse(text: &'a str) -> JiterResult<Self> {

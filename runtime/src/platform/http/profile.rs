@@ -38,22 +38,21 @@ impl Profile {
 
     /// The profile of this name, which must exist; or without a name, `default` if it does.
     pub fn load(name: Option<&str>) -> Result<Option<Self>> {
-        let mut profiles = match Self::path().filter(|path| path.exists()) {
-            Some(path) => crate::disk::read_text(&path).and_then(|text| parse(&text)).at(&path)?,
-            None => BTreeMap::new(),
-        };
+        let path = Self::path().filter(|path| path.exists());
+        let text = path.as_ref().map_or(Ok(String::new()), |path| crate::disk::read_text(path).at(path))?;
+        let mut profiles = parse(&text).at(&path.unwrap_or_default())?;
         match (profiles.remove(name.unwrap_or("default")), name) {
             (None, Some(name)) => {
                 let advice = near_or_choices(name, profiles.keys().map(String::as_str));
                 bail!(InvalidArgument, "~/.gwenlake/credentials has no profile `{name}`{advice}")
             }
-            (found, _) => found.map(Self::checked).transpose(),
+            (found, _) => found.map(|profile| profile.checked(&text)).transpose(),
         }
     }
 
     /// Other tools share the file, so an unknown key is refused only where it may be a slip that loses the
     /// login or the server.
-    fn checked(self) -> Result<Self> {
+    fn checked(self, text: &str) -> Result<Self> {
         // The line that it swallowed may hold a secret.
         if let Some(key) = KEYS
             .iter()
@@ -69,17 +68,26 @@ impl Profile {
             "base_url" | "endpoint" | "host" | "hostname" => {
                 self.endpoint().or(self.get("hostname")).is_none()
             }
+            "token_url" => {
+                self.get("token").is_none()
+                    && self.get("client_id").is_some()
+                    && self.get(key).or(self.identity_provider()).is_none()
+            }
             _ => !can_log_in && self.get(key).is_none(),
         };
         let slip_of = |key: &String| {
             nearest(key, KEYS).filter(|near| near != key && near.len().abs_diff(key.len()) <= 2)
         };
         // The key may be a secret, and is not shown.
-        match self.0.keys().filter_map(slip_of).filter(|near| *near != "token_url").find(is_missed) {
-            Some(near) => {
+        // `token_uri` is another tool's.
+        let mut slips =
+            self.0.keys().filter(|key| *key != "token_uri").filter_map(|key| Some((key, slip_of(key)?)));
+        match slips.find(|(_, near)| is_missed(near)) {
+            Some((key, near)) => {
+                let line = line_of(text, key);
                 bail!(
                     InvalidArgument,
-                    "the profile in ~/.gwenlake/credentials has an unknown key; did you mean `{near}`?"
+                    "line {line} of ~/.gwenlake/credentials has an unknown key; did you mean `{near}`?"
                 )
             }
             None => Ok(self),
@@ -101,16 +109,28 @@ impl Profile {
     }
 }
 
+/// The reader keeps no line numbers. This is the first line with that key.
+fn line_of(text: &str, key: &str) -> usize {
+    let has_key =
+        |line: &str| line.split(['=', ':']).next().is_some_and(|own| own.trim().eq_ignore_ascii_case(key));
+    text.lines().position(has_key).unwrap_or(0) + 1
+}
+
 fn parse(text: &str) -> Result<BTreeMap<String, Profile>> {
     let mut reader = Ini::new_cs();
     reader.set_default_section(NO_SECTION);
     reader.set_inline_comment_symbols(Some(&[]));
     reader.set_multiline(true);
     let sections = reader.read(text.to_owned()).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
-    if sections.contains_key(NO_SECTION)
-        || sections.values().flat_map(|keys| keys.values()).any(Option::is_none)
-    {
-        bail!(InvalidArgument, "a line is neither a `[profile]` nor a `key = value` under one; correct it");
+    let settings = sections
+        .iter()
+        .flat_map(|(section, keys)| keys.iter().map(move |(key, value)| (section, key, value)));
+    let strays = settings.filter(|(section, _, value)| *section == NO_SECTION || value.is_none());
+    if let Some(line) = strays.map(|(_, key, _)| line_of(text, key)).min() {
+        bail!(
+            InvalidArgument,
+            "line {line} is neither a `[profile]` nor a `key = value` under one; correct it"
+        );
     }
     let profile = |name: &String| {
         let settings = [sections.get(INHERITED), sections.get(name)].into_iter().flatten().flatten();

@@ -250,13 +250,12 @@ impl Aggregate {
             dtype if dtype.is_integer() => DataType::Int128,
             other => fail!("it needs numbers, not {}; cast the value", type_name(other)),
         };
-        let value = value.cast(&wide)?;
-        let total = self.reduce(reducer, "sum", &value, Expr::sum)?;
+        let total = self.reduce(reducer, "sum", &value.cast(&wide)?, Expr::sum)?;
         if wide.is_float() || digits + 10 <= MAX_PRECISION {
             return Ok(total);
         }
-        let largest = self.reduce(reducer, "max", &Scalar::call("abs", [value.clone()])?, Expr::max)?;
-        Scalar::call("checked sum", [total, largest, self.count(reducer, &value)?])
+        let largest = self.reduce(reducer, "max", &Scalar::call("abs", [value.cast(&wide)?])?, Expr::max)?;
+        Scalar::call("checked sum", [total, largest, self.count(reducer, value)?])
     }
 
     /// Polars passes over NaN, which here is above every number.

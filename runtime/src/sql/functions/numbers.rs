@@ -83,7 +83,9 @@ fn calculate(name: &str, sides: Vec<Typed>) -> Result<Typed> {
         Operator::WholeDivide if !common.is_float() => ([common.clone(), common], DataType::Int64),
         _ if common.is_decimal() => {
             let wide = decimal(MAX_PRECISION, s1.max(s2));
-            ([wide.clone(), wide.clone()], wide)
+            let aligned =
+                |precision, scale| if scale == s1.max(s2) { decimal(precision, scale) } else { wide.clone() };
+            ([aligned(p1, s1), aligned(p2, s2)], wide)
         }
         _ => ([common.clone(), common.clone()], common),
     };

@@ -243,27 +243,31 @@ impl Lowering<'_> {
 
     fn group(
         &self,
-        input: Frame,
+        mut input: Frame,
         keys: &[ColumnId],
         reductions: &[(ColumnId, Reduction)],
         domain: Option<&Frame>,
     ) -> Result<Frame> {
-        let mut added: Vec<(ColumnId, Scalar)> = Vec::new();
-        let mut hold = |value: &Scalar| {
-            let known = value
-                .as_column()
-                .or_else(|| added.iter().find(|(_, held)| held == value).map(|(id, _)| id))
-                .cloned();
-            Expr::Column(
-                known.unwrap_or_else(|| added.push_mut((self.ids.fresh("input"), value.clone())).0.clone()),
-            )
-        };
-        let reduce = |(id, reduction): &(ColumnId, Reduction)| {
-            (reduction.build)(&reduction.inputs.iter().map(&mut hold).collect::<Vec<_>>()).alias(id.clone())
-        };
-        let (results, all_keys): (Vec<Expr>, _) =
-            (reductions.iter().map(reduce).collect(), [keys, &ids_of(domain)].concat());
-        let input = input.compute(&added);
+        let (mut held, mut results): (Vec<(Scalar, ColumnId)>, _) = (Vec::new(), Vec::new());
+        for (id, reduction) in reductions {
+            let mut inputs = Vec::new();
+            for value in &reduction.inputs {
+                // Polars finds no common parts inside closures.
+                let known =
+                    |part: &Scalar| held.iter().find(|(own, _)| own == part).map(|(_, id)| part.held_in(id));
+                let rest = value.replaced(&|part| {
+                    known(part).filter(|_| part == value || part.as_constant().is_none())
+                })?;
+                let column = rest.as_column().cloned().unwrap_or_else(|| self.ids.fresh("input"));
+                if rest.as_column().is_none() {
+                    input = input.compute(&[(column.clone(), rest)]);
+                    held.push((value.clone(), column.clone()));
+                }
+                inputs.push(Expr::Column(column));
+            }
+            results.push((reduction.build)(&inputs).alias(id.clone()));
+        }
+        let all_keys = [keys, &ids_of(domain)].concat();
         let mut types: ColumnTypes =
             all_keys.iter().map(|id| (id.clone(), input.column(id).dtype().clone())).collect();
         types.extend(reductions.iter().map(|(id, reduction)| (id.clone(), reduction.dtype.clone())));

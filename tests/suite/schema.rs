@@ -140,11 +140,11 @@ pub fn odd_column_names_stay_text() -> Result<()> {
 }
 
 #[test]
-fn names_that_polars_takes_for_patterns_stay_text_or_are_refused() -> Result<()> {
+fn names_that_polars_takes_for_patterns_stay_text() -> Result<()> {
     let project = Project::new();
     assert_names_stay_text(&project.client(), ["*", "^a.*$", "a", "b"])?;
-    Finished::of(&mut project.command(&["sql", "SELECT * FROM 't.odd'"]))
-        .failed(1, &["looks like a pattern"]);
+    let query = r#"SELECT *, "*" + "^a.*$" AS "^b$" FROM 't.odd' WHERE "*" = 1 ORDER BY "^a.*$""#;
+    assert_eq!(project.sql(query), "*,^a.*$,a,b,^b$\n1,2,3,4,3\n");
     Ok(())
 }
 

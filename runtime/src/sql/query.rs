@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
 use polars::prelude::LazyFrame;
-use sqlparser::ast::{self, LimitClause, SetExpr, Statement, TableFactor, Visit, Visitor};
+use sqlparser::ast::{self, Ident, LimitClause, SetExpr, Statement, TableFactor, Visit, Visitor};
 
 use sqlparser::parser::ParserError;
 
-use super::bind::Binder;
+use super::bind::{Binder, placed};
 use super::{NamedTable, syntax};
 use crate::engine;
 use crate::error::{Error, Result, bail, error};
@@ -92,13 +92,17 @@ struct Names {
 }
 
 impl Names {
-    fn note(&mut self, name: &str) -> ControlFlow<Error> {
+    fn note(&mut self, table: &Ident) -> ControlFlow<Error> {
+        let name = &table.value;
         let folded = name.to_lowercase();
         if self.defined.iter().flatten().any(|known| *known == folded) {
             return ControlFlow::Continue(());
         }
         if self.pending.iter().any(|(_, own, is_recursive)| *is_recursive && *own == folded) {
-            return ControlFlow::Break(error!(Query, "`WITH RECURSIVE {name}` is not supported"));
+            return ControlFlow::Break(placed(
+                error!(Query, "`WITH RECURSIVE {name}` is not supported"),
+                table.span,
+            ));
         }
         self.read.insert(name.to_owned());
         ControlFlow::Continue(())
@@ -107,7 +111,7 @@ impl Names {
     /// The parser's visitor passes over `TABLE name`.
     fn note_whole_tables(&mut self, set: &SetExpr) -> ControlFlow<Error> {
         match set {
-            SetExpr::Table(table) if let Some(name) = &table.table_name => self.note(name),
+            SetExpr::Table(table) if let Some(name) = &table.table_name => self.note(&Ident::new(name)),
             SetExpr::SetOperation { left, right, .. } => {
                 self.note_whole_tables(left)?;
                 self.note_whole_tables(right)
@@ -150,13 +154,16 @@ impl Visitor for Names {
             return ControlFlow::Continue(());
         };
         if args.is_some() {
-            return ControlFlow::Break(error!(
-                InvalidArgument,
-                "`{name}(..)` is not available: SQL reads datasets, not files; import the file first"
+            return ControlFlow::Break(placed(
+                error!(
+                    InvalidArgument,
+                    "`{name}(..)` is not available: SQL reads datasets, not files; import the file first"
+                ),
+                ast::Spanned::span(name),
             ));
         }
         match name.0.as_slice() {
-            [ast::ObjectNamePart::Identifier(only)] => self.note(&only.value),
+            [ast::ObjectNamePart::Identifier(only)] => self.note(only),
             _ => ControlFlow::Break(error!(
                 InvalidArgument,
                 "put a dataset's handle in single quotes: FROM '{name}'"

@@ -24,6 +24,8 @@ pub struct Node {
     pub step: Step,
     pub columns: ColumnTypes,
     pub free: ColumnIds,
+    /// The free columns that something which can fail reads.
+    pub may_fail_on: ColumnIds,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -164,17 +166,18 @@ impl Step {
         }
     }
 
-    /// Keys are always columns of the input, so they are left out.
-    fn reads(&self) -> ColumnIds {
+    /// Keys, and the inputs of windows, are always columns of the input.
+    fn scalars(&self) -> Vec<&Scalar> {
         match self {
-            Self::Compute { values, .. } => reads_of(values.iter().map(|(_, value)| value)),
-            Self::Filter { conditions, .. } | Self::Join { on: conditions, .. } => reads_of(conditions),
-            Self::Group { reductions, .. } => {
-                reads_of(reductions.iter().flat_map(|(_, reduction)| &reduction.inputs))
+            Self::Compute { values, .. } => values.iter().map(|(_, value)| value).collect(),
+            Self::Filter { conditions, .. } | Self::Join { on: conditions, .. } => {
+                conditions.iter().collect()
             }
-            Self::Union { arms, .. } => reads_of(arms.iter().flat_map(|(_, values)| values)),
-            Self::Window { call, .. } => call.reads(),
-            _ => ColumnIds::new(),
+            Self::Group { reductions, .. } => {
+                reductions.iter().flat_map(|(_, reduction)| &reduction.inputs).collect()
+            }
+            Self::Union { arms, .. } => arms.iter().flat_map(|(_, values)| values).collect(),
+            _ => Vec::new(),
         }
     }
 }
@@ -183,9 +186,12 @@ impl Relation {
     pub fn new(step: Step) -> Self {
         let inputs = step.inputs();
         let mut columns: ColumnTypes = inputs.iter().flat_map(|input| input.columns.clone()).collect();
-        let mut free = step.reads();
+        let mut free = reads_of(step.scalars());
         free.extend(inputs.iter().flat_map(|input| input.free.iter().cloned()));
         free.retain(|id| !columns.contains_key(id));
+        let mut may_fail_on = reads_of(step.scalars().into_iter().filter(|value| !value.is_native()));
+        may_fail_on.extend(inputs.iter().flat_map(|input| input.may_fail_on.iter().cloned()));
+        may_fail_on.retain(|id| free.contains(id));
         match &step {
             Step::Compute { values, .. } => {
                 columns.extend(values.iter().map(|(id, value)| (id.clone(), value.dtype().clone())))
@@ -208,11 +214,16 @@ impl Relation {
             }
             _ => {}
         }
-        Self(Rc::new(Node { step, columns, free }))
+        Self(Rc::new(Node { step, columns, free, may_fail_on }))
     }
 
     pub fn table(plan: LazyFrame, columns: ColumnTypes, rows: u64) -> Self {
-        Self(Rc::new(Node { step: Step::Table { plan, rows }, columns, free: ColumnIds::new() }))
+        Self(Rc::new(Node {
+            step: Step::Table { plan, rows },
+            columns,
+            free: ColumnIds::new(),
+            may_fail_on: ColumnIds::new(),
+        }))
     }
 
     pub fn of_frame(frame: DataFrame) -> Self {

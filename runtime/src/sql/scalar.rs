@@ -127,9 +127,17 @@ impl Scalar {
             Err(error) if has_two_types => in_shown_types().map_err(|_| error)?,
             Ok((typed, shown)) if has_two_types && !typed.dtype.is_bool() => {
                 let narrow = in_shown_types().map(|(_, shown)| shown).ok();
-                (typed, narrow.filter(|narrow| can_hold(name, narrow)).unwrap_or(shown))
+                (typed, narrow.filter(|narrow| can_hold(name, &arguments, narrow)).unwrap_or(shown))
             }
             result => result?,
+        };
+        let fits = |shown: &DataType| {
+            functions::displayed(typed.clone(), shown).is_ok_and(|value| value.as_literal().is_some())
+        };
+        let shown = if shown != typed.dtype && typed.as_literal().is_some() && !fits(&shown) {
+            typed.dtype.clone()
+        } else {
+            shown
         };
         let typed = typed.clone().or_native(typed.native.filter(|_| !matches!(*typed.op, Op::Input(..))));
         let parts: Vec<&str> = arguments.iter().map(|argument| argument.0.identity.0.as_str()).collect();
@@ -222,10 +230,16 @@ impl Scalar {
 }
 
 /// Whether a narrow type suits an operation's results. Counts are unsigned, and months have 8 bits.
-fn can_hold(name: &str, narrow: &DataType) -> bool {
+fn can_hold(name: &str, arguments: &[Scalar], narrow: &DataType) -> bool {
     match name {
         "-" | "negative of" => !narrow.is_unsigned_integer(),
         "*" | "pow" | "power" => !matches!(narrow, DataType::Int8 | DataType::Int16),
+        "+" if *narrow == DataType::Int8 => arguments.iter().all(|part| match part.as_constant() {
+            Some(constant) => {
+                constant.first().value().extract::<i64>().is_some_and(|number| number.abs() <= 64)
+            }
+            None => !matches!(part.as_call(), Some(("+" | "-", _))),
+        }),
         _ => true,
     }
 }
@@ -266,6 +280,8 @@ impl fmt::Display for Scalar {
             (Form::Call(name, _), _) if self.0.size > MAX_SHOWN_PARTS => write!(f, "{name}(..)"),
             (Form::Call(name, parts), _) => match &parts[..] {
                 [value, _] if name.contains("shown") || name.contains("displayed") => value.fmt(f),
+                [_, value] if name == "case when" => value.fmt(f),
+                [value, ..] if name == "checked sum" => value.fmt(f),
                 [value, like] if name.ends_with("cast as") => {
                     write!(f, "{value}::{}", functions::type_name(like.dtype()))
                 }

@@ -1,10 +1,10 @@
-//! The grammar: `sqlparser`'s generic one, with lambdas and with one precedence put right.
+//! The grammar: `sqlparser`'s generic one, with lambdas and with DuckDB's precedence.
 
 use std::any::TypeId;
 
 use sqlparser::ast::{Expr, Statement};
-use sqlparser::dialect::{Dialect, GenericDialect};
-use sqlparser::keywords::Keyword::{DISTINCT, FROM, IS, NOT};
+use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
+use sqlparser::keywords::Keyword::{self, DISTINCT, FROM, IGNORE, IS, NOT, NULLS, RESPECT};
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
@@ -12,7 +12,9 @@ pub const TRANSFORMS: [&str; 3] = ["list_transform", "list_apply", "array_transf
 pub const FILTERS: [&str; 2] = ["list_filter", "array_filter"];
 
 pub fn parse(text: &str) -> Result<Vec<Statement>, ParserError> {
-    let tokens = lambdas_as_arguments(Tokenizer::new(&GenericDialect, text).tokenize_with_location()?);
+    let tokens = with_null_treatments_outside(lambdas_as_arguments(
+        Tokenizer::new(&Grammar, text).tokenize_with_location()?,
+    ));
     let parser = Parser::new(&Grammar).with_options(ParserOptions::new().with_trailing_commas(true));
     parser.with_tokens_with_locations(tokens).parse_statements()
 }
@@ -31,6 +33,26 @@ macro_rules! as_in_generic {
 impl Dialect for Grammar {
     fn dialect(&self) -> TypeId {
         GenericDialect.dialect()
+    }
+
+    fn is_delimited_identifier_start(&self, character: char) -> bool {
+        GenericDialect.is_delimited_identifier_start(character)
+    }
+
+    fn supports_numeric_literal_underscores(&self) -> bool {
+        true
+    }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        match parser.peek_token_ref().token {
+            Token::Caret => Some(Ok(self.prec_value(Precedence::MulDivModOp) + 1)),
+            Token::StringConcat
+            | Token::Arrow
+            | Token::LongArrow
+            | Token::HashArrow
+            | Token::HashLongArrow => Some(Ok(self.prec_value(Precedence::PlusMinus) - 1)),
+            _ => None,
+        }
     }
 
     fn is_identifier_start(&self, character: char) -> bool {
@@ -102,4 +124,16 @@ fn lambdas_as_arguments(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         rewritten.push(token);
     }
     rewritten
+}
+
+/// The parser would give the words in `last_value(max(x) IGNORE NULLS)` to `max`. After the bracket they are clear.
+fn with_null_treatments_outside(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let is = |token: &Token, words: &[Keyword]| matches!(token, Token::Word(word) if words.contains(&word.keyword));
+    for at in (0..tokens.len().saturating_sub(3)).rev() {
+        let [before, verb, nulls, after] = [0, 1, 2, 3].map(|ahead| &tokens[at + ahead].token);
+        if [before, after] == [&Token::RParen; 2] && is(verb, &[IGNORE, RESPECT]) && is(nulls, &[NULLS]) {
+            tokens[at + 1..=at + 3].rotate_right(1);
+        }
+    }
+    tokens
 }

@@ -68,14 +68,14 @@ fn a_query_past_its_time_or_its_memory_is_stopped_and_the_server_goes_on() {
 
     let served = served("--query-memory 300");
     for (statement, phrase) in [
-        ("SELECT max(lpad(CAST(id AS TEXT), 500000000, 'x')) AS n FROM 'p.t'", "memory"),
+        ("SELECT max(repeat(CAST(id AS TEXT), 20000000)) AS n FROM 'p.t'", "memory"),
         ("SELECT a.id FROM 'p.t' a CROSS JOIN 'p.t' b ORDER BY a.id + b.id, a.id LIMIT 2000000000", "memory"),
     ] {
         let (status, detail) = ask(&served, statement);
         assert!(status == 400 && detail.contains(phrase), "{statement}: {detail}");
         assert_answers(&served);
     }
-    let filter = [("mode", "DELETE"), ("delete_filter", "lpad(CAST(id AS TEXT), 500000000, 'x') < 'y'")];
+    let filter = [("mode", "DELETE"), ("delete_filter", "repeat(CAST(id AS TEXT), 20000000) < 'y'")];
     let deleted = served
         .request("POST", &format!("/datasets/{}/files", served.id("p.t")))
         .query(&filter)

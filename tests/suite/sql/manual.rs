@@ -30,17 +30,23 @@ fn each_listed_function_is_known() {
     for name in names.into_iter().filter(|name| !name.contains([' ', '.'])) {
         let problem =
             answer(&format!("SELECT {name}()")).err().map(|error| error.to_string()).unwrap_or_default();
-        assert!(!problem.contains("is not supported") || name == "position", "{name}: {problem}");
+        assert!(
+            !problem.contains("is not supported") || ["position", "extract"].contains(&name),
+            "{name}: {problem}"
+        );
     }
     assert_fails(answer("SELECT uper('a')"), ErrorKind::Query, &["`uper` is not supported", "`upper`"]);
 }
 
 #[test]
 fn a_refusal_names_the_form_and_its_place() {
-    let refusals: [(&str, &[&str]); 11] = [
+    let refusals: [(&str, &[&str]); 14] = [
         ("SELECT n,\n  random() FROM t", &["line 2, column 3", "`random`"]),
         ("SELECT n FROM t TABLESAMPLE (10 PERCENT)", &["line 1, column 15", "TABLESAMPLE"]),
-        ("WITH RECURSIVE r AS (SELECT 1 UNION SELECT * FROM r) SELECT * FROM r", &["WITH RECURSIVE r"]),
+        (
+            "WITH RECURSIVE r AS (SELECT 1 UNION SELECT * FROM r) SELECT * FROM r",
+            &["column 51", "WITH RECURSIVE r"],
+        ),
         ("SELECT word, count(*) FROM t GROUP BY n", &["`word` must be in `GROUP BY`"]),
         ("SELECT n FROM t WHERE sum(n) > 1", &["column 23", "an aggregate cannot be used in `WHERE`"]),
         ("SELECT n FROM t WHERE rank() OVER () = 1", &["a window function cannot be used in `WHERE`"]),
@@ -48,6 +54,9 @@ fn a_refusal_names_the_form_and_its_place() {
         ("SELECT (SELECT sum(a.n)) FROM t a", &["only the outer query's columns"]),
         ("SELECT lower(n) FROM t", &["column 8", "`lower`: it needs text where it was given int"]),
         ("SELECT INTERVAL '1' MONTH", &["months"]),
+        ("SELECT n = 1 XOR n = 2 FROM t", &["in brackets"]),
+        ("SELECT json_extract_string(word, '$.a[-1]') FROM t", &["the path `$.a[-1]`"]),
+        ("SELECT sum(n) OVER (ORDER BY n RANGE ~1 PRECEDING) FROM t", &["not negative"]),
         ("SELECT 1 UNION SELECT 1, 2", &["1 column and another 2"]),
     ];
     for (query, phrases) in refusals {
@@ -73,7 +82,7 @@ fn what_does_not_fit_is_an_error() {
 }
 
 #[test]
-fn what_polars_alone_gets_wrong_is_right() {
+fn what_is_easily_got_wrong_is_right() {
     for (expression, expected) in [
         ("0.06 + 0.01 = 0.07", "true"),
         ("(SELECT count(*) FROM t WHERE n / 10 = 0.3)", "1"),
@@ -88,6 +97,32 @@ fn what_polars_alone_gets_wrong_is_right() {
         ("(SELECT sum(CASE WHEN n = 1 THEN word::INT END) FROM t)", "1"),
         ("floor(log10(1000))", "3.0"),
         ("-7 // 2", "-3"),
+        ("(SELECT count(*) FROM (VALUES (NULL::BOOL), (true)) v(f) WHERE (f AND NOT f) IS NULL)", "1"),
+        (
+            "(WITH c AS (SELECT * FROM t WHERE TRY_CAST(word AS INT) IS NOT NULL) SELECT n FROM c WHERE word::INT > 0)",
+            "1",
+        ),
+        (
+            "(SELECT (SELECT max(t.word::INT + n) FROM t u) FROM t JOIN (SELECT '1' AS one) ON word = one)",
+            "4",
+        ),
+        (
+            "(SELECT last_value(nullif(n, 3) IGNORE NULLS) OVER (ORDER BY n) FROM t ORDER BY n DESC LIMIT 1)",
+            "2",
+        ),
+        (
+            "(SELECT quantile_disc(a.n * 5 + b.n, 0.28) FROM (VALUES (0), (1), (2), (3), (4)) a(n), (VALUES (1), (2), (3), (4), (5)) b(n))",
+            "7.0",
+        ),
+        ("(SELECT round(avg(n), 2) FROM (SELECT 2 AS two, n FROM t) GROUP BY 1 + 1)", "2.0"),
+        ("ceil(9.5) + round(99.99, 1)", "110.0"),
+        ("1_000 * (1 + 0.5) ^ 2", "2250.0"),
+        ("pow(10, 10)", "10000000000"),
+        ("'Q' || 1 + 2", "Q3"),
+        (r#"'{"k": "v"}' ->> 'k' = 'v'"#, "true"),
+        ("({'a': 1, 'b': 2}::STRUCT<b INT, a INT>).b", "2"),
+        ("strftime(TIME '10:11', '%Y %H')", "1970 10"),
+        ("hour(TIME '23:59:59') + minute(TIME '23:59:59') + second(TIME '23:59:59')", "141"),
     ] {
         assert_eq!(value_of(expression), expected, "{expression}");
     }
@@ -98,7 +133,7 @@ fn a_query_that_doubles_at_each_step_is_refused_at_once() {
     let tables: Vec<String> =
         (1..40).map(|at| format!("t{at} AS (FROM t{0} UNION ALL FROM t{0})", at - 1)).collect();
     let query = format!("WITH t0 AS (FROM t), {} FROM t39", tables.join(", "));
-    assert_fails(answer(&query), ErrorKind::InvalidArgument, &["5000 times"]);
+    assert_fails(answer(&query), ErrorKind::InvalidArgument, &["2000 times"]);
     let aliases: Vec<String> = (1..40).map(|at| format!("a{0} + a{0} AS a{at}", at - 1)).collect();
     let query = format!("SELECT n AS a0, {} FROM t", aliases.join(", "));
     assert_fails(answer(&query), ErrorKind::InvalidArgument, &["200000 parts"]);

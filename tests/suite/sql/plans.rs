@@ -64,3 +64,19 @@ fn the_present_is_the_builds() {
         Some(now.timestamp_micros())
     );
 }
+
+#[test]
+fn many_subqueries_and_outer_joins_do_not_double_the_plan() {
+    let each = |part: &dyn Fn(usize) -> String| (1..=20).map(part).collect::<String>();
+    let counts = each(&|at| format!(" + (SELECT count(*) FROM t u WHERE u.n = t.n AND u.n < {at})"));
+    let tests = each(&|at| format!(" + (n + {at} IN (SELECT n FROM t))::INT"));
+    let joins =
+        each(&|at| format!(" LEFT JOIN t t{at} ON t{at}.n % 2 = t{0}.n % 2 AND t{at}.n >= t{0}.n", at - 1));
+    for (query, expected) in [
+        (format!("SELECT 0{counts} AS x FROM t WHERE word = 'b'"), 18),
+        (format!("SELECT 0{tests} AS x FROM t WHERE n = 1"), 2),
+        (format!("SELECT count(t20.n) AS x FROM t t0{joins}"), 23),
+    ] {
+        assert_eq!(integers(&answer(&query).unwrap(), "x"), [expected], "{query}");
+    }
+}

@@ -5,15 +5,13 @@ use std::rc::Rc;
 use lakeform_syntax::spark::SortKey;
 use polars::prelude::*;
 
-use super::calls::{Call, constant_count};
-use super::expressions::{Clause, call_as};
-use super::select::sort_key;
+use super::expressions::call_as;
 use crate::error::Result;
 use crate::expression::decimal::{self, MAX_PRECISION};
 use crate::expression::result_type;
 use crate::sql::functions::{require_count, type_name};
 use crate::sql::relation::Reduction;
-use crate::sql::scalar::{Scalar, reads_of};
+use crate::sql::scalar::Scalar;
 
 pub const NAMES: &str = "any_value arg_max arg_min array_agg avg bool_and bool_or corr count count_if countif covar \
     covar_pop covar_samp every first first_value group_concat last list listagg max max_by mean median min min_by mode \
@@ -31,87 +29,19 @@ pub type Reducer<'r> = dyn FnMut(Primitive) -> Result<Scalar> + 'r;
 
 /// A call's arguments and clauses, bound.
 pub struct Aggregate {
-    name: String,
-    arguments: Vec<Scalar>,
-    is_distinct: bool,
-    filter: Option<Scalar>,
-    order: Vec<(Scalar, SortKey)>,
-    limit: Option<u64>,
+    pub name: String,
+    pub arguments: Vec<Scalar>,
+    pub is_distinct: bool,
+    pub filter: Option<Scalar>,
+    pub order: Vec<(Scalar, SortKey)>,
+    pub limit: Option<u64>,
 }
 
-impl Clause<'_> {
-    pub fn aggregate(&mut self, call: &Call) -> Result<Aggregate> {
-        let mut filter = call.filter.map(|filter| self.condition(filter)).transpose()?;
-        let mut arguments = self.scalars(call.arguments.iter().copied())?;
-        let order = call.order.iter().map(|key| Ok((self.scalar(&key.expr)?, sort_key(&key.options))));
-        let mut order = order.collect::<Result<Vec<_>>>()?;
-        if matches!(call.name.as_str(), "percentile_cont" | "percentile_disc")
-            || (call.name == "mode" && arguments.is_empty())
-        {
-            let Some((value, key)) = order.pop().filter(|_| order.is_empty()) else {
-                fail!("`{}` needs `WITHIN GROUP (ORDER BY ..)` with one key", call.name)
-            };
-            if key.is_descending {
-                fail!("`{}` does not take `DESC`; give it one less the fraction", call.name);
-            }
-            arguments.insert(0, value);
-        }
-        if call.ignores_nulls
-            && let Some(value) = arguments.first()
-        {
-            filter = Some(both(filter, is_present(value)?)?);
-        }
-        let limit =
-            call.limit.map(|limit| constant_count(&self.scalar(limit)?, "`LIMIT`")).transpose()?.flatten();
-        Ok(Aggregate {
-            name: call.name.clone(),
-            arguments,
-            is_distinct: call.is_distinct,
-            filter,
-            order,
-            limit,
-        })
-    }
-
-    pub fn grouped_aggregate(&mut self, call: &Call) -> Result<Scalar> {
-        if !self.variables.is_empty() {
-            fail!("an aggregate cannot be used in a lambda");
-        }
-        let keys = self.keys.take();
-        let aggregate = self.aggregate(call);
-        self.keys = keys;
-        let aggregate = aggregate?;
-        let reads = reads_of(&aggregate.arguments);
-        let mut outer =
-            std::iter::successors(self.scope.outer, |scope| scope.outer).flat_map(|scope| &scope.columns);
-        let outer = reads_of(outer.by_ref().map(|column| &column.value));
-        if !reads.is_empty() && reads.is_subset(&outer) {
-            fail!(
-                "`{}` here reads only the outer query's columns; compute it there, in a subquery",
-                call.name
-            );
-        }
-        aggregate.value(&mut |primitive| Ok(self.reduced(primitive)))
-    }
-
-    pub fn reduced(&mut self, Primitive { label, reduction }: Primitive) -> Scalar {
-        let known =
-            self.reductions.iter().find(|(_, own, other)| *own == label && other.inputs == reduction.inputs);
-        if let Some((id, ..)) = known {
-            return Scalar::column(id, &reduction.dtype);
-        }
-        let id = self.binder.ids.fresh(label.split(' ').next().unwrap_or_default());
-        let column = Scalar::column(&id, &reduction.dtype);
-        self.reductions.push((id, label, reduction));
-        column
-    }
-}
-
-fn is_present(value: &Scalar) -> Result<Scalar> {
+pub fn is_present(value: &Scalar) -> Result<Scalar> {
     Scalar::call("is null", [value.clone()])?.negated()
 }
 
-fn both(first: Option<Scalar>, second: Scalar) -> Result<Scalar> {
+pub fn both(first: Option<Scalar>, second: Scalar) -> Result<Scalar> {
     Scalar::call("all of", first.into_iter().chain([second]).collect::<Vec<_>>())
 }
 
@@ -443,10 +373,11 @@ impl Aggregate {
                 if !is_discrete {
                     return values.quantile(lit(fraction), QuantileMethod::Linear);
                 }
-                // Polars' own would turn every value into a double.
-                let place = (values.clone().count().cast(DataType::Float64) * lit(fraction))
-                    .ceil()
-                    .cast(DataType::Int64)
+                // Polars' own would turn every value into a double. As doubles, 25 times 0.28 is a little over 7.
+                let place = (values.clone().count().cast(DataType::Float64)
+                    * lit(fraction * (1.0 - 4.0 * f64::EPSILON)))
+                .ceil()
+                .cast(DataType::Int64)
                     - lit(1);
                 values
                     .sort(SortOptions::new().with_nulls_last(true))

@@ -97,12 +97,17 @@ impl Clause<'_> {
             needed.extend(reads.iter().cloned());
             chosen.push((attachment, reads));
         }
+        // What needs only the row comes first, so that no subquery's domain has to be taken from another's result.
+        let (early, late): (Vec<_>, Vec<_>) = chosen.into_iter().rev().partition(|(attachment, reads)| {
+            matches!(attachment, Attachment::Value(..))
+                && reads.iter().all(|id| relation.columns.contains_key(id))
+        });
         // Lists are unnested side by side, and as late as they can be.
         let mut lists: Vec<ColumnId> = Vec::new();
         let unnested = |input, lists: Vec<_>| {
             if lists.is_empty() { input } else { Relation::new(Step::Unnest { input, lists }) }
         };
-        for (attachment, reads) in chosen.into_iter().rev() {
+        for (attachment, reads) in early.into_iter().chain(late) {
             if lists.iter().any(|list| reads.contains(list)) {
                 relation = unnested(relation, std::mem::take(&mut lists));
             }

@@ -31,6 +31,7 @@ const SPECIAL: [&str; 12] = [
 ];
 
 /// A call, taken apart.
+#[derive(Clone)]
 pub struct Call<'a> {
     pub name: String,
     /// `*` is left out.

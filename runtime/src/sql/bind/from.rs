@@ -5,7 +5,8 @@ use sqlparser::ast::{self, Expr, JoinConstraint, JoinOperator, TableAlias, Table
 
 use super::attachments::Stage;
 use super::calls::elements_of;
-use super::expressions::{Clause, compared};
+use super::expressions::Clause;
+use super::operators::compared;
 use super::scope::{Column, Scope, is_same_name, missing, named};
 use super::{At, Binder, Output, excerpt, refuse_any, unsupported};
 use crate::engine;

@@ -3,7 +3,8 @@
 use sqlparser::ast::{Expr, GroupByExpr, GroupByWithModifier};
 
 use super::attachments::{Attachment, Stage};
-use super::expressions::{Clause, without_brackets};
+use super::expressions::Clause;
+use super::operators::without_brackets;
 use super::select::ordinal;
 use super::{At, unsupported};
 use crate::error::Result;
@@ -25,7 +26,11 @@ pub struct Groups {
 
 impl Groups {
     pub fn rewritten(&self, value: &Scalar) -> Result<Scalar> {
-        value.replaced(&|part| self.keys.iter().find(|(key, _)| key == part).map(|(_, held)| held.clone()))
+        // A constant key stands for itself alone, and not for an equal constant within another value.
+        let is_key = |key: &Scalar, part: &Scalar| key == part && (part == value || !part.reads().is_empty());
+        value.replaced(&|part| {
+            self.keys.iter().find(|(key, _)| is_key(key, part)).map(|(_, held)| held.clone())
+        })
     }
 }
 

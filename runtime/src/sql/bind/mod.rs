@@ -1,14 +1,17 @@
 //! From a parsed query to a tree of relations: names are resolved, types are checked, and what is not supported is
 //! refused with its place.
 
+mod aggregate_calls;
 mod aggregates;
 mod attachments;
 mod calls;
 mod expressions;
 mod from;
 mod grouping;
+mod intervals;
 mod literals;
 mod names;
+mod operators;
 mod projection;
 mod scope;
 mod select;
@@ -167,13 +170,15 @@ trait At {
 
 impl<T> At for Result<T> {
     fn at(self, part: &impl Place) -> Self {
-        self.map_err(|error| match error.subjects() {
-            [] if let start = part.place().start
-                && start.line > 0 =>
-            {
-                error.within(format_args!("line {}, column {}", start.line, start.column))
-            }
-            _ => error,
-        })
+        self.map_err(|error| if error.subjects().is_empty() { placed(error, part.place()) } else { error })
+    }
+}
+
+pub fn placed(error: Error, Span { start, .. }: Span) -> Error {
+    // The parser keeps no place for some forms.
+    if start.line == 0 {
+        error
+    } else {
+        error.within(format_args!("line {}, column {}", start.line, start.column))
     }
 }

@@ -6,7 +6,8 @@ use sqlparser::ast::{self, BinaryOperator, Expr, UnaryOperator};
 
 use super::aggregates::Aggregate;
 use super::attachments::{Attachment, Stage};
-use super::expressions::{Clause, chained, compared, comparison, without_brackets};
+use super::expressions::Clause;
+use super::operators::{chained, compared, comparison, without_brackets};
 use super::{At, Output, unsupported};
 use crate::error::Result;
 use crate::sql::relation::{JoinKind, Relation, Step};
@@ -141,7 +142,18 @@ impl Clause<'_> {
         verdict: Scalar,
     ) -> Result<Scalar> {
         if right.len() > 1 {
-            return self.has_rows(rows.filter(vec![Scalar::call("is null", [verdict])?]));
+            // Only a row with a null is compared with all those of the other side.
+            let mut for_nulls_in = |side: &[Scalar]| {
+                let nulls = side
+                    .iter()
+                    .map(|value| Scalar::call("is null", [value.clone()]))
+                    .collect::<Result<Vec<_>>>()?;
+                self.has_rows(rows.clone().filter(vec![
+                    Scalar::call("any of", nulls)?,
+                    Scalar::call("is null", [verdict.clone()])?,
+                ]))
+            };
+            return Scalar::call("any of", [for_nulls_in(left)?, for_nulls_in(right)?]);
         }
         let counts = self.summary(rows, [("count", Vec::new()), ("count", right.to_vec())])?;
         let has_rows = Scalar::call(">", [counts[0].clone(), Scalar::whole(0)])?;

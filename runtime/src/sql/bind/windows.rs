@@ -14,6 +14,7 @@ use super::scope::is_same_name;
 use crate::error::Result;
 use crate::expression::Dialect;
 use crate::expression::functions::{FrameOffsets, WindowPlan};
+use crate::expression::kinds::TIMESTAMP_NTZ;
 use crate::sql::functions::{common_type, require_count};
 use crate::sql::relation::{Reduction, WindowCall, WindowFunction};
 use crate::sql::scalar::{ColumnId, Scalar};
@@ -47,6 +48,14 @@ impl Clause<'_> {
             (None, name, _) => fail!("`{name}` looks at other rows, so it needs `OVER (..)`"),
         };
         let over = self.over(&spec)?;
+        // These need no list of each frame.
+        if matches!(call.name.as_str(), "first" | "last" | "any_value")
+            && call.refuse_aggregate_clauses().is_ok()
+        {
+            let name = if call.name == "last" { "last_value" } else { "first_value" }.to_owned();
+            let ignores_nulls = call.ignores_nulls || call.name == "any_value";
+            return self.positional(&Call { name, ignores_nulls, ..call.clone() }, &over);
+        }
         if is_positional {
             call.refuse_aggregate_clauses()?;
             return self
@@ -101,7 +110,7 @@ impl Clause<'_> {
         let mut keys = self.scalars(spec.order_by.iter().map(|key| &key.expr))?;
         let sort_key = |key: &ast::OrderByExpr| SortKey {
             is_descending: key.options.asc == Some(false),
-            // As in the first release: first, unless one of several keys descends.
+            // As in the first release: first, except for a descending key that is one of several.
             has_nulls_last: key
                 .options
                 .nulls_first
@@ -168,10 +177,16 @@ impl Clause<'_> {
             }
             other => other,
         };
-        let written = by.to_string();
-        if written.contains('-')
-            || (written.contains(char::is_alphabetic) && !written.to_lowercase().starts_with("interval"))
-        {
+        // Moving a fixed point shows the sign of an interval too.
+        let origin = if key.dtype().is_date() {
+            Scalar::whole(0).cast(&DataType::Int32)?.cast(key.dtype())?
+        } else if key.dtype().is_temporal() {
+            Scalar::whole(0).cast(&TIMESTAMP_NTZ)?
+        } else {
+            Scalar::whole(0)
+        };
+        let is_forward = Scalar::call(">=", [self.shifted(origin.clone(), by, false)?, origin])?;
+        if is_forward.as_constant().and_then(|truth| truth.bool().ok()?.get(0)) != Some(true) {
             fail!("a frame's offset must be a constant that is not negative");
         }
         self.shifted(

@@ -93,7 +93,13 @@ fn converted(column: &Series, to: &DataType, on_error: OnError) -> Result<Series
             let field = |(values, to): (Series, &Field)| {
                 Ok(converted(&values, &to.dtype, on_error)?.with_name(to.name.clone()))
             };
-            let fields = column.struct_()?.fields_as_series().into_iter().zip(fields).map(field);
+            let mut values = column.struct_()?.fields_as_series();
+            // By name if they have the same names, and otherwise by place.
+            let place = |values: &Series| fields.iter().position(|field| field.name == values.name());
+            if values.iter().all(|values| place(values).is_some()) {
+                values.sort_by_key(place);
+            }
+            let fields = values.into_iter().zip(fields).map(field);
             return structs(&fields.collect::<Result<Vec<_>>>()?, column.len(), Some(column));
         }
         (Struct(_), String) => column.cast(to)?,
@@ -101,7 +107,13 @@ fn converted(column: &Series, to: &DataType, on_error: OnError) -> Result<Series
         (Categorical(..) | Enum(..), _) if !to.is_string() => {
             converted(&column.cast(&String)?, to, on_error)?
         }
-        (String, Boolean | Date) => shared::convert(column, to, OnError::Null)?,
+        (String, Boolean) => shared::convert(column, to, OnError::Null)?,
+        (String, Date) => shared::convert(
+            &column.str()?.apply_values(moments::with_dashes).into_series(),
+            to,
+            OnError::Null,
+        )?,
+        (Duration(_), String) => fail!("an interval has no text"),
         (String, Time | Datetime(..) | Duration(_)) => moments::parsed(column, to)?,
         (String, _) if to.is_numeric() => column.str()?.apply_values(|text| text.trim().into()).cast(to)?,
         (Datetime(_, Some(_)), Date) => moments::local(column)?.cast(to)?,

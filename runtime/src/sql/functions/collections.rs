@@ -28,7 +28,7 @@ pub(super) static ALL: &[Function] = &[
     ),
     function("array_unique", &[List], Shared("array_distinct")),
     function("list_distinct, array_distinct", &[List], Own(distinct)),
-    function("list_sort, array_sort", &[List], Own(sorted)),
+    function("list_sort, array_sort", &[List, Text], Own(sorted)).needing(1),
     function("list_min, array_lower, list_max, array_upper", &[List], Own(extreme)),
     function("list_sum, array_sum", &[List], Own(sum)),
     function("list_avg, array_mean", &[List], Polars(|[list, ..]| list.list().mean())),
@@ -115,8 +115,14 @@ fn distinct(_: &str, list: Vec<Typed>) -> Result<Typed> {
     shared::call("array_distinct", vec![polars(list, |[list, ..]| list.list().drop_nulls())?])
 }
 
-fn sorted(_: &str, list: Vec<Typed>) -> Result<Typed> {
-    polars(list, |[list, ..]| list.list().sort(SortOptions::new().with_nulls_last(true)))
+fn sorted(_: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
+    let order = arguments.drain(1..).next().map(|order| constant_text(&order, "the order")).transpose()?;
+    let options = match order.map(|order| order.to_uppercase()).as_deref() {
+        None | Some("ASC") => SortOptions::new().with_nulls_last(true),
+        Some("DESC") => SortOptions::new().with_order_descending(true),
+        Some(other) => fail!("the order is 'ASC' or 'DESC', not '{other}'"),
+    };
+    polars(arguments, |[list, ..]| list.list().sort(options))
 }
 
 /// By sorting, which puts NaN above every number.

@@ -47,6 +47,8 @@ enum Body {
     Shared(&'static str),
     Own(fn(&str, Vec<Typed>) -> Result<Typed>),
     OwnCount(fn(&str, Vec<Typed>) -> Result<Typed>),
+    /// It may compute in a wider type of the same kind than its first argument's, which it is shown in.
+    Widening(fn(&str, Vec<Typed>) -> Result<Typed>),
 }
 
 struct Function {
@@ -115,10 +117,11 @@ pub fn call(name: &str, arguments: Vec<Typed>) -> Result<(Typed, DataType)> {
     let arguments = arguments.into_iter().zip(parameters).map(|(value, to)| to.accept(value));
     let arguments = arguments.collect::<Result<Vec<_>>>()?;
     let are_dates = arguments.iter().any(|argument| argument.dtype.is_date());
+    let first = arguments.first().map_or(DataType::Null, |first| first.dtype.clone());
     let typed = match function.body {
         Body::Polars(build) | Body::Count(build) => polars(arguments, build)?,
         Body::Shared(name) => shared::call(name, arguments)?,
-        Body::Own(build) | Body::OwnCount(build) => build(name, arguments)?,
+        Body::Own(build) | Body::OwnCount(build) | Body::Widening(build) => build(name, arguments)?,
     };
     let is_days = name == "-" && are_dates && typed.dtype.is_integer();
     let shown = if is_days { DataType::Duration(TimeUnit::Microseconds) } else { typed.dtype.clone() };
@@ -126,6 +129,7 @@ pub fn call(name: &str, arguments: Vec<Typed>) -> Result<(Typed, DataType)> {
         Body::Count(_) | Body::OwnCount(_) if shown.is_integer() => {
             Ok((cast(typed, &DataType::Int64)?, shown))
         }
+        Body::Widening(_) if shown.is_float() == first.is_float() => Ok((typed, first)),
         _ => Ok((typed.folded(), shown)),
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{E, PI};
 
 use polars::prelude::*;
 
-use super::Body::{Count, Own, Polars};
+use super::Body::{Count, Own, Polars, Widening};
 use super::Parameter::{Any, Float, Number, Whole};
 use super::coerce::{common_type, unified};
 use super::{Function, apply, cast, function, moments, polars, type_name, whole};
@@ -19,10 +19,10 @@ pub(super) static ALL: &[Function] = &[
     function("+, -, *, /, %, mod, div", &[Any, Any], Own(calculate)),
     function("negative of, abs", &[Any], Own(signed)),
     function("checked sum", &[Any, Any, Whole], Own(checked_sum)),
-    function("round, trunc, truncate", &[Number, Whole], Own(rounded)).needing(1),
-    function("floor, ceil, ceiling", &[Number], Own(rounded)),
-    function("sign", &[Number], Own(sign)),
-    function("pow, power", &[Number, Number], Own(power)),
+    function("round, trunc, truncate", &[Number, Whole], Widening(rounded)).needing(1),
+    function("floor, ceil, ceiling", &[Number], Widening(rounded)),
+    function("sign", &[Number], Widening(sign)),
+    function("pow, power", &[Number, Number], Widening(power)),
     function("sqrt", &[Float], Polars(|[x, ..]| x.sqrt())),
     function("cbrt", &[Float], Polars(|[x, ..]| x.cbrt())),
     function("exp", &[Float], Polars(|[x, ..]| x.exp())),
@@ -141,7 +141,6 @@ fn checked_sum(_: &str, arguments: Vec<Typed>) -> Result<Typed> {
     }))
 }
 
-/// The result has the argument's type.
 fn rounded(name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
     let value = arguments.remove(0);
     let places = arguments
@@ -153,7 +152,7 @@ fn rounded(name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
         if name != "round" {
             fail!("the places cannot be negative");
         }
-        return cast(shared::call("bround", vec![value, whole(places.max(-400))])?, &dtype);
+        return shared::call("bround", vec![value, whole(places.max(-400))]);
     };
     let scale = decimal::digits(&dtype).1;
     let value = match dtype {
@@ -163,20 +162,20 @@ fn rounded(name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
         _ if dtype.is_float() => value,
         _ => return cast(value, &dtype),
     };
-    let result = polars([value], |[number, ..]| match name {
+    polars([value], |[number, ..]| match name {
         "round" => number.round(places, RoundMode::HalfToEven),
         "floor" => number.floor(),
         "ceil" | "ceiling" => number.ceil(),
         _ => number.truncate(places),
-    })?;
-    cast(result, &dtype)
+    })
 }
 
 fn sign(_: &str, arguments: Vec<Typed>) -> Result<Typed> {
-    let dtype = arguments[0].dtype.clone();
     let [number] = exactly(arguments)?;
-    let number = if dtype.is_decimal() { cast(number, &DataType::Float64)? } else { number };
-    cast(polars([number], |[number, ..]| number.sign())?, &dtype)
+    if !number.dtype.is_decimal() {
+        return polars([number], |[number, ..]| number.sign());
+    }
+    cast(apply("sign", [cast(number, &DataType::Float64)?])?, &DataType::Decimal(1, 0))
 }
 
 /// A whole number to a constant whole power stays one.
@@ -194,6 +193,7 @@ fn power(_: &str, sides: Vec<Typed>) -> Result<Typed> {
         );
         return if dtype.is_float() { cast(result?, &dtype) } else { result };
     };
+    let dtype = if decimal::digits(&dtype).0 <= 10 { DataType::Int64 } else { dtype };
     Ok(Typed::kernel(dtype.clone(), vec![base], move |columns, _| {
         let raise = |base: i128| match base
             .checked_pow(times)

@@ -1,5 +1,7 @@
 //! The functions of text, which count characters from 1.
 
+use std::sync::LazyLock;
+
 use polars::prelude::*;
 use regex::Regex;
 
@@ -42,7 +44,8 @@ pub(super) static ALL: &[Function] = &[
     function("normalize", &[Text, Text], Own(normalized)).needing(1),
     function("md5, sha1, sha256", &[Any], Own(hashed)),
     function("hex", &[Any], Shared("hex")),
-    function("json_extract_string, get_json_object", &[Text, Text], Shared("get_json_object")),
+    function("get_json_object", &[Text, Text], Shared("get_json_object")),
+    function("json_extract_string", &[Text, Text], Own(from_json)),
     function("is like, is ilike", &[Text, Text, Text], Own(like)).needing(2),
     function("regexp_like, regexp_matches, regexp_full_match", &[Text, Text, Text], Own(is_match)).needing(2),
     function("regexp_extract, regexp_extract_all", &[Text, Text, Whole], Own(extracted)).needing(2),
@@ -50,7 +53,7 @@ pub(super) static ALL: &[Function] = &[
 ];
 
 fn joined(_: &str, sides: Vec<Typed>) -> Result<Typed> {
-    if sides.iter().any(|side| side.dtype.is_list()) {
+    if sides.iter().any(|side| side.dtype.is_list()) || sides.iter().all(|side| side.dtype.is_binary()) {
         return shared::call("concat", unified(sides)?);
     }
     let sides = sides.into_iter().map(|side| Printed.accept(side)).collect::<Result<_>>()?;
@@ -178,6 +181,19 @@ fn hashed(name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
     }
     arguments.extend((name == "sha256").then(|| whole(256)));
     shared::call(if name == "sha256" { "sha2" } else { name }, arguments)
+}
+
+/// The path is one key, or starts with `$`.
+fn from_json(_: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\A\$(\.[^.\[\]*"']+|\[[0-9]+\])*\z"#).expect("a constant pattern"));
+    let path = constant_text(&arguments[1], "the path")?;
+    if !path.starts_with(['$', '/']) && !path.contains(['\'', '*']) && !path.is_empty() {
+        arguments[1] = words(&format!("$['{path}']"));
+    } else if !PATH.is_match(&path) {
+        fail!("the path `{path}` is not supported; write a key, or one like `$.a.b[0]`");
+    }
+    shared::call("get_json_object", arguments)
 }
 
 fn like(name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {

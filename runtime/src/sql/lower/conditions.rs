@@ -57,6 +57,21 @@ pub fn rejects_nulls(condition: &Scalar, columns: &ColumnTypes) -> bool {
     matches!(condition.as_call(), Some(("=" | "<>" | "<" | "<=" | ">" | ">=", sides)) if sides.iter().any(is_own))
 }
 
+/// Whether Polars can be given it as a filter. There it takes `a AND NOT a` for false, even where a null would count.
+pub fn is_plain(condition: &Scalar) -> bool {
+    fn has_junction(value: &Scalar) -> bool {
+        value.as_call().is_some_and(|(name, parts)| {
+            (value.dtype().is_bool() && parts.len() > 1 && (name.ends_with(" of") || name.starts_with("bit")))
+                || parts.iter().any(has_junction)
+        })
+    }
+    condition.is_native()
+        && match condition.as_call() {
+            Some(("all of" | "any of" | "not of", parts)) => parts.iter().all(is_plain),
+            _ => !has_junction(condition),
+        }
+}
+
 /// A guess at the share of rows that pass.
 pub fn selectivity(condition: &Scalar) -> f64 {
     match condition.as_call() {

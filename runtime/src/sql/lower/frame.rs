@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use polars::prelude::*;
 
-use super::conditions::selectivity;
-use crate::error::Result;
+use super::conditions::{is_plain, selectivity};
+
 use crate::sql::relation::ColumnTypes;
 use crate::sql::scalar::{ColumnId, ColumnIds, Scalar};
 
@@ -25,11 +25,20 @@ pub struct Frame {
     pub sources: Vec<Rc<Frame>>,
 }
 
+/// What comes of values in a domain that no row has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SpareValues {
+    Harmless,
+    MayFail,
+}
+
 pub fn columns<'a>(ids: impl IntoIterator<Item = &'a ColumnId>) -> Vec<Expr> {
     ids.into_iter().cloned().map(Expr::Column).collect()
 }
 
 impl Frame {
+    pub const MAX_SOURCE_SCANS: usize = 12;
+
     pub fn map(self, step: impl FnOnce(LazyFrame) -> LazyFrame) -> Self {
         Self { plan: step(self.plan), ..self }
     }
@@ -63,26 +72,25 @@ impl Frame {
         self.renamed(&ids.into_iter().map(|id| (id.clone(), id.clone())).collect::<Vec<_>>())
     }
 
-    /// A condition that can fail sees only the rows that pass the others, and those before it.
-    pub fn filter(mut self, conditions: Vec<Scalar>) -> Result<Self> {
-        let (mut native, mut fallible): (Vec<Scalar>, Vec<Scalar>) = (Vec::new(), Vec::new());
+    /// Polars may take a plain condition down to the scans. Any other becomes a column first, which keeps it here,
+    /// behind every condition that may be meant to guard it.
+    pub fn filter(mut self, conditions: Vec<Scalar>) -> Self {
+        let (mut plain, mut others): (Vec<Scalar>, Vec<Scalar>) = (Vec::new(), Vec::new());
         for condition in conditions {
-            if !native.contains(&condition) && !fallible.contains(&condition) {
+            if !plain.contains(&condition) && !others.contains(&condition) {
                 self.rows *= selectivity(&condition);
-                if condition.is_native() { &mut native } else { &mut fallible }.push(condition);
+                if is_plain(&condition) { &mut plain } else { &mut others }.push(condition);
             }
         }
-        if native.len() + fallible.len() > 1 && !fallible.is_empty() {
-            let guard = if native.is_empty() { None } else { Some(Scalar::call("all of", native.clone())?) };
-            // `AND` goes on after a null, which may have been meant to keep a row from the next part.
-            let holds = |part| Scalar::call("coalesce", [part, Scalar::truth(false)]);
-            let parts = guard.into_iter().chain(fallible).map(holds).collect::<Result<Vec<_>>>()?;
-            fallible = vec![Scalar::call("all of", parts)?];
-        }
-        Ok(native
-            .iter()
-            .chain(&fallible)
-            .fold(self, |frame, condition| frame.map(|plan| plan.filter(condition.expr()))))
+        const HOLDS: PlSmallStr = PlSmallStr::from_static("holds");
+        self.map(|plan| {
+            let plan = plain.iter().fold(plan, |plan, condition| plan.filter(condition.expr()));
+            others.iter().fold(plan, |plan, condition| {
+                plan.with_column(condition.expr().alias(HOLDS))
+                    .filter(Expr::Column(HOLDS))
+                    .drop(cols([HOLDS]))
+            })
+        })
     }
 
     /// For a frame that is read twice, where both readers must get the same rows.
@@ -96,17 +104,23 @@ impl Frame {
         self.sources.iter().cloned().chain(own).collect()
     }
 
+    /// The source to take the values of `ids` from. It is small, so that using it again does not double the plan.
+    pub fn source_of(&self, ids: &ColumnIds, spare: SpareValues) -> Option<Rc<Self>> {
+        let mut candidates = self.as_sources();
+        candidates.retain(|source| ids.iter().all(|id| source.columns.contains_key(id)));
+        // Unless a later one has far fewer rows, an earlier one is cheaper to compute again.
+        let is_better = |next: &Self, best: &Self| {
+            next.scans <= Self::MAX_SOURCE_SCANS
+                && (spare == SpareValues::MayFail || next.rows * 2.0 < best.rows)
+        };
+        candidates.into_iter().reduce(|best, next| if is_better(&next, &best) { next } else { best })
+    }
+
     /// This frame, and another with each value that `ids` have here, once, and perhaps more values.
-    pub fn with_domain(self, ids: &ColumnIds) -> (Self, Self) {
-        let has_all = |source: &&Rc<Self>| ids.iter().all(|id| source.columns.contains_key(id));
-        let candidates = self.as_sources();
-        // Unless a later one is much smaller, an earlier one is cheaper to compute again.
-        let best = candidates
-            .iter()
-            .filter(has_all)
-            .reduce(|best, next| if next.rows * 2.0 < best.rows { next } else { best });
+    pub fn with_domain(self, ids: &ColumnIds, spare: SpareValues) -> (Self, Self) {
+        let best = self.source_of(ids, spare);
         let (frame, source) = match best {
-            Some(source) => (self, Self::clone(source)),
+            Some(source) => (self, Self::clone(&source)),
             None => {
                 let frame = self.repeatable();
                 (frame.clone(), frame)

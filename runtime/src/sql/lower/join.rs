@@ -4,7 +4,7 @@ use polars::prelude::*;
 
 use super::Lowering;
 use super::conditions::{reads_any, reads_only};
-use super::frame::{Frame, columns};
+use super::frame::{Frame, SpareValues, columns};
 use crate::error::Result;
 use crate::sql::relation::{ColumnTypes, JoinKind};
 use crate::sql::scalar::{ColumnId, ColumnIds, Scalar, reads_of};
@@ -83,14 +83,18 @@ impl Lowering<'_> {
             }
         }
         match kind {
-            JoinKind::Inner => return self.on_keys(kind, left, right, pairs)?.filter(rest),
+            JoinKind::Inner if pairs.is_empty() => return self.by_comparisons(left, right, rest),
+            JoinKind::Inner => return Ok(self.on_keys(kind, left, right, pairs)?.filter(rest)),
             JoinKind::Full if !rest.is_empty() => return self.full_through_left(left, right, on),
+            _ if !rest.is_empty() && !pairs.is_empty() && !has_small_source(&left, &on) => {
+                return self.row_by_row(kind, left, right.filter(of_right), pairs, [of_left, rest].concat());
+            }
             _ if !rest.is_empty() => return self.through_matches(kind, left, right, on),
             JoinKind::Full => {}
-            _ => right = right.filter(std::mem::take(&mut of_right))?,
+            _ => right = right.filter(std::mem::take(&mut of_right)),
         }
         if kind == JoinKind::Semi {
-            left = left.filter(std::mem::take(&mut of_left))?;
+            left = left.filter(std::mem::take(&mut of_left));
         }
         // A row that fails a condition on its own side must stay, and match nothing.
         if pairs.is_empty() || !of_left.is_empty() || !of_right.is_empty() {
@@ -106,14 +110,75 @@ impl Lowering<'_> {
         self.on_keys(kind, left, right, pairs)
     }
 
+    /// Polars joins by sorting where it is given a plain inequality, so each side of one becomes a column.
+    fn by_comparisons(&self, mut left: Frame, mut right: Frame, mut on: Vec<Scalar>) -> Result<Frame> {
+        for condition in on.iter_mut().filter(|condition| !condition.is_native()) {
+            let Some((name @ ("<" | "<=" | ">" | ">="), sides)) = condition.as_call() else { break };
+            let mut sides = sides.to_vec();
+            for side in sides.iter_mut().filter(|side| !side.is_native()) {
+                if let Some(frame) =
+                    [&mut left, &mut right].into_iter().find(|frame| reads_only(side, &frame.columns))
+                {
+                    let id = self.ids.fresh("key");
+                    *frame = frame.clone().compute(&[(id.clone(), side.clone())]);
+                    *side = side.held_in(&id);
+                }
+            }
+            *condition = Scalar::call(name, sides)?;
+        }
+        Ok(self.on_keys(JoinKind::Inner, left, right, Vec::new())?.filter(on))
+    }
+
+    /// Reads `left` only once, but holds the join in memory: the rows are numbered and joined on the keys alone, and a
+    /// row none of whose pairs passes `rest` keeps one, emptied.
+    fn row_by_row(
+        &self,
+        kind: JoinKind,
+        left: Frame,
+        right: Frame,
+        pairs: Vec<KeyPair>,
+        rest: Vec<Scalar>,
+    ) -> Result<Frame> {
+        let [number, found, passes, stays] =
+            ["row", "found", "passes", "stays"].map(|name| self.ids.fresh(name));
+        let (own, theirs, rows) = (left.columns.clone(), right.columns.clone(), left.rows);
+        let right = right.compute(&[(found.clone(), Scalar::truth(true))]);
+        let joined = self.on_keys(
+            JoinKind::Left,
+            left.map(|plan| plan.with_row_index(number.clone(), None)),
+            right,
+            pairs,
+        )?;
+        let holds = Scalar::call("case when", [joined.column(&found), Scalar::call("all of", rest)?])?;
+        let joined = joined.compute(&[(passes.clone(), Scalar::call("<=>", [holds, Scalar::truth(true)])?)]);
+        let [number, passed] = [&number, &passes].map(|id| Expr::Column(id.clone()));
+        let (has_match, is_first) =
+            (passed.clone().any(true).over([number.clone()])?, number.is_first_distinct());
+        let is_kept = match kind {
+            JoinKind::Semi => has_match.and(is_first),
+            JoinKind::Anti => has_match.not().and(is_first),
+            _ => passed.or(has_match.not().and(is_first)),
+        };
+        let kept = Frame { rows, ..joined }
+            .map(|plan| plan.with_column(is_kept.alias(stays.clone())).filter(Expr::Column(stays)));
+        let theirs: Vec<&ColumnId> = theirs.keys().filter(|_| kind == JoinKind::Left).collect();
+        let emptied = theirs.iter().map(|id| {
+            Ok(((*id).clone(), Scalar::call("case when", [kept.column(&passes), kept.column(id)])?))
+        });
+        let (emptied, sources) = (emptied.collect::<Result<Vec<_>>>()?, kept.sources.clone());
+        Ok(Frame { sources, ..kept.compute(&emptied).select(own.keys().chain(theirs)) })
+    }
+
     /// Whether a row matches depends only on the columns that `on` reads. So an inner join finds the matches of each
     /// value of those, and the rows are then joined to them by that value.
     fn through_matches(&self, kind: JoinKind, left: Frame, right: Frame, on: Vec<Scalar>) -> Result<Frame> {
-        let read: ColumnIds = reads_of(&on).into_iter().filter(|id| left.columns.contains_key(id)).collect();
-        let (left, values) = left.with_domain(&read);
+        let read = read_from(&left, &on);
+        let spare =
+            if on.iter().all(Scalar::is_native) { SpareValues::Harmless } else { SpareValues::MayFail };
+        let (left, values) = left.with_domain(&read, spare);
         let (of_right, on): (Vec<_>, _) =
             on.into_iter().partition(|condition| reads_only(condition, &right.columns));
-        let mut matches = self.join_apart(JoinKind::Inner, values, right.filter(of_right)?, on)?;
+        let mut matches = self.join_apart(JoinKind::Inner, values, right.filter(of_right), on)?;
         if kind != JoinKind::Left {
             matches = matches.select(&read);
         }
@@ -209,4 +274,15 @@ impl Lowering<'_> {
 
 fn has_struct(dtype: &DataType) -> bool {
     dtype.is_struct() || dtype.inner_dtype().is_some_and(has_struct)
+}
+
+fn read_from(frame: &Frame, conditions: &[Scalar]) -> ColumnIds {
+    reads_of(conditions).into_iter().filter(|id| frame.columns.contains_key(id)).collect()
+}
+
+fn has_small_source(frame: &Frame, conditions: &[Scalar]) -> bool {
+    let scans = frame
+        .source_of(&read_from(frame, conditions), SpareValues::Harmless)
+        .map_or(frame.scans, |source| source.scans);
+    scans <= Frame::MAX_SOURCE_SCANS
 }

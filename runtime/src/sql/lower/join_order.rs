@@ -74,7 +74,7 @@ impl Lowering<'_> {
         }
         if let Some(domain) = domain.filter(|_| graph.tables.iter().all(|table| table.free.is_empty())) {
             let own = conditions.extract_if(.., |condition| reads_only(condition, &domain.columns)).collect();
-            frames.push(domain.clone().filter(own)?);
+            frames.push(domain.clone().filter(own));
         }
         let values = distinct_values(&frames, &conditions);
         while let Some(([first, second], rows)) = cheapest_pair(&frames, &conditions, &values) {
@@ -83,7 +83,7 @@ impl Lowering<'_> {
             let on = conditions.extract_if(.., |condition| reads_only(condition, &both)).collect();
             frames.insert(first, Frame { rows, ..self.join(JoinKind::Inner, left, right, on)? });
         }
-        frames.remove(0).filter(conditions)
+        Ok(frames.remove(0).filter(conditions))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::expression::kinds::{Kind, double, long};
 use crate::expression::shapes::{Comparable, Lists, take};
 
 /// In all frames together. A running frame has as many as the square of its partition.
-const MAX_LISTED_VALUES: usize = 50_000_000;
+const MAX_LISTED_VALUES: usize = 10_000_000;
 
 /// A count, a mean, and the sum of squared distances from it.
 type Spread = (f64, f64, f64);

@@ -72,6 +72,11 @@ pub(super) fn moved([at, months, days, rest]: [Typed; 4]) -> Result<Typed> {
     let dtype = match &at.dtype {
         DataType::Time => fail!("an interval goes with a date or a timestamp, not with a time"),
         DataType::Date if constant.is_none_or(|rest| rest % tick(&at.dtype) != 0) => TIMESTAMP,
+        DataType::Datetime(TimeUnit::Milliseconds, zone)
+            if constant.is_some_and(|rest| rest % tick(&at.dtype) != 0) =>
+        {
+            DataType::Datetime(TimeUnit::Microseconds, zone.clone())
+        }
         own => own.clone(),
     };
     let zone = zone_of(&dtype);

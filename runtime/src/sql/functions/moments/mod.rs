@@ -7,7 +7,7 @@ use polars::prelude::*;
 
 pub(super) use self::arithmetic::calculate;
 pub use self::units::{NANOSECONDS_A_DAY, duration_of_days};
-pub(super) use self::units::{in_unit, is_in_whole_microseconds, local, nanoseconds, parsed};
+pub(super) use self::units::{in_unit, is_in_whole_microseconds, local, nanoseconds, parsed, with_dashes};
 use super::Body::{Own, OwnCount, Shared};
 use super::Parameter::{Any, Float, Moment, Text, Whole};
 use super::{Function, apply, cast, constant_text, function, polars, polars_fallible, whole, words};
@@ -209,7 +209,11 @@ fn pattern(written: &Typed) -> Result<String> {
 }
 
 fn formatted(_: &str, arguments: Vec<Typed>) -> Result<Typed> {
-    let [at, written] = exactly(arguments)?;
+    let [mut at, written] = exactly(arguments)?;
+    // Polars panics on a format that asks a time for its year.
+    if at.dtype == DataType::Time {
+        at = apply("+", [cast(words("1970-01-01"), &DataType::Date)?, at])?;
+    }
     let (pattern, at) = (pattern(&written)?, if at.dtype.is_date() { cast(at, &TIMESTAMP)? } else { at });
     polars_fallible([at], |[at, ..]| at.dt().strftime(&pattern))
 }

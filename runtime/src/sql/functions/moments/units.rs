@@ -1,5 +1,7 @@
 //! Moments and lengths of every unit as nanoseconds in 128 bits, where none overflows, and back.
 
+use std::borrow::Cow;
+
 use chrono::{NaiveDate, NaiveTime, Timelike};
 use polars::prelude::*;
 
@@ -90,11 +92,21 @@ pub fn is_in_whole_microseconds(text: &Typed) -> bool {
     literal_text(text).is_some_and(|text| last_nanoseconds(text) == 0)
 }
 
+/// `2024/01/05` as `2024-01-05`.
+pub fn with_dashes(text: &str) -> Cow<'_, str> {
+    if text.trim_start().as_bytes().get(4) == Some(&b'/') {
+        text.replacen('/', "-", 2).into()
+    } else {
+        text.into()
+    }
+}
+
 /// Text that is no such value becomes null. A timestamp with no offset is in the zone of `to`.
 pub fn parsed(column: &Series, to: &DataType) -> Result<Series> {
     let zone = zone_of(to);
     let timestamp = |text: &str| {
-        let mut at = from_text::timestamp(text, true).ok()??;
+        let mut at =
+            from_text::timestamp(&with_dashes(text), matches!(to, DataType::Datetime(_, Some(_)))).ok()??;
         let has_offset = text.split_once([' ', 'T']).is_some_and(|(_, time)| {
             time.contains(|next: char| !next.is_ascii_digit() && !":.".contains(next))
         });

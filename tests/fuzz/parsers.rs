@@ -23,6 +23,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match PARSER.as_str() {
         "handle" => _ = lakeform_syntax::handle::validate(&text).map_err(|malformed| malformed.advice()),
         "script" => _ = SchemaTransform::parse(&text).and_then(|script| script.to_script()),
+        "document" => {
+            let rows = df!("text" => [&*text]).unwrap();
+            let found = spark_expr(
+                "get_json_object(substr(text, instr(text, ' ')), split_part(text, ' ', 1))",
+                rows.schema(),
+            )
+            .unwrap();
+            _ = rows.lazy().select([found]).collect();
+        }
         extension => {
             std::fs::write(FOLDER.path().join(format!("in.{extension}")), bytes).unwrap();
             let connect =

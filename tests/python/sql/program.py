@@ -68,7 +68,10 @@ class Program:
             status, seconds, length = header.decode().split()
             if len(body := process.stdout.read(int(length))) == int(length):
                 if status == "answered" and mode != "plan":
-                    return Reply(status, float(seconds), pa.ipc.open_stream(body).read_all())
+                    try:
+                        return Reply(status, float(seconds), pa.ipc.open_stream(body).read_all())
+                    except pa.ArrowNotImplementedError as error:
+                        return Reply("panicked", text=f"Arrow cannot hold the answer: {error}")
                 return Reply(status, float(seconds), text=body.decode().removeprefix("`scratch.answer`: "))
         self.__exit__()
         return Reply(

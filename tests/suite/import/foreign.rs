@@ -1,8 +1,13 @@
 //! Parquet and Arrow files of other writers.
 
+use std::io::{Read, Write};
+
 use lakeform::prelude::*;
+use parquet::basic::{Compression, GzipLevel};
 use parquet::data_type::{Int96, Int96Type};
+use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use proptest::prelude::RngExt;
 
 use super::python;
@@ -108,4 +113,36 @@ fn an_export_of_every_type_imports_as_itself() -> Result<()> {
         assert_same(&project.client().read("t.back")?.drop("nan")?, &all);
     }
     Ok(())
+}
+
+#[test]
+fn a_page_of_several_gzip_members_is_read_whole() {
+    let schema = parse_message_type("message rows { required int64 id; }").unwrap();
+    let stored = Compression::GZIP(GzipLevel::try_new(0).unwrap());
+    let properties =
+        WriterProperties::builder().set_compression(stored).set_dictionary_enabled(false).build();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), properties.into()).unwrap();
+    let (mut group, ids) = (writer.next_row_group().unwrap(), Vec::from_iter(0..500));
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<parquet::data_type::Int64Type>().write_batch(&ids, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let mut file = writer.into_inner().unwrap();
+
+    // Two members take the place of the one, with a comment that makes them as long.
+    let start = file.windows(3).position(|bytes| bytes == [0x1f, 0x8b, 8]).unwrap();
+    let (mut rest, mut page) = (&file[start..], Vec::new());
+    flate2::bufread::GzDecoder::new(&mut rest).read_to_end(&mut page).unwrap();
+    let end = file.len() - rest.len();
+    let member = |bytes: &[u8], padding: usize| {
+        let mut encoder = flate2::GzBuilder::new()
+            .comment(vec![b' '; padding])
+            .write(Vec::new(), flate2::Compression::best());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    };
+    let members = |padding| [member(&page[..1001], padding), member(&page[1001..], 0)].concat();
+    file[start..end].copy_from_slice(&members(end - start - members(0).len()));
+
+    assert_eq!(integers(&super::import_as("in.parquet", &file, "").0, "id"), ids);
 }

@@ -97,6 +97,9 @@ fn what_is_easily_got_wrong_is_right() {
         ("(SELECT sum(CASE WHEN n = 1 THEN word::INT END) FROM t)", "1"),
         ("floor(log10(1000))", "3.0"),
         ("-7 // 2", "-3"),
+        ("60 * 60 * 24 * 365 * 1000", "31536000000"),
+        ("(SELECT count(b) FROM (SELECT b FROM (SELECT n AS a, n AS b FROM t) GROUP BY ROLLUP (a, b)))", "3"),
+        ("(SELECT count(*) FROM t GROUP BY (n > 1 AND n < 3) HAVING n > 1 AND n < 3)", "1"),
         ("(SELECT count(*) FROM (VALUES (NULL::BOOL), (true)) v(f) WHERE (f AND NOT f) IS NULL)", "1"),
         (
             "(WITH c AS (SELECT * FROM t WHERE TRY_CAST(word AS INT) IS NOT NULL) SELECT n FROM c WHERE word::INT > 0)",
@@ -137,4 +140,10 @@ fn a_query_that_doubles_at_each_step_is_refused_at_once() {
     let aliases: Vec<String> = (1..40).map(|at| format!("a{0} + a{0} AS a{at}", at - 1)).collect();
     let query = format!("SELECT n AS a0, {} FROM t", aliases.join(", "));
     assert_fails(answer(&query), ErrorKind::InvalidArgument, &["200000 parts"]);
+}
+
+#[test]
+fn a_sum_of_sums_is_shown_in_64_bits() {
+    let rows = answer("SELECT sum(s) FROM (SELECT sum(n::BIGINT) AS s FROM t)").unwrap();
+    assert_eq!(rows.dtypes(), [DataType::Int64]);
 }

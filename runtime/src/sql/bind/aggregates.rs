@@ -250,8 +250,8 @@ impl Aggregate {
             }
             "sum" | "total" => {
                 let mut total = self.total(reducer, &value)?;
-                if total.dtype() == &Int128 && !matches!(dtype, Int128 | UInt128) {
-                    total = total.shown_as(if dtype == UInt64 { UInt64 } else { Int64 });
+                if total.dtype() == &Int128 && !matches!(shown, Int128 | UInt128) {
+                    total = total.shown_as(if shown == UInt64 { UInt64 } else { Int64 });
                 }
                 let shown = match shown {
                     Boolean => IDX_DTYPE,

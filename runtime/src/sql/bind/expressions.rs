@@ -66,8 +66,11 @@ impl<'a> Clause<'a> {
 
     /// With `COLUMNS(..)` in it, it must hold for each of them.
     pub fn condition(&mut self, expr: &Expr) -> Result<Scalar> {
-        let each = self.expanded(expr)?.into_iter().map(|(_, value)| value);
-        call_as("a condition", "all of", each.collect::<Vec<_>>()).at(expr)
+        let each: Vec<Scalar> = self.expanded(expr)?.into_iter().map(|(_, value)| value).collect();
+        match &each[..] {
+            [only] if only.dtype().is_bool() => Ok(only.clone()),
+            _ => call_as("a condition", "all of", each).at(expr),
+        }
     }
 
     /// The fields of `(a, b)`, or the one value of anything else.

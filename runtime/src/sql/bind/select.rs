@@ -10,7 +10,7 @@ use super::scope::{Column, Scope, named};
 use super::{At, Binder, Output, refuse_any};
 use crate::error::Result;
 use crate::sql::relation::{Relation, Step, ids_of};
-use crate::sql::scalar::{Scalar, reads_of};
+use crate::sql::scalar::{ColumnIds, Scalar, reads_of};
 
 /// Nulls sort as the greatest value.
 pub fn sort_key(options: &ast::OrderByOptions) -> SortKey {
@@ -234,10 +234,15 @@ impl Binder {
                 });
             }
         }
-        Ok(Output {
-            relation,
-            columns: outputs.into_iter().map(|(name, _)| name).zip(values.iter().cloned()).collect(),
-        })
+        // Two output columns of one value are still two, as a grouping set can tell.
+        let (mut seen, mut copies) = (ColumnIds::new(), Vec::new());
+        let mut own = |name: &str, value: &Scalar| match value.as_column() {
+            Some(id) if seen.insert(id.clone()) => value.clone(),
+            _ => value.held_in(&copies.push_mut((self.ids.fresh(name), value.clone())).0),
+        };
+        let columns =
+            outputs.iter().zip(values).map(|((name, _), value)| (name.clone(), own(name, value))).collect();
+        Ok(Output { relation: relation.compute(copies), columns })
     }
 }
 

@@ -109,12 +109,22 @@ impl Binder {
                 .map(|output| names.iter().map(|name| value(output, name)).collect())
                 .collect::<Result<_>>()?;
         }
+        let first = table[0].clone();
         let mut arms: Vec<_> =
             outputs.into_iter().map(|output| output.relation).zip(unified_columns(table)?).collect();
         let keeps_copies = matches!(quantifier, All | AllByName);
         if *operator == SetOperator::Union {
             let all = self.stacked(&names, arms);
             return Ok(if keeps_copies { all } else { distinct(all) });
+        }
+        // Every row is one of the first part's, so its integers keep their types.
+        for (value, own) in arms[0]
+            .1
+            .iter_mut()
+            .zip(first)
+            .filter(|(value, own)| value.dtype().is_integer() && own.shown().is_integer())
+        {
+            *value = value.shown_as(own.shown().clone());
         }
         let [right, left] = [(); 2].map(|()| self.stacked(&names, arms.pop().into_iter().collect()));
         // The second copy of a row matches only a second copy.

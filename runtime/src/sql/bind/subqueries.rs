@@ -210,8 +210,12 @@ impl Clause<'_> {
     }
 
     pub fn apply_filter(&self, relation: Relation, pending: PendingFilter, stage: Stage) -> Result<Relation> {
-        let conditions = pending
-            .conditions
+        // A key of `GROUP BY` may itself be an `AND`.
+        let whole =
+            Scalar::call("all of", pending.conditions.clone()).and_then(|whole| stage.rewritten(&whole));
+        let whole = whole.ok().filter(|whole| whole.as_column().is_some()).map(|key| vec![key]);
+        let conditions = whole
+            .unwrap_or(pending.conditions)
             .iter()
             .map(|condition| stage.rewritten(condition))
             .collect::<Result<Vec<_>>>()?;

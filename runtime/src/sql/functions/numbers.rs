@@ -68,6 +68,21 @@ fn calculate(name: &str, sides: Vec<Typed>) -> Result<Typed> {
     if operator == Operator::Add && sides.iter().all(|side| side.dtype.is_string()) {
         return apply("||", exactly::<2>(sides)?);
     }
+    // Arithmetic on written whole numbers gives one more, however large.
+    if operator != Operator::Divide && sides.iter().all(|side| side.is_adaptable && side.dtype.is_integer()) {
+        let wide = calculate(
+            name,
+            sides.into_iter().map(|side| cast(side, &DataType::Int128)).collect::<Result<_>>()?,
+        )?;
+        let fitting = [DataType::Int32, DataType::Int64]
+            .iter()
+            .filter_map(|to| cast(wide.clone(), to).ok())
+            .find(|narrow| narrow.as_literal().is_some());
+        return Ok(match fitting {
+            Some(narrow) if operator != Operator::WholeDivide => Typed { is_adaptable: true, ..narrow },
+            _ => wide,
+        });
+    }
     let sides = sides.into_iter().map(|side| Number.accept(side)).collect::<Result<Vec<_>>>()?;
     let common = common_type(&sides)?;
     let [(p1, s1), (p2, s2)] = [&sides[0], &sides[1]].map(|side| decimal::digits(&side.dtype));

@@ -65,7 +65,7 @@ class Trial:
                 return add("not answered before")
             if difference(before.table, expected.table, ordered):
                 return add("wrong before")
-            return add(*released.judge(program.ask(ours), before, ordered))
+            return add(*released.judge(program.ask(ours), before, ordered, may_round=" / " in ours or " * " in ours))
         found = program.ask(ours)
         if found.status in ("panicked", "stalled"):
             return add(found.status, found.text)

@@ -4,20 +4,25 @@ import tempfile
 from pathlib import Path
 from random import Random
 
+import pyarrow as pa
 import tables
 from answers import difference
 from program import Program, Reply
 from report import Report
 
 
-def judge(found: Reply, before: Reply, ordered: bool) -> tuple[str, str, str]:
+def judge(found: Reply, before: Reply, ordered: bool, may_round: bool = False) -> tuple[str, str, str]:
     """The outcome, its group and the details."""
     if found.status != "answered":
         return "differs: now refused" if found.status == "refused" else found.status, found.text, ""
     if found.table.column_names != before.table.column_names:
         return "differs in names", "", f"found {found.table.column_names}\nexpected {before.table.column_names}"
     for now, then in zip(found.table.schema, before.table.schema):
-        if now.type != then.type:
+        # Its products and quotients of decimals had too few places, so they were right only by chance.
+        has_more_places = pa.types.is_decimal(then.type) and (
+            pa.types.is_float64(now.type) or (pa.types.is_decimal(now.type) and now.type.scale > then.type.scale)
+        )
+        if now.type != then.type and not (has_more_places and may_round):
             return "differs in types", f"{now.type}, which was {then.type}", f"in `{now.name}`"
     if differs := difference(found.table, before.table, ordered):
         return "differs in rows", "", differs

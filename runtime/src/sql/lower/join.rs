@@ -110,6 +110,24 @@ impl Lowering<'_> {
         self.on_keys(kind, left, right, pairs)
     }
 
+    /// Polars hashes the right side of a semi or anti join, however large. So a much larger one first loses the rows
+    /// that no key of `left` has.
+    pub(super) fn narrowed(&self, right: Frame, left: &Frame, on: &[Scalar]) -> Result<Frame> {
+        let is_key = |condition: &Scalar| {
+            condition.is_native() && KeyPair::of(condition, &left.columns, &right.columns).is_some()
+        };
+        let keys = read_from(left, on);
+        let source = left
+            .source_of(&keys, SpareValues::Harmless)
+            .filter(|source| source.scans == 1 && source.rows * 4.0 < right.rows);
+        match source.filter(|_| !on.is_empty() && on.iter().all(is_key)) {
+            Some(source) => {
+                self.join(JoinKind::Semi, right, Frame::clone(&source).select(&keys), on.to_vec())
+            }
+            None => Ok(right),
+        }
+    }
+
     /// Polars joins by sorting where it is given a plain inequality, so each side of one becomes a column.
     fn by_comparisons(&self, mut left: Frame, mut right: Frame, mut on: Vec<Scalar>) -> Result<Frame> {
         for condition in on.iter_mut().filter(|condition| !condition.is_native()) {

@@ -229,6 +229,8 @@ impl Lowering<'_> {
         on.extend(pulled);
         let own = on.extract_if(.., |condition| reads_only(condition, &right.columns)).collect();
         let matches = self.lower(&right, own, domain.filter(|_| !right.free.is_empty()))?;
+        let is_test = matches!(kind, JoinKind::Semi | JoinKind::Anti);
+        let matches = if is_test { self.narrowed(matches, &frame, &on)? } else { matches };
         self.join(kind, frame, matches, on)
     }
 

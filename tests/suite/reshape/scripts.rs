@@ -3,7 +3,7 @@
 use lakeform::prelude::*;
 use lakeform_syntax::spark::functions;
 
-use crate::support::{Project, assert_fails, assert_mentions, assert_same, client, workspace};
+use crate::support::{COMPARISONS, Project, assert_fails, assert_mentions, assert_same, client, workspace};
 
 fn orders() -> DataFrame {
     df!("id" => [1, 2], "Qty" => [3, 4], "unit price" => [1.5, 2.5]).unwrap()
@@ -42,6 +42,17 @@ fn constants_keep_the_number_of_rows() {
     for rows in [0, 1, 2] {
         let constants = Reformat::new().column("one", "upper('a')").column("list", "array(1, 2, 3)");
         assert_eq!(constants.apply(orders().head(Some(rows))).unwrap().collect().unwrap().height(), rows);
+    }
+}
+
+#[test]
+fn a_literal_compared_with_a_constant_column_keeps_every_row() {
+    for (operator, holds) in COMPARISONS {
+        for literal in 1..=3 {
+            let steps = Reformat::new().column("x", format!("{literal} {operator} two"));
+            let compared = steps.apply(orders().lazy().with_column(lit(2).alias("two"))).unwrap();
+            assert_same(&compared.collect().unwrap(), &df!("x" => [holds(&literal, &2); 2]).unwrap());
+        }
     }
 }
 

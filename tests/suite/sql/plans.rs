@@ -80,3 +80,16 @@ fn many_subqueries_and_outer_joins_do_not_double_the_plan() {
         assert_eq!(integers(&answer(&query).unwrap(), "x"), [expected], "{query}");
     }
 }
+
+#[test]
+fn a_literal_compared_with_a_constant_column_keeps_every_row() {
+    for (operator, holds) in COMPARISONS {
+        for literal in 1..=3 {
+            let query = format!(
+                "SELECT CASE WHEN {literal} {operator} two THEN 1 ELSE 0 END IN (1, 5) AS x \
+                 FROM (SELECT n, 2 AS two FROM t)"
+            );
+            assert_same(&answer(&query).unwrap(), &df!("x" => [holds(&literal, &2); 3]).unwrap());
+        }
+    }
+}

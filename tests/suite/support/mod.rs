@@ -256,3 +256,16 @@ pub fn outcomes(build: &Value) -> String {
     };
     build["runs"].as_array().unwrap().iter().map(describe).collect::<Vec<_>>().join(" ")
 }
+
+type Comparison = fn(&i32, &i32) -> bool;
+
+/// SQL's operators, each with Rust's.
+pub const COMPARISONS: [(&str, Comparison); 7] = [
+    ("=", i32::eq),
+    ("<=>", i32::eq),
+    ("<>", i32::ne),
+    ("<", i32::lt),
+    ("<=", i32::le),
+    (">", i32::gt),
+    (">=", i32::ge),
+];

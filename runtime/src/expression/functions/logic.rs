@@ -93,11 +93,29 @@ pub fn junction(deciding: bool, operands: Vec<Typed>) -> Result<Typed> {
     Ok(Typed { native, ..Typed::new(DataType::Boolean, Op::Junction { deciding, operands }) })
 }
 
+/// The same comparison, with no literal on its left: Polars gives a comparison of two constant columns the length of
+/// the left one.
+pub fn literal_last(name: &str, mut sides: Vec<Typed>) -> (&str, Vec<Typed>) {
+    if sides[0].as_literal().is_none() {
+        return (name, sides);
+    }
+    sides.reverse();
+    let mirrored = match name {
+        "<" => ">",
+        "<=" => ">=",
+        ">" => "<",
+        ">=" => "<=",
+        symmetric => symmetric,
+    };
+    (mirrored, sides)
+}
+
 fn compare(name: &str, [left, right]: [Typed; 2]) -> Result<Typed> {
     let (dtype, sides) = coerce::unified(with_first_names(vec![
         coerce::narrowed(left.clone(), &right.dtype)?,
         coerce::narrowed(right, &left.dtype)?,
     ])?)?;
+    let (name, sides) = literal_last(name, sides);
     type Native = fn(Expr, Expr) -> Expr;
     let (holds, native): (fn(Ordering) -> bool, Native) = match name {
         "=" => (Ordering::is_eq, Expr::eq),

@@ -40,7 +40,7 @@ pub(super) static ALL: &[Function] = &[
 ];
 
 fn compare(name: &str, sides: Vec<Typed>) -> Result<Typed> {
-    let sides = comparable(sides)?;
+    let (name, sides) = shared::literal_last(name, comparable(sides)?);
     if sides[0].dtype.is_nested() {
         return shared::call(if name == "<>" { "!=" } else { name }, sides);
     }

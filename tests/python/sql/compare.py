@@ -66,7 +66,9 @@ class Trial:
             if difference(before.table, expected.table, ordered):
                 return add("wrong before")
             return add(*released.judge(program.ask(ours), before, ordered, may_round=" / " in ours or " * " in ours))
-        found = program.ask(ours)
+        # As in version 0.1.0, arithmetic on written whole numbers may give 128 bits, which `program` must be told of.
+        is_wide = re.search(r"CAST\(\(?-?\d+\)? AS HUGEINT\)", theirs)
+        found = program.ask(ours + " -- HUGEINT" if is_wide else ours)
         if found.status in ("panicked", "stalled"):
             return add(found.status, found.text)
         if expected.status != "answered":

@@ -109,6 +109,10 @@ class Queries(Sources):
         texts, items = [key.text for key in keys], []
         scope = replace(rows, columns=keys, key=texts, ungrouped=rows)
         form = self.pick("{GROUP BY|GROUP BY|GROUP BY|GROUP BY|whole|ALL|position|ROLLUP|CUBE|GROUPING SETS}")
+        merged = [text.removeprefix(mark("merged key")) for text in texts if text.startswith(mark("merged key"))]
+        # A listed choice: in a grouping set, the key of USING is the same as its side's column.
+        if form in ("ROLLUP", "CUBE", "GROUPING SETS") and any(text.partition(".")[2] in merged for text in texts):
+            form = "GROUP BY"
         first = self.column(kinds[0], [replace(column, is_unambiguous=False) for column in rows.columns])
         if form == "whole":
             text, scope = mark("aggregate of all rows"), replace(scope, columns=[], key=[])

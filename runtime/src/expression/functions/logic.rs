@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use polars::prelude::{DataType, Expr, IntoSeries};
+use polars::prelude::{DataType, Expr, IntoSeries, Operator, binary_expr};
 
 use super::{exactly, unsupported};
 use crate::error::Result;
@@ -93,21 +93,22 @@ pub fn junction(deciding: bool, operands: Vec<Typed>) -> Result<Typed> {
     Ok(Typed { native, ..Typed::new(DataType::Boolean, Op::Junction { deciding, operands }) })
 }
 
-/// The same comparison, with no literal on its left: Polars gives a comparison of two constant columns the length of
-/// the left one.
-pub fn literal_last(name: &str, mut sides: Vec<Typed>) -> (&str, Vec<Typed>) {
-    if sides[0].as_literal().is_none() {
-        return (name, sides);
-    }
-    sides.reverse();
-    let mirrored = match name {
-        "<" => ">",
-        "<=" => ">=",
-        ">" => "<",
-        ">=" => "<=",
-        symmetric => symmetric,
+/// Polars gives a comparison of two constant columns the length of the left one, so a literal goes on the right.
+pub fn native_comparison(name: &str, left: &Typed) -> impl Fn(Expr, Expr) -> Expr + use<> {
+    let operator = match name {
+        "=" => Operator::Eq,
+        "<=>" => Operator::EqValidity,
+        "!=" => Operator::NotEq,
+        "<" => Operator::Lt,
+        "<=" => Operator::LtEq,
+        ">" => Operator::Gt,
+        _ => Operator::GtEq,
     };
-    (mirrored, sides)
+    let mirrored = left.as_literal().and(operator.swap_operands());
+    move |left, right| match mirrored {
+        Some(mirrored) => binary_expr(right, mirrored, left),
+        None => binary_expr(left, operator, right),
+    }
 }
 
 fn compare(name: &str, [left, right]: [Typed; 2]) -> Result<Typed> {
@@ -115,17 +116,15 @@ fn compare(name: &str, [left, right]: [Typed; 2]) -> Result<Typed> {
         coerce::narrowed(left.clone(), &right.dtype)?,
         coerce::narrowed(right, &left.dtype)?,
     ])?)?;
-    let (name, sides) = literal_last(name, sides);
-    type Native = fn(Expr, Expr) -> Expr;
-    let (holds, native): (fn(Ordering) -> bool, Native) = match name {
-        "=" => (Ordering::is_eq, Expr::eq),
-        "<=>" => (Ordering::is_eq, Expr::eq_missing),
-        "!=" => (Ordering::is_ne, Expr::neq),
-        "<" => (Ordering::is_lt, Expr::lt),
-        "<=" => (Ordering::is_le, Expr::lt_eq),
-        ">" => (Ordering::is_gt, Expr::gt),
-        _ => (Ordering::is_ge, Expr::gt_eq),
+    let holds = match name {
+        "=" | "<=>" => Ordering::is_eq,
+        "!=" => Ordering::is_ne,
+        "<" => Ordering::is_lt,
+        "<=" => Ordering::is_le,
+        ">" => Ordering::is_gt,
+        _ => Ordering::is_ge,
     };
+    let native = native_comparison(name, &sides[0]);
     let natives = sides[0]
         .native
         .clone()

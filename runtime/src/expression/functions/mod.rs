@@ -22,7 +22,7 @@ use lakeform_syntax::spark::functions::{Family, family};
 pub use self::calculation::{Calculation, Operator};
 pub use self::collections::{element_type, field, for_each, make_struct};
 pub use self::dates::add_interval;
-pub use self::logic::{case, literal_last};
+pub use self::logic::{case, native_comparison};
 pub use self::patterns::{like, like_as_regex};
 pub use self::windows::{FrameOffsets, WindowPlan, window};
 use super::Typed;

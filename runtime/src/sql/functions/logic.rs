@@ -40,19 +40,11 @@ pub(super) static ALL: &[Function] = &[
 ];
 
 fn compare(name: &str, sides: Vec<Typed>) -> Result<Typed> {
-    let (name, sides) = shared::literal_last(name, comparable(sides)?);
+    let (name, sides) = (if name == "<>" { "!=" } else { name }, comparable(sides)?);
     if sides[0].dtype.is_nested() {
-        return shared::call(if name == "<>" { "!=" } else { name }, sides);
+        return shared::call(name, sides);
     }
-    let compare = match name {
-        "=" => Expr::eq,
-        "<>" => Expr::neq,
-        "<" => Expr::lt,
-        "<=" => Expr::lt_eq,
-        ">" => Expr::gt,
-        ">=" => Expr::gt_eq,
-        _ => Expr::eq_missing,
-    };
+    let compare = shared::native_comparison(name, &sides[0]);
     polars(sides, |[left, right, _]| compare(left, right))
 }
 

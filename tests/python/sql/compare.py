@@ -65,7 +65,8 @@ class Trial:
                 return add("not answered before")
             if difference(before.table, expected.table, ordered):
                 return add("wrong before")
-            return add(*released.judge(program.ask(ours), before, ordered, may_round=" / " in ours or " * " in ours))
+            may_round = bool(re.search(r"(?<!SELECT)(?<!DISTINCT) [*/] ", ours))
+            return add(*released.judge(program.ask(ours), before, ordered, may_round))
         # As in version 0.1.0, arithmetic on written whole numbers may give 128 bits, which `program` must be told of.
         is_wide = re.search(r"CAST\(\(?-?\d+\)? AS HUGEINT\)", theirs)
         found = program.ask(ours + " -- HUGEINT" if is_wide else ours)

@@ -97,8 +97,21 @@ pub struct BindingOptions {
     pub split: Option<Keyed<Split>>,
     pub keys: Option<Names>,
     pub mode: Option<(Mode, Expr)>,
+    pub sequence_by: Option<Keyed<Names>>,
+    pub delete_when: Option<Keyed<Expr>>,
+    pub track: Option<Keyed<Names>>,
+    pub protected: Option<Keyed<bool>>,
+    /// Whether a `mode` was given, and could not be read.
+    pub has_unreadable_mode: bool,
     pub schema: Option<syn::ExprPath>,
     pub checks: Option<Expr>,
+}
+
+impl BindingOptions {
+    /// Whether it is a history without a sequence, which nothing could compute again.
+    pub fn is_history_of_states(&self) -> bool {
+        matches!(self.mode, Some((Mode::History, _))) && self.sequence_by.is_none()
+    }
 }
 
 /// An option's value, with the key that the user wrote.
@@ -125,6 +138,8 @@ pub enum Mode {
     Replace,
     Append,
     Upsert,
+    Merge,
+    History,
 }
 
 pub struct Incremental {

@@ -143,11 +143,18 @@ fn binding_options(
     entries: impl Iterator<Item = TokenStream>,
     errors: &mut Errors,
 ) -> BindingOptions {
-    const MODES: [(&str, Mode); 3] =
-        [("replace", Mode::Replace), ("append", Mode::Append), ("upsert", Mode::Upsert)];
+    const MODES: [(&str, Mode); 5] = [
+        ("replace", Mode::Replace),
+        ("append", Mode::Append),
+        ("upsert", Mode::Upsert),
+        ("merge", Mode::Merge),
+        ("history", Mode::History),
+    ];
     let known: &[&str] = match role {
         Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit", "split", "checks"],
-        Role::Output => &["mode", "keys", "schema", "checks"],
+        Role::Output => {
+            &["mode", "keys", "schema", "checks", "sequence_by", "delete_when", "track", "protected"]
+        }
         Role::Model | Role::Connection => &[],
     };
     let mut set = BindingOptions::default();
@@ -156,6 +163,14 @@ fn binding_options(
             "columns" => set.columns = Some(options::names(&option, errors)),
             "order_by" => set.order_by = Some(options::names(&option, errors)),
             "keys" => set.keys = Some(options::names(&option, errors)),
+            "sequence_by" => {
+                set.sequence_by = Some(Keyed { value: options::names(&option, errors), key: option.key })
+            }
+            "track" => set.track = Some(Keyed { value: options::names(&option, errors), key: option.key }),
+            "protected" => {
+                set.protected = Some(Keyed { value: options::boolean(&option, errors), key: option.key })
+            }
+            "delete_when" => set.delete_when = Some(option),
             "split" => set.split = split(&option, errors).map(|value| Keyed { key: option.key, value }),
             "checks" => set.checks = Some(option.value),
             "schema" => match option.value {
@@ -167,7 +182,10 @@ fn binding_options(
                 set.transaction_limit =
                     options::count(&option, errors).map(|value| Keyed { key: option.key, value });
             }
-            _ => set.mode = options::choice(&option, &MODES, errors).map(|mode| (mode, option.value)),
+            _ => {
+                set.mode = options::choice(&option, &MODES, errors).map(|mode| (mode, option.value));
+                set.has_unreadable_mode = set.mode.is_none();
+            }
         }
     }
     set

@@ -59,7 +59,7 @@ pub use arrow;
 pub use lakeform_macros::Row;
 /// Makes a transform run on what is new. It stands above or below `#[transform]` or `#[transform_df]`.
 ///
-/// Outputs then append by default, and inputs offer [`Added`] and [`IncrementalInput`].
+/// Outputs then append by default, and inputs offer [`Added`], [`Changed`] and [`IncrementalInput`].
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -86,8 +86,8 @@ pub use lakeform_macros::transform;
 ///
 /// | Binding | Options | Arrives as |
 /// |---|---|---|
-/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit`, `split`, `checks` | `LazyFrame`, `DataFrame`, `Vec` or [`Rows`] of a [`Row`](trait@Row), or [`Added`] of one |
-/// | `Output("p.d")` | `mode = replace \| append \| upsert`, `keys`, `schema`, `checks` | [`TransformOutput`], if there is such a parameter |
+/// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit`, `split`, `checks` | `LazyFrame`, `DataFrame`, `Vec` or [`Rows`] of a [`Row`](trait@Row), or [`Added`] or [`Changed`] of one |
+/// | `Output("p.d")` | `mode = replace \| append \| upsert \| merge \| history`, `keys`, `sequence_by`, `delete_when`, `track`, `protected`, `schema`, `checks` | [`TransformOutput`], if there is such a parameter |
 /// | `Model("p.m")` | | [`TransformModel`] |
 /// | `Connection("p.c")` | | [`TransformConnection`] |
 /// | none, for a parameter named `ctx` | | [`TransformContext`] |
@@ -123,7 +123,7 @@ pub use crate::store::FileEntry;
 #[cfg(feature = "arrow")]
 pub use crate::transform::RecordBatches;
 pub use crate::transform::{
-    Added, Batches, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
+    Added, Batches, Changed, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
     IntoSchema, OutputFileSystem, Rows, SqlTable, TableChunks, TransformConnection, TransformContext,
     TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
@@ -188,9 +188,9 @@ pub mod __private {
     pub use crate::reshape::checked_script;
     pub use crate::row::{FieldValue, Fields, Slot, write_field};
     pub use crate::transform::{
-        Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredRow, Descriptor,
-        FrameParameter, Frames, Incremental, IncrementalOptions, IncrementalOutputParameter, Kind, Metrics,
-        ModelParameter, OnRewrite, OutputParameter, Registration, Returned, Role, SeveralOutputs, Split,
-        ViewParameter, Whole, frames,
+        Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredMerge,
+        DeclaredRow, Descriptor, FrameParameter, Frames, Incremental, IncrementalOptions,
+        IncrementalOutputParameter, Kind, MergeMode, Metrics, ModelParameter, OnRewrite, OutputParameter,
+        Registration, Returned, Role, SeveralOutputs, Split, ViewParameter, Whole, frames,
     };
 }

@@ -5,7 +5,7 @@ pub use polars::prelude::*;
 pub use crate::testing::{assert_frames_equal, assert_same_rows};
 #[allow(deprecated)]
 pub use crate::{
-    Added, Check, Client, Decimal, Error, ErrorKind, IncrementalInput, IncrementalOutput, Outcome,
+    Added, Changed, Check, Client, Decimal, Error, ErrorKind, IncrementalInput, IncrementalOutput, Outcome,
     ReadOptions, Reformat, Result, Row, Rows, RunReport, SchemaTransform, TransformConnection,
     TransformContext, TransformInput, TransformModel, TransformOutput, WriteMode, incremental,
     schema_transform, spark_expr, train, transform, transform_df,

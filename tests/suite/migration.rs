@@ -40,6 +40,11 @@ fn take_back_to_format_1(project: &Project) {
         "UPDATE snapshots SET operation = 'compact' WHERE operation IN ('rekey', 'reorder', 'repair');
                  UPDATE snapshots SET operation = 'delete' WHERE operation = 'replace_where';
                  ALTER TABLE snapshots DROP COLUMN ordering;
+                 DROP INDEX files_by_deletes;
+                 ALTER TABLE files DROP COLUMN deletes;
+                 DELETE FROM files WHERE role = 'deletes';
+                 ALTER TABLE files DROP COLUMN role;
+                 UPDATE files SET statistics = NULL;
                  ALTER TABLE checkpoints DROP COLUMN author;
                  ALTER TABLE checkpoints DROP COLUMN bindings;
                  UPDATE checkpoints SET parameters = '0', code = json_object('stamp', '', 'digest', '0');

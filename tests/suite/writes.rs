@@ -46,25 +46,19 @@ pub fn the_mode_comes_from_the_binding_or_from_set_mode_before_the_first_write()
 }
 
 #[test]
-fn an_upsert_replaces_whole_rows_and_rewrites_only_the_files_it_touches() -> Result<()> {
-    let project = Project::new();
-    let client = project.client();
+fn an_upsert_replaces_whole_rows() -> Result<()> {
+    let client = Client::temporary()?;
     client.upsert("p.t", rows(&[(1, "a"), (2, "b")]), ["id"])?;
-    let touched = project.data_files().remove(0);
     assert!(client.upsert("p.t", rows(&[(3, "c")]), ["id"])?.appended, "only inserting is an append");
     assert!(
         !client.write("p.t", rows(&[(3, "c")]), WriteMode::Upsert)?.changed,
         "the same rows are no change"
     );
-    let untouched = project.data_files().into_iter().find(|file| *file != touched).unwrap();
 
     assert!(!client.write("p.t", rows(&[(2, "B"), (4, "d")]), WriteMode::Upsert)?.appended);
-    std::fs::remove_file(touched)?;
     assert_holds(&client, "p.t", &[(1, "a"), (2, "B"), (3, "c"), (4, "d")]);
     client.write("p.t", with_ids([1]), WriteMode::Upsert)?;
     assert_eq!(client.read("p.t")?.column("value")?.null_count(), 1);
-    std::fs::remove_file(untouched)?;
-    assert_fails(client.read("p.t"), ErrorKind::Damaged, &[]);
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
-use crate::model::{Binding, Handle, Kind, Mode, Names, Split, Transform, text};
+use crate::model::{Binding, BindingOptions, Handle, Kind, Mode, Names, Split, Transform, text};
 
 pub fn of(transform: &Transform) -> TokenStream {
     let runtime = &transform.runtime;
@@ -66,15 +66,19 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
             }
         }
     };
-    let [columns, order_by, keys] = [&options.columns, &options.order_by, &options.keys].map(names);
+    let [columns, order_by, keys] =
+        [&options.columns, &options.order_by, &options.keys].map(Option::as_ref).map(names);
     let chunk_size = optional(options.chunk_size.as_ref().map(above_zero));
     let transaction_limit =
         optional(options.transaction_limit.as_ref().map(|limit| above_zero(&limit.value)));
     let mode = optional(options.mode.as_ref().map(|(mode, _)| match mode {
         Mode::Replace => quote!(#runtime::WriteMode::Replace),
         Mode::Append => quote!(#runtime::WriteMode::Append),
-        Mode::Upsert => quote!(#runtime::WriteMode::Upsert),
+        Mode::Upsert | Mode::Merge | Mode::History => quote!(#runtime::WriteMode::Upsert),
     }));
+    let merge = optional(merge(transform, options));
+    let is_protected =
+        options.protected.as_ref().is_some_and(|protected| protected.value) || options.is_history_of_states();
     let schema =
         optional(options.schema.as_ref().map(|row| quote!(#runtime::__private::DeclaredRow::of::<#row>())));
     let split = optional(options.split.as_ref().map(|split| match &split.value {
@@ -93,6 +97,8 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
             transaction_limit: #transaction_limit,
             split: #split,
             mode: #mode,
+            merge: #merge,
+            is_protected: #is_protected,
             keys: #keys,
             schema: #schema,
             checks: || #runtime::__private::checks(#checks),
@@ -100,8 +106,33 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
     })
 }
 
-fn names(names: &Option<Names>) -> TokenStream {
-    names.as_ref().map_or_else(|| quote!(&[]), |names| names.tokens.clone())
+fn merge(transform: &Transform, options: &BindingOptions) -> Option<TokenStream> {
+    let runtime = &transform.runtime;
+    let mode = match options.mode.as_ref()?.0 {
+        Mode::Merge => quote!(Merge),
+        Mode::History => quote!(History),
+        Mode::Replace | Mode::Append | Mode::Upsert => return None,
+    };
+    let [sequence_by, track] =
+        [&options.sequence_by, &options.track].map(|option| names(option.as_ref().map(|names| &names.value)));
+    let condition = options
+        .delete_when
+        .as_ref()
+        .map(|when| &when.value)
+        .filter(|when| crate::options::string(when).is_none());
+    let delete_when = optional(condition.map(|condition| quote!(|| #condition)));
+    Some(quote! {
+        #runtime::__private::DeclaredMerge {
+            mode: #runtime::__private::MergeMode::#mode,
+            sequence_by: #sequence_by,
+            track: #track,
+            delete_when: #delete_when,
+        }
+    })
+}
+
+fn names(names: Option<&Names>) -> TokenStream {
+    names.map_or_else(|| quote!(&[]), |names| names.tokens.clone())
 }
 
 fn above_zero(count: &Expr) -> TokenStream {

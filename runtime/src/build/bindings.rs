@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 
-use super::resume::{Start, is_snapshot_input, refusal};
+use super::resume::{Start, is_snapshot_input, refusal, refusal_of_feed};
 use super::{Build, PinnedBindings, Resources};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
-use crate::store::{Contents, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, Store, folder_at};
+use crate::store::{
+    Contents, Feed, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, RunRules, Store, folder_at,
+};
 use crate::transform::{
     Binding, Bound, Call, CallPurpose, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind,
     Role, RunState, SharedDraft, Slice, Split, StartingPoint, TransformConnection, TransformContext,
@@ -70,7 +72,10 @@ impl Binder<'_> {
                         keys: Keys::Declared(binding.keys.iter().map(|&key| key.to_owned()).collect()),
                         contract: binding.contract(),
                     };
-                    Bound::Output(SharedDraft::new(target, transform.mode_of(binding)))
+                    Bound::Output(match binding.merge_rule() {
+                        Some(rule) => SharedDraft::merging(target, rule),
+                        None => SharedDraft::new(target, transform.mode_of(binding)),
+                    })
                 }
                 Role::Model => {
                     let pin =
@@ -124,21 +129,22 @@ fn input(
         .filter(|_| binding.split.is_some())
         .or(start.sources.get(&handle))
         .ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
+    let rules = binder.store.map_or(&OwnCheckpoints as &dyn RunRules, Store::rules);
     let view = |slice, contents: Result<Arc<dyn Contents>, NoDelta>| {
-        let contents = contents.map_err(|reason| {
-            refusal(binder.store.map_or(&OwnCheckpoints, Store::rules), transform, &reason)
-        });
+        let contents = contents.map_err(|reason| refusal(rules, transform, &reason, delta.feed.is_ok()));
         TransformInput::new(handle.clone(), slice, contents, Some(run)).with_options_of(binding)
     };
     let current = view(Slice::Whole, Ok(delta.current.clone()));
     Ok(if transform.incremental.as_ref().is_some_and(|options| is_snapshot_input(options, binding)) {
         let previous = view(Slice::Previous, Ok(Arc::new(Nothing { like: Some(delta.current.clone()) })));
-        IncrementalInput { added: current.clone(), previous, current, is_snapshot: true }
+        let feed = Ok(Feed::of_appended(delta.current.clone()));
+        IncrementalInput { added: current.clone(), previous, current, feed, is_snapshot: true }
     } else {
         IncrementalInput {
             added: view(Slice::Added, delta.added.clone()),
             previous: view(Slice::Previous, delta.previous.clone()),
             current,
+            feed: delta.feed.clone().map_err(|reason| refusal_of_feed(rules, transform, &reason)),
             is_snapshot: false,
         }
     })

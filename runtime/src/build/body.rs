@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::checks::{Checks, OnBreach};
 use super::resume::Start;
 use super::running::InBody;
-use super::{Build, PinnedBindings};
+use super::{Backfill, Build, PinnedBindings};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::transform::{Bound, Call, Descriptor, Finished, Notes, Returned, Role, RunState, SharedDraft};
@@ -20,17 +20,19 @@ impl Build<'_> {
         state: &Arc<RunState>,
         on_breach: OnBreach,
     ) -> Result<Option<Vec<Finished>>> {
-        let call = self.binder().call(transform, pins, start, state)?;
+        let mut call = self.binder().call(transform, pins, start, state)?;
         let checks = Checks { transform, start, state, on_breach };
         let checked_body = || {
             checks.of_inputs()?;
             match self.spreader.zip(transform.split_input()) {
                 Some((spreader, input)) => self.spread(spreader, transform, input, pins, start, &call)?,
-                None => call_here(transform, &call)?,
+                None => call_here(transform, &call, start.backfill.as_ref())?,
             }
             if !is_to_be_kept(state)? {
                 return Ok(None);
             }
+            call.outputs().try_for_each(SharedDraft::resolve_merge)?;
+            start.backfill.iter().try_for_each(|backfill| backfill.confine(&mut call, pins))?;
             checks.of_outputs(&call)?;
             let bound = transform.bindings.iter().zip(&call.bound);
             let finished = bound.filter_map(|(binding, bound)| match (binding.role, bound) {
@@ -47,12 +49,15 @@ impl Build<'_> {
 }
 
 /// Calls the body in this process, and carries out what it hands back.
-pub(super) fn call_here(transform: &Descriptor, call: &Call) -> Result<()> {
+pub(super) fn call_here(transform: &Descriptor, call: &Call, backfill: Option<&Backfill>) -> Result<()> {
     let (returned, state) = ((transform.body)(call)?, &call.context.run);
     match returned {
         Returned::Frames(frames) if !state.notes().is_aborted => {
             call.note_returned(&frames);
-            call.write_frames(frames)?
+            call.write_frames(match backfill {
+                Some(backfill) => backfill.narrow(transform, frames)?,
+                None => frames,
+            })?
         }
         Returned::Metrics(metrics) => state.notes().metrics = metrics,
         Returned::Frames(_) | Returned::Nothing => {}

@@ -64,6 +64,7 @@ impl Build<'_> {
             library: plan::library(),
             plans: None,
             void_run: None,
+            follows_feed: earlier.is_some_and(|earlier| earlier.follows_feed),
         })
     }
 

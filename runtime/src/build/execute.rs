@@ -136,11 +136,11 @@ impl Build<'_> {
             return Ok(TransformOutcome::Waiting { input: source.to_string() });
         }
 
-        let mut full_refresh = request.refreshes(id);
+        let mut orders = request.orders(id);
         loop {
             _ = events.send(Event::Started(id, reason.clone()));
             let remark = Some(old_rows_were_kept(&reason));
-            let run = Run { transform, pins: &pins, reason, occasion, full_refresh, ending: Ending::Commit };
+            let run = Run { transform, pins: &pins, reason, occasion, orders, ending: Ending::Commit };
             let ran = self.run(run)?;
             if ran.is_void {
                 return Ok(TransformOutcome::Fresh { remark });
@@ -152,7 +152,7 @@ impl Build<'_> {
             // The inputs stay pinned, so a steady stream of commits cannot keep the build going.
             pins.outputs = self.pin(transform)?.outputs;
             reason = "`transaction_limit` left more to read".to_owned();
-            (occasion, full_refresh) = (Occasion::NewWork, false);
+            (occasion, orders) = (Occasion::NewWork, Default::default());
         }
     }
 }

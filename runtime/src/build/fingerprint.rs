@@ -66,7 +66,9 @@ fn of_returned(transform: &Descriptor, pins: &PinnedBindings, notes: &Notes) -> 
         for binding in transform.bindings {
             let (label, checks) = (label(binding, pins), (binding.checks)());
             let plan = if binding.role == Role::Output { returned.next().flatten() } else { None };
-            for (rule, expressions) in checks.iter().map(|check| check.definition()) {
+            let delete_when = binding.merge.as_ref().and_then(|merge| merge.delete_when);
+            let delete_when = delete_when.map(|make| ("delete_when".to_owned(), vec![make()]));
+            for (rule, expressions) in checks.iter().map(|check| check.definition()).chain(delete_when) {
                 let schema = match (&plan, pins.of(&binding.handle()).and_then(|pin| pin.contents.as_ref())) {
                     (Some(plan), _) => engine::schema_of(plan)?,
                     (None, held) => held.map_or(Ok(None), |held| held.schema())?.unwrap_or_default().into(),
@@ -130,7 +132,7 @@ impl Build<'_> {
                 });
                 sources.insert(
                     pin.handle.clone(),
-                    Delta { added: Ok(added), ..Delta::everything(current, None) },
+                    Delta::of(Ok(added), Delta::everything(current.clone(), None).previous, current),
                 );
             }
             let start = Start { checkpoint, sources, ..Start::default() };

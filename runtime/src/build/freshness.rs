@@ -95,7 +95,7 @@ fn adopted(transform: &Descriptor, pins: &PinnedBindings, last: &Checkpoint) -> 
 }
 
 /// The sources that are not where the last run left off, in this respect.
-fn differing_sources<'a, T: PartialEq>(
+pub(super) fn differing_sources<'a, T: PartialEq>(
     pins: &'a PinnedBindings,
     last: &Checkpoint,
     respect: impl Fn(Position) -> T,

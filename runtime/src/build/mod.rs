@@ -1,5 +1,6 @@
 //! Decides what to run, and runs it.
 
+mod backfill;
 mod bindings;
 mod body;
 mod checks;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use self::backfill::Backfill;
 pub(crate) use self::comparison::Findings;
 pub(crate) use self::execute::RunObserver;
 pub(crate) use self::graph::{Graph, TransformId};

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
-use super::freshness::{Freshness, Occasion};
+use super::freshness::{Freshness, Occasion, checkpoint_of};
 use super::ownership::require_own_outputs;
-use super::{Build, Graph, PinnedBindings, Selection, TransformId};
+use super::resume::Orders;
+use super::{Backfill, Build, Graph, PinnedBindings, Selection, TransformId};
 use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::transform::{Descriptor, Role};
@@ -15,6 +16,10 @@ pub(crate) struct Request<'a> {
     pub selection: Selection,
     pub force: bool,
     pub full_refresh: bool,
+    /// Whether the targets may start over though their outputs are protected.
+    pub discard_history: bool,
+    /// Of the one target.
+    pub backfill: Option<Backfill>,
     /// Whether the targets' outputs, which another program wrote, become this one's.
     pub take_over: bool,
     /// How many transforms may run at once.
@@ -36,8 +41,10 @@ pub(crate) enum Forecast {
 }
 
 impl Request<'_> {
-    pub(super) fn refreshes(&self, id: TransformId) -> bool {
-        self.full_refresh && self.selection.named.contains(&id)
+    pub(super) fn orders(&self, id: TransformId) -> Orders {
+        let Self { full_refresh, discard_history, .. } = *self;
+        let named = Orders { full_refresh, discard_history, backfill: self.backfill.clone() };
+        if self.selection.named.contains(&id) { named } else { Orders::default() }
     }
 }
 
@@ -56,7 +63,7 @@ impl Build<'_> {
             let transform = request.graph.transform(id);
             if matches!(forecast, Forecast::Stale(_))
                 && let Some(obstacle) =
-                    self.obstacle(transform, &self.pin(transform)?, &may_change, request.refreshes(id))
+                    self.obstacle(transform, &self.pin(transform)?, &may_change, &request.orders(id))
             {
                 *forecast = obstacle;
             }
@@ -95,7 +102,7 @@ impl Build<'_> {
         id: TransformId,
         pins: impl FnOnce() -> Result<PinnedBindings>,
     ) -> Result<Freshness> {
-        let (transform, is_refreshed) = (request.graph.transform(id), request.refreshes(id));
+        let (transform, is_refreshed) = (request.graph.transform(id), request.orders(id).full_refresh);
         let asked_for = |reason: &str| Ok(Freshness::Stale(reason.to_owned(), Occasion::NewWork));
         if let Some(reason) = self.store.rules().always_runs_because() {
             return asked_for(if is_refreshed { "full refresh" } else { reason });
@@ -107,6 +114,9 @@ impl Build<'_> {
         }
         if is_refreshed {
             return asked_for("full refresh");
+        }
+        if request.backfill.is_some() {
+            return asked_for("backfill");
         }
         let found = match self.written_by_neighbour(request.graph, transform, &pins, is_taken_over) {
             Ok(None) => self.freshness(transform, &pins)?,
@@ -129,19 +139,22 @@ impl Build<'_> {
         transform: &Descriptor,
         pins: &PinnedBindings,
         may_change: &BTreeSet<Handle>,
-        full_refresh: bool,
+        orders: &Orders,
     ) -> Option<Forecast> {
+        let follows_feed =
+            pins.outputs.iter().any(|(_, pin)| checkpoint_of(pin).is_some_and(|last| last.code.follows_feed));
         let problem = match pins.unwritten_sources().find(|(source, _)| !may_change.contains(source)) {
             Some((source, Some(_))) => return Some(Forecast::Waiting(source.clone())),
             Some((source, None)) => Some(self.store.missing(source)),
             None if pins.unwritten_sources().next().is_some() => None,
             None => match self
-                .start(transform, pins, full_refresh)
+                .start(transform, pins, orders)
                 .map(|start| (start.rewrite(transform), start.rebuilt_because))
             {
                 Ok((_, Some(rewrite))) => {
                     return Some(Forecast::Stale(format!("{rewrite}, so it starts over")));
                 }
+                Ok((Some(_), _)) if follows_feed => None,
                 Ok((Some(rewrite), _)) => {
                     return Some(Forecast::Stale(format!(
                         "{rewrite}, so it fails if it reads `added`; `--full-refresh` starts over"

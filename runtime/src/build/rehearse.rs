@@ -37,7 +37,11 @@ impl Build<'_> {
     ) -> Vec<(&'static Descriptor, Finding)> {
         for output in graph.transforms().iter().flat_map(|transform| transform.with_role(Role::Output)) {
             let known = schemas.entry(output.handle()).or_default();
-            *known = output.contract().map(|contract| contract.schema()).or(known.take());
+            *known = output
+                .contract()
+                .filter(|_| !output.is_history())
+                .map(|contract| contract.schema())
+                .or(known.take());
         }
         let rehearse = |&id: &TransformId| {
             let transform = graph.transform(id);

@@ -107,6 +107,8 @@ pub struct OutputReport {
     pub dataset: String,
     /// The rows written, without those that the dataset kept.
     pub rows_written: u64,
+    /// The old rows that a delete, an upsert or a swap took out. A replace counts none.
+    pub rows_removed: u64,
     /// The files written to a file dataset or a model.
     pub files_written: u64,
     /// False if nothing was written, or the same data that the dataset already held, in the same order.
@@ -122,6 +124,7 @@ impl OutputReport {
         Self {
             dataset: dataset.to_string(),
             rows_written,
+            rows_removed: committed.removed_rows,
             files_written,
             changed,
             appended: committed.appended.is_some(),

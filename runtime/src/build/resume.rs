@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::freshness::{checkpoint_of, dropped_output};
-use super::{Build, PinnedBindings};
-use crate::error::{Error, Result, bail, error};
+use super::{Backfill, Build, PinnedBindings};
+use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::store::{Checkpoint, Delta, InputPosition, NoDelta, PinnedDataset, RunRules, Since};
 use crate::transform::{Binding, Descriptor, IncrementalOptions, OnRewrite, Role};
@@ -23,6 +23,16 @@ pub(super) struct Start {
     pub share: Option<Delta>,
     /// Why a run that could have continued starts over.
     pub rebuilt_because: Option<String>,
+    /// If set, only this much of what the run computes is kept.
+    pub backfill: Option<Backfill>,
+}
+
+/// What the user asked of one run.
+#[derive(Clone, Default)]
+pub(super) struct Orders {
+    pub full_refresh: bool,
+    pub discard_history: bool,
+    pub backfill: Option<Backfill>,
 }
 
 impl Build<'_> {
@@ -30,8 +40,24 @@ impl Build<'_> {
         &self,
         transform: &Descriptor,
         pins: &PinnedBindings,
-        full_refresh: bool,
+        orders: &Orders,
     ) -> Result<Start> {
+        let needs_tombstones =
+            |output: &&Binding| output.merge_rule().is_some_and(|rule| rule.needs_tombstones());
+        if let Some(output) = transform.bindings.iter().find(needs_tombstones) {
+            self.store.rules().require_tombstones().in_dataset(output.dataset)?;
+        }
+        let start = match &orders.backfill {
+            Some(backfill) => self.start_backfill(transform, pins, backfill)?,
+            None => self.start_run(transform, pins, orders.full_refresh)?,
+        };
+        if start.starts_over && !orders.discard_history {
+            require_unprotected(transform, pins, orders)?;
+        }
+        Ok(start)
+    }
+
+    fn start_run(&self, transform: &Descriptor, pins: &PinnedBindings, full_refresh: bool) -> Result<Start> {
         let sources = pins.written_sources(self.store)?;
         if !full_refresh {
             self.require_same_roles(transform, pins)?;
@@ -43,7 +69,7 @@ impl Build<'_> {
                 .collect()
         };
         let afresh = |starts_over, rebuilt_because| {
-            Ok(Start { checkpoint: None, starts_over, sources: from(None)?, rebuilt_because, share: None })
+            Ok(Start { starts_over, sources: from(None)?, rebuilt_because, ..Start::default() })
         };
         let Some(options) = transform.incremental.as_ref().filter(|_| !full_refresh) else {
             return afresh(full_refresh, None);
@@ -154,12 +180,59 @@ impl Build<'_> {
     }
 }
 
-/// What reading `added()` or `previous()` gives when the store cannot tell them.
-pub(super) fn refusal(rules: &dyn RunRules, transform: &Descriptor, reason: &NoDelta) -> Error {
+fn require_unprotected(transform: &Descriptor, pins: &PinnedBindings, orders: &Orders) -> Result<()> {
+    let is_at_stake = |(handle, _): &&(Handle, Option<PinnedDataset>)| {
+        orders.backfill.as_ref().is_none_or(|backfill| backfill.outputs.contains(handle))
+            && transform
+                .with_role(Role::Output)
+                .any(|output| output.is_protected && output.handle() == *handle)
+    };
+    if let Some(handle) = first_with_data(pins.outputs.iter().filter(is_at_stake))? {
+        let (act, flags) = match orders {
+            Orders { backfill: Some(_), .. } => ("a backfill would replace some of", " --backfill .."),
+            Orders { full_refresh: true, .. } => ("starting over would discard", " --full-refresh"),
+            _ => ("starting over would discard", ""),
+        };
+        bail!(
+            NeedsFullRefresh,
+            "`{handle}` is protected, and {act} its rows, which its inputs may no longer give; if that is meant, run \
+             `build {}{flags} --discard-history`",
+            transform.short_name()
+        );
+    }
+    Ok(())
+}
+
+/// What reading the change feed gives when the store cannot tell it.
+pub(super) fn refusal_of_feed(rules: &dyn RunRules, transform: &Descriptor, reason: &NoDelta) -> Error {
     match reason {
         NoDelta::Rewritten(what) => error!(
             NeedsFullRefresh,
-            "it {what}, so the rows added since the last run do not describe what changed. To start over, {}; to do \
+            "it {what}, so its changes since the last run are not known. To start over, {}; or read it whole with \
+             `current()`",
+            rules.how_to_start_over(&transform.short_name())
+        ),
+        NoDelta::Untracked(why) => error!(Unsupported, "its change feed is unknown here: {why}"),
+    }
+}
+
+/// What reading `added()` or `previous()` gives when the store cannot tell them.
+pub(super) fn refusal(
+    rules: &dyn RunRules,
+    transform: &Descriptor,
+    reason: &NoDelta,
+    has_feed: bool,
+) -> Error {
+    let feed = match has_feed {
+        true => {
+            " To follow updates and deletes too, read `changes()` or take a `Changed<_>`; for the new rows alone, read `inserted()`."
+        }
+        false => "",
+    };
+    match reason {
+        NoDelta::Rewritten(what) => error!(
+            NeedsFullRefresh,
+            "it {what}, so the rows added since the last run do not describe what changed.{feed} To start over, {}; to do \
    so whenever this happens, write `#[incremental(on_rewrite = \"rebuild\")]`; or read it whole with `current()`",
             rules.how_to_start_over(&transform.short_name())
         ),

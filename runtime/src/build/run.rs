@@ -1,15 +1,16 @@
 //! One run of one transform: bind, call the body, and commit or leave everything as it was.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
+use super::backfill::warn_of_later_rows;
 use super::checks::OnBreach;
 use super::freshness::{Occasion, checkpoint_of};
 use super::ownership::{bound_datasets, require_own_outputs};
-use super::resume::Start;
+use super::resume::{Orders, Start};
 use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport};
 
 use crate::error::{Result, bail};
@@ -22,7 +23,7 @@ pub(super) struct Run<'a> {
     pub pins: &'a PinnedBindings,
     pub reason: String,
     pub occasion: Occasion,
-    pub full_refresh: bool,
+    pub orders: Orders,
     pub ending: Ending,
 }
 
@@ -39,8 +40,10 @@ pub(crate) struct Ran {
     pub has_more: bool,
     /// Whether it committed nothing, since it turned out to be cumulative and had nothing new to read.
     pub is_void: bool,
-    /// The inputs whose `added` the body read.
+    /// The inputs whose `added` or whose feed the body read.
     pub followed: Vec<Handle>,
+    /// Those of which it read only the feed, so that they may be rewritten.
+    pub feeds_followed: BTreeSet<Handle>,
 }
 
 impl Build<'_> {
@@ -66,7 +69,7 @@ impl Build<'_> {
             pins,
             reason: "run on request".to_owned(),
             occasion: Occasion::NewWork,
-            full_refresh: false,
+            orders: Orders::default(),
             ending,
         };
         self.run(run)
@@ -94,7 +97,7 @@ impl Build<'_> {
 
     fn attempt(&self, run: &mut Run, clock: &Clock, state: &Arc<RunState>) -> Result<Ran> {
         let (transform, pins) = (run.transform, run.pins);
-        let start = self.start(transform, pins, run.full_refresh)?;
+        let start = self.start(transform, pins, &run.orders)?;
         if let Some(because) = &start.rebuilt_because {
             run.reason = format!("{because}, so it starts over");
         }
@@ -112,7 +115,7 @@ impl Build<'_> {
             bail!(Other, "it was made to fail before its commit");
         }
 
-        if let Some(finished) = &finished {
+        if let Some(finished) = finished.as_ref().filter(|_| start.backfill.is_none()) {
             warn_of_repeated_rows(transform, finished, state);
         }
         let notes = state.notes().clone();
@@ -161,13 +164,16 @@ impl Build<'_> {
         let followed = notes
             .rows_read
             .keys()
-            .filter(|(_, slice)| *slice == Slice::Added)
+            .filter(|(_, slice)| *slice == Slice::Added || slice.is_of_feed())
             .map(|(handle, _)| handle.clone());
         Ok(Ran {
             report,
             is_void,
             followed: followed.collect(),
-            has_more: outcome == Outcome::Built && pins.sources.iter().any(is_clipped),
+            feeds_followed: notes.feeds_followed(),
+            has_more: outcome == Outcome::Built
+                && start.backfill.is_none()
+                && pins.sources.iter().any(is_clipped),
         })
     }
 
@@ -182,7 +188,9 @@ impl Build<'_> {
         let Run { transform, pins, .. } = run;
         let notes = state.notes().clone();
         let checkpoint = || self.checkpoint(transform, pins, start, &finished, &notes);
-        let checkpoint = self.store.rules().keeps_checkpoints().then(checkpoint).transpose()?;
+        let is_amendment = start.backfill.is_some();
+        let checkpoint =
+            (self.store.rules().keeps_checkpoints() && !is_amendment).then(checkpoint).transpose()?;
         let written: Vec<_> = finished
             .iter()
             .map(|output| (output.update.handle.clone(), (output.rows, output.files)))
@@ -192,6 +200,7 @@ impl Build<'_> {
             updates: finished.into_iter().map(|output| output.update).collect(),
             author: transform.full_name(),
             checkpoint,
+            is_amendment,
             output_bindings: transform.with_role(Role::Output).map(|output| output.name.to_owned()).collect(),
             run: Some(record),
             ..Commit::default()
@@ -220,7 +229,11 @@ impl Build<'_> {
         Ok(Checkpoint {
             semantic_version: transform.semantic_version(),
             author: Some(transform.full_name()),
-            code: Code { plans, ..self.code(transform, pins, earlier)? },
+            code: Code {
+                plans,
+                follows_feed: !notes.feeds_followed().is_empty(),
+                ..self.code(transform, pins, earlier)?
+            },
             parameters: self.info.parameters.digests(&notes.asked),
             is_cumulative: is_shown_by_run.then(|| shows_cumulative(finished, notes)),
             inputs: start.marks(pins),
@@ -229,10 +242,14 @@ impl Build<'_> {
         })
     }
 
-    fn warn_of_caveats(&self, Run { transform, full_refresh, .. }: &Run, state: &RunState) {
+    fn warn_of_caveats(&self, Run { transform, pins, orders, .. }: &Run, state: &RunState) {
+        if orders.backfill.is_some() {
+            warn_of_later_rows(pins, state);
+        }
         let rules = self.store.rules();
         let has_limit = transform.bindings.iter().any(|binding| binding.transaction_limit.is_some());
-        let rereads = *full_refresh && transform.incremental.is_some() && !transform.sources().is_empty();
+        let rereads =
+            orders.full_refresh && transform.incremental.is_some() && !transform.sources().is_empty();
         let caveats = [
             rules.caveat_on_transaction_limit().filter(|_| has_limit),
             rules.caveat_on_full_refresh().filter(|_| rereads),
@@ -241,6 +258,7 @@ impl Build<'_> {
     }
 
     fn record(&self, run: &Run, clock: &Clock, status: RunStatus, notes: &Notes) -> RunRecord {
+        let bound = run.pins.sources.iter().chain(&run.pins.outputs);
         RunRecord {
             build: self.info.id.clone(),
             transform: run.transform.full_name(),
@@ -250,6 +268,10 @@ impl Build<'_> {
             milliseconds: u64::try_from(clock.started.elapsed().as_millis()).unwrap_or(u64::MAX),
             rows_read: rows_read(notes),
             rows_written: BTreeMap::new(),
+            datasets: bound
+                .filter(|(_, pin)| pin.is_some() || status == RunStatus::Built)
+                .map(|(handle, _)| handle.clone())
+                .collect(),
             warnings: notes.warnings.clone(),
             checks: notes.checks.clone(),
             error: None,

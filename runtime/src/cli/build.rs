@@ -26,9 +26,11 @@ pub(super) fn plan(arguments: &BuildArguments, data: DataFolder) -> Result<Plann
         .only(arguments.scope.only)
         .force(arguments.force)
         .full_refresh(arguments.full_refresh)
+        .discard_history(arguments.discard_history)
         .take_over(arguments.take_over)
         .jobs(arguments.jobs.map_or(1, usize::from))
         .publish(arguments.publish);
+    let options = arguments.backfill.iter().fold(options, |options, range| options.backfill(range));
     PlannedBuild::new(&options, data).inspect(|planned| planned.seeds.warnings.iter().for_each(warn))
 }
 

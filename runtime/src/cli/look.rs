@@ -39,7 +39,8 @@ pub(super) fn list(client: &Client, out: &mut Output) -> Result<()> {
 }
 
 pub(super) fn show(arguments: &ShowArguments, client: &Client, out: &mut Output) -> Result<()> {
-    let view = client.view(&arguments.dataset)?;
+    let view =
+        if arguments.changes { client.changes(&arguments.dataset) } else { client.view(&arguments.dataset) }?;
     match view.contents()?.kind() {
         _ if arguments.apply.is_some() => show_rows(arguments, &view, out),
         DatasetKind::Table => show_rows(arguments, &view, out),
@@ -48,7 +49,7 @@ pub(super) fn show(arguments: &ShowArguments, client: &Client, out: &mut Output)
 }
 
 fn show_rows(
-    ShowArguments { dataset, limit, apply }: &ShowArguments,
+    ShowArguments { dataset, limit, apply, .. }: &ShowArguments,
     view: &TransformInput,
     out: &mut Output,
 ) -> Result<()> {

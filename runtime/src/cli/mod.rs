@@ -3,6 +3,7 @@
 mod args;
 mod build;
 mod check;
+mod delete;
 mod graph;
 mod history;
 mod launcher;
@@ -99,6 +100,9 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         Command::Import(arguments) => transfer::import(arguments, &open(Access::Write)?, out),
         Command::Export(arguments) => {
             reading(open(Access::Read)?, |client| transfer::export(&arguments, client, out))
+        }
+        Command::Delete(arguments) => {
+            reading(open(Access::Read)?, |client| delete::run(arguments, client, out))
         }
         Command::Operate(operation) => return operate::run(operation, &open(Access::Read)?, out),
         #[cfg(feature = "server")]

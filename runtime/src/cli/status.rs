@@ -40,7 +40,17 @@ pub(super) fn run(
     );
     lines.extend(compactions.iter().map(|due| {
         let (before, after) = (text::number(due.files_before), text::number(due.files));
-        format!("`{0}` has {before} files where {after} would do; `compact {0}` merges them", due.dataset)
+        match due.deleted_rows {
+            0 => format!(
+                "`{0}` has {before} files where {after} would do; `compact {0}` merges them",
+                due.dataset
+            ),
+            rows => format!(
+                "`{0}` stores {1} in {before} files; `compact {0}` folds them in",
+                due.dataset,
+                text::count(rows, "deleted row")
+            ),
+        }
     }));
     let imports: Vec<_> = imports.iter().map(|seed| &seed.handle).collect();
     let json = || json!({ "imports": imports, "transforms": entries, "orphans": orphans, "compactions_due": compactions });

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::args::{ExportArguments, ImportArguments};
+use super::args::{ExportArguments, ImportArguments, Mode};
 use super::output::{Output, note, warn};
 use super::progress::Activity;
 use crate::build::{Graph, OutputReport};
@@ -14,6 +14,7 @@ use crate::error::{Result, bail};
 use crate::formats::Formulas;
 use crate::store::DatasetKind;
 use crate::text;
+use crate::transform::{Condition, Sequence};
 
 /// `sales.orders +3 rows`.
 pub(super) fn describe_output(output: &OutputReport) -> String {
@@ -23,13 +24,22 @@ pub(super) fn describe_output(output: &OutputReport) -> String {
     };
     match (output.changed, output.appended) {
         (false, _) => format!("{} unchanged", output.dataset),
+        (true, false) if output.rows_removed > output.rows_written => {
+            format!("{} {amount}, {} removed", output.dataset, text::number(output.rows_removed))
+        }
         (true, true) => format!("{} +{amount}", output.dataset),
         (true, false) => format!("{} {amount}", output.dataset),
     }
 }
 
 pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Output) -> Result<()> {
-    let ImportArguments { handle, paths, mode, keys, files, again, reading } = arguments;
+    let ImportArguments { handle, paths, mode, keys, sequence_by, delete_when, files, again, reading } =
+        arguments;
+    if !sequence_by.is_empty() && mode != Some(Mode::Merge) {
+        bail!(InvalidArgument, "`--sequence-by` orders the rows of a merge; add `--mode merge`");
+    }
+    let merge = (mode == Some(Mode::Merge))
+        .then(|| Sequence { by: sequence_by, delete_when: delete_when.map(Condition::Sql) });
     let load = Load { options: reading.into(), again, ..Load::default() };
     let activity = Activity::measured(format!("importing into {handle}"), load.progress.clone());
     let import = Import {
@@ -37,6 +47,7 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
         paths,
         mode: mode.map(Into::into),
         keys,
+        merge,
         rows: (!files).then_some(load),
     };
     let Written { report, warnings, detected } = client.import(import)?;
@@ -65,7 +76,7 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
 }
 
 pub(super) fn export(
-    ExportArguments { dataset, path, format, apply, escape_formulas }: &ExportArguments,
+    ExportArguments { dataset, path, changes, format, apply, escape_formulas }: &ExportArguments,
     client: &Client,
     out: &mut Output,
 ) -> Result<()> {
@@ -73,6 +84,7 @@ pub(super) fn export(
     let warnings = RefCell::new(Vec::new());
     let export = Export {
         dataset,
+        is_feed: *changes,
         script: apply.as_deref(),
         formulas,
         warn: &|warning| warnings.borrow_mut().push(warning),

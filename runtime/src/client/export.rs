@@ -14,6 +14,8 @@ use crate::store::{DatasetKind, Depth, Folder, LocalFolder};
 
 pub(crate) struct Export<'a> {
     pub dataset: &'a str,
+    /// Whether `dataset` is a range whose change feed is wanted.
+    pub is_feed: bool,
     /// A column script to pass the rows through.
     pub script: Option<&'a Path>,
     pub formulas: Formulas,
@@ -59,8 +61,8 @@ impl Client {
     }
 
     fn export_here(&self, export: &Export, path: &Path) -> Result<(DatasetKind, u64)> {
-        let Export { dataset, script, formulas, warn } = *export;
-        let view = self.view(dataset)?;
+        let Export { dataset, is_feed, script, formulas, warn } = *export;
+        let view = if is_feed { self.changes(dataset)? } else { self.view(dataset)? };
         if let Some(script) = script {
             return Ok((
                 DatasetKind::Table,

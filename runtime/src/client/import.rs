@@ -13,7 +13,7 @@ use crate::formats::{self, Destination, Digests, Progress, ReadOptions, Reader, 
 use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::Location;
 use crate::store::{DatasetKind, Depth, Folder, PinnedDataset, folder_at};
-use crate::transform::{RunState, TransformOutput, WriteMode};
+use crate::transform::{MergeRule, RunState, Sequence, TransformOutput, WriteMode};
 use crate::{disk, engine};
 
 pub(crate) struct Import {
@@ -22,6 +22,8 @@ pub(crate) struct Import {
     /// Needed if the dataset exists.
     pub mode: Option<WriteMode>,
     pub keys: Vec<String>,
+    /// If set, the rows are events to merge, and `mode` is an upsert.
+    pub merge: Option<Sequence>,
     /// `None` keeps the files as they are, and reads no rows from them.
     pub rows: Option<Load>,
 }
@@ -38,15 +40,19 @@ pub(crate) struct Load {
 
 impl Client {
     pub(crate) fn import(&self, import: Import) -> Result<Written> {
-        let Import { handle, paths, mode, keys, rows } = import;
+        let Import { handle, paths, mode, keys, merge, rows } = import;
         let seed = match (paths.as_slice(), mode) {
             ([only], None | Some(WriteMode::Replace)) if rows.is_some() => {
                 self.fingerprint_if_seed(&handle, only)?
             }
             _ => None,
         };
-        let write =
-            Write { keys, seed, ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), "import") };
+        let write = Write {
+            keys,
+            seed,
+            merge: merge.map(MergeRule::Latest),
+            ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), "import")
+        };
         let effective_mode = write.mode;
         self.write_with(write, |output, pin| {
             if mode.is_none() && holds_data(pin)? {

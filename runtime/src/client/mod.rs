@@ -2,6 +2,7 @@
 
 mod build;
 pub(crate) mod config;
+mod delete;
 pub(crate) mod diff;
 mod export;
 mod import;
@@ -40,7 +41,7 @@ use crate::lake::Lake;
 use crate::location::Location;
 use crate::platform::{Platform, PlatformOptions, Renames};
 use crate::sql::{NamedTable, Query};
-use crate::store::{Contents, Store};
+use crate::store::{Contents, NoDelta, Store};
 use crate::transform::Parameters;
 use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
 
@@ -177,6 +178,31 @@ impl Client {
         let reference: Reference = dataset.parse()?;
         let contents = self.open(&reference)?;
         Ok(TransformInput::new(reference.handle, Slice::Whole, Ok(contents), None))
+    }
+
+    /// The change feed of `project.slug[:branch]@A..B`.
+    pub(crate) fn changes(&self, range: &str) -> Result<TransformInput> {
+        let range: Reference = range.parse()?;
+        let Some(after) = range.after else {
+            bail!(
+                InvalidArgument,
+                "`--changes` needs two snapshots, as in `{0}@3..7`; `history {0}` lists them",
+                range.handle
+            );
+        };
+        let later = Reference { after: None, ..range.clone() };
+        let earlier = Reference { snapshot: Some(after), ..later.clone() };
+        let changes = match self.store().feed(&earlier, &later)? {
+            Ok(feed) => feed.changes(),
+            Err(NoDelta::Rewritten(what) | NoDelta::Untracked(what)) => {
+                bail!(
+                    Unsupported,
+                    "`{}` {what}, so that range has no feed; `diff` compares its ends",
+                    range.handle
+                )
+            }
+        };
+        Ok(TransformInput::new(range.handle, Slice::Whole, changes, None))
     }
 
     pub(crate) fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>> {

@@ -155,13 +155,8 @@ impl Client {
 
     pub(crate) fn load_seed(&self, seed: &SeedFile, fingerprint: Fingerprint) -> Result<Written> {
         let SeedFile { handle, path } = seed;
-        let write = Write {
-            handle: handle.clone(),
-            mode: WriteMode::Replace,
-            keys: Vec::new(),
-            author: "data/",
-            seed: Some(fingerprint),
-        };
+        let write =
+            Write { seed: Some(fingerprint), ..Write::new(handle.clone(), WriteMode::Replace, "data/") };
         self.write_with(write, |output, pin| {
             let held = pin.and_then(|pin| pin.position).map(|position| position.data);
             if held.is_some() && held != self.lake()?.seed(handle)?.map(|loaded| loaded.data) {

@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::handle::Handle;
 use crate::store::{Claimant, Commit, PinnedDataset};
 use crate::transform::{
-    BuildInfo, DraftTarget, Keys, RunState, SharedDraft, StartingPoint, TransformOutput, Writable, WriteMode,
+    BuildInfo, DraftTarget, Keys, MergeRule, RunState, SharedDraft, StartingPoint, TransformOutput, Writable,
+    WriteMode,
 };
 
 pub(crate) struct Write<'a> {
@@ -17,6 +18,10 @@ pub(crate) struct Write<'a> {
     pub keys: Vec<String>,
     pub author: &'a str,
     pub seed: Option<Fingerprint>,
+    /// If set, the rows are merged, and `mode` is an upsert.
+    pub merge: Option<MergeRule>,
+    /// Whether the last run or load goes on as if it had left the result.
+    pub is_amendment: bool,
 }
 
 /// What a write did, and what looked like a mistake in it.
@@ -29,7 +34,7 @@ pub(crate) struct Written {
 
 impl<'a> Write<'a> {
     pub fn new(handle: Handle, mode: WriteMode, author: &'a str) -> Self {
-        Self { handle, mode, keys: Vec::new(), author, seed: None }
+        Self { handle, mode, keys: Vec::new(), author, seed: None, merge: None, is_amendment: false }
     }
 }
 
@@ -81,7 +86,7 @@ impl Client {
         mode: WriteMode,
         keys: Vec<String>,
     ) -> Result<OutputReport> {
-        let write = Write { handle: dataset.parse()?, mode, keys, author: "client", seed: None };
+        let write = Write { keys, ..Write::new(dataset.parse()?, mode, "client") };
         Ok(self.write_with(write, |output, _| output.write_dataframe(frame))?.report)
     }
 
@@ -91,7 +96,10 @@ impl Client {
         write: Write,
         fill: impl FnOnce(&TransformOutput, Option<&PinnedDataset>) -> Result<()>,
     ) -> Result<Written> {
-        let Write { handle, mode, keys, author, seed } = write;
+        let Write { handle, mode, keys, author, seed, merge, is_amendment } = write;
+        if merge.as_ref().is_some_and(MergeRule::needs_tombstones) {
+            self.store().rules().require_tombstones()?;
+        }
         let (store, handles) = (self.store(), [handle.clone()]);
         let _claim = store.claim(&handles, Claimant::Import)?;
         let pin = store.pin(&handles, &[])?.pop().flatten();
@@ -104,13 +112,17 @@ impl Client {
             keys: Keys::or_those_of(keys, pin.as_ref()),
             contract: None,
         };
-        let draft = SharedDraft::new(target, mode);
+        let draft = match merge {
+            Some(rule) => SharedDraft::merging(target, rule),
+            None => SharedDraft::new(target, mode),
+        };
         fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())?;
 
         let finished = draft.finish()?;
         let counts = (finished.rows, finished.files);
         let notes = run.notes().clone();
-        let commit = Commit { seed, imported: notes.imported, ..Commit::by(author, finished.update) };
+        let commit =
+            Commit { seed, is_amendment, imported: notes.imported, ..Commit::by(author, finished.update) };
         let committed = store.commit(commit)?.pop().unwrap_or_default();
         let warnings = [notes.warnings.as_slice(), &committed.warnings].concat();
         Ok(Written {

@@ -1,10 +1,12 @@
-//! Tells whether two plans give the same rows, in bounded memory.
+//! Tells equal rows by their hashes.
+
+use std::collections::HashMap;
 
 use polars::prelude::row_encode::encode_rows_unordered;
 use polars::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::Stream;
+use super::{Bitmap, MutableBitmap, Stream};
 use crate::error::Result;
 
 /// Rests on Polars' row encoding, which changes between releases: compare it, never store it.
@@ -19,13 +21,7 @@ impl RowsDigest {
         const ODD_MULTIPLIER: u128 = 0x2360_ED05_1FC6_5DA4_4385_DF64_9FCC_F645;
         let mut digest = Self::default();
         for batch in Stream::start(plan)? {
-            let batch = batch?;
-            let rows = super::guarded(|| {
-                let columns = batch.materialized_column_iter().map(|values| exact(values).map(Column::from));
-                Ok(encode_rows_unordered(&columns.collect::<PolarsResult<Vec<_>>>()?)?)
-            })?;
-            for row in rows.iter() {
-                let hash = xxh3_128(row.unwrap_or_default());
+            for hash in row_hashes(&batch?)? {
                 digest.any_order = digest.any_order.wrapping_add(hash);
                 digest.in_order = digest.in_order.wrapping_mul(ODD_MULTIPLIER).wrapping_add(hash);
             }
@@ -40,6 +36,43 @@ impl RowsDigest {
     pub fn has_same_order(&self, other: &Self) -> bool {
         self.in_order == other.in_order
     }
+}
+
+/// Of rows in their stored types. As with a digest, compare them and never store them.
+pub(crate) fn row_hashes(rows: &DataFrame) -> Result<Vec<u128>> {
+    super::guarded(|| {
+        let columns = rows.materialized_column_iter().map(|values| exact(values).map(Column::from));
+        let encoded = encode_rows_unordered(&columns.collect::<PolarsResult<Vec<_>>>()?)?;
+        Ok(encoded.iter().map(|row| xxh3_128(row.unwrap_or_default())).collect())
+    })
+}
+
+/// For each side, a set bit at the rows that are left once equal ones are paired off.
+pub(crate) fn unmatched(one: &[u128], other: &[u128]) -> [Bitmap; 2] {
+    /// Bounds the table of counts. Longer sides take several passes.
+    const ROWS_PER_PASS: usize = 4 << 20;
+    let [mut left_of_one, mut left_of_other] =
+        [one, other].map(|side| MutableBitmap::from_len_set(side.len()));
+    let passes = one.len().div_ceil(ROWS_PER_PASS).next_power_of_two();
+    for pass in 0..passes {
+        let is_due = |(_, hash): &(usize, &u128)| **hash as usize & (passes - 1) == pass;
+        // How many of `one` are still free, and how many were paired.
+        let mut counts: HashMap<u128, (usize, usize), PlRandomState> = HashMap::default();
+        one.iter().enumerate().filter(is_due).for_each(|(_, hash)| counts.entry(*hash).or_default().0 += 1);
+        for (at, hash) in other.iter().enumerate().filter(is_due) {
+            if let Some((free @ 1.., paired)) = counts.get_mut(hash) {
+                (*free, *paired) = (*free - 1, *paired + 1);
+                left_of_other.set(at, false);
+            }
+        }
+        for (at, hash) in one.iter().enumerate().filter(is_due) {
+            if let Some((_, paired @ 1..)) = counts.get_mut(hash) {
+                *paired -= 1;
+                left_of_one.set(at, false);
+            }
+        }
+    }
+    [left_of_one.freeze(), left_of_other.freeze()]
 }
 
 /// The floats of a stored type as their bits, since the row encoding takes `-0.0` for `0.0`.

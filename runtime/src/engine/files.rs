@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use polars::io::HiveOptions;
+use polars::io::{HiveOptions, RowIndex};
 use polars::prelude::*;
-use polars_plan::dsl::DslBuilder;
+use polars_plan::dsl::{DslBuilder, TableStatistics};
+pub(crate) use polars_plan::plans::predicates::null_count_dtype as null_count_type;
 
 use super::environment::can_read_urls;
 use super::{bounds, footer};
@@ -18,48 +19,59 @@ fn local(path: &Path) -> Result<PlRefPath> {
 
 /// Scans a file that Polars wrote, or one that it reads rightly.
 pub(super) fn scan_parquet(path: &Path) -> Result<LazyFrame> {
-    let plan =
-        scan_parquet_with(&[Location::Local(path.to_owned())], None, None, MissingColumnsPolicy::Raise)?;
+    let plan = ParquetScan::default().of(&[Location::Local(path.to_owned())])?;
     let schema = super::schema_of(&plan)?;
     Ok(shield_wide_integers(plan, &schema))
 }
 
-/// Scans files of one schema and one place, with each row's file in `path_column` if there is one.
-/// Without `schema`, Polars reads it from the first.
-pub(crate) fn scan_parquet_with(
-    files: &[Location],
-    schema: Option<SchemaRef>,
-    path_column: Option<&str>,
-    missing_columns_policy: MissingColumnsPolicy,
-) -> Result<LazyFrame> {
-    let path = |file: &Location| match file {
-        Location::Local(path) => local(path),
-        Location::S3(_) if !can_read_urls() => Err(error!(
-            InvalidArgument,
-            "Polars needs a temporary folder to read S3; set HOME or POLARS_TEMP_DIR"
-        )),
-        Location::S3(object) => object.require_support().map(|()| object.to_string().as_str().into()),
-    };
-    let paths: Vec<PlRefPath> = files.iter().map(path).collect::<Result<_>>()?;
-    let held = schema.clone().unwrap_or_default();
-    let options = ParquetOptions { schema, ..Default::default() };
-    let include_file_paths = path_column.map(Into::into);
-    let cloud_options = match files {
-        [Location::S3(object), ..] => Some(object.scan_options()?),
-        _ => None,
-    };
-    // A file labels its instants as UTC, and the table has their zone.
-    let cast_columns_policy =
-        CastColumnsPolicy { datetime_convert_timezone: true, ..CastColumnsPolicy::ERROR_ON_MISMATCH };
-    let arguments = UnifiedScanArgs {
-        include_file_paths,
-        missing_columns_policy,
-        cloud_options,
-        cast_columns_policy,
-        ..literal_paths()
-    };
-    let scan = DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?;
-    Ok(shield_wide_integers(scan.build().into(), &held))
+/// How to read files of one schema and one place.
+#[derive(Default)]
+pub(crate) struct ParquetScan<'a> {
+    /// Without it, Polars reads it from the first file.
+    pub schema: Option<SchemaRef>,
+    /// For each row's file.
+    pub path_column: Option<&'a str>,
+    /// For each row's place among all that the files hold, whatever is skipped or filtered.
+    pub row_index: Option<&'a str>,
+    pub missing_columns: MissingColumnsPolicy,
+    /// The bounds of every column, with a row for each file.
+    pub statistics: Option<DataFrame>,
+}
+
+impl ParquetScan<'_> {
+    pub fn of(self, files: &[Location]) -> Result<LazyFrame> {
+        let Self { schema, path_column, row_index, missing_columns, statistics } = self;
+        let path = |file: &Location| match file {
+            Location::Local(path) => local(path),
+            Location::S3(_) if !can_read_urls() => Err(error!(
+                InvalidArgument,
+                "Polars needs a temporary folder to read S3; set HOME or POLARS_TEMP_DIR"
+            )),
+            Location::S3(object) => object.require_support().map(|()| object.to_string().as_str().into()),
+        };
+        let paths: Vec<PlRefPath> = files.iter().map(path).collect::<Result<_>>()?;
+        let held = schema.clone().unwrap_or_default();
+        let options = ParquetOptions { schema, ..Default::default() };
+        let include_file_paths = path_column.map(Into::into);
+        let cloud_options = match files {
+            [Location::S3(object), ..] => Some(object.scan_options()?),
+            _ => None,
+        };
+        // A file labels its instants as UTC, and the table has their zone.
+        let cast_columns_policy =
+            CastColumnsPolicy { datetime_convert_timezone: true, ..CastColumnsPolicy::ERROR_ON_MISMATCH };
+        let arguments = UnifiedScanArgs {
+            include_file_paths,
+            missing_columns_policy: missing_columns,
+            row_index: row_index.map(|name| RowIndex { name: name.into(), offset: 0 }),
+            table_statistics: statistics.map(|bounds| TableStatistics(Arc::new(bounds))),
+            cloud_options,
+            cast_columns_policy,
+            ..literal_paths()
+        };
+        let scan = DslBuilder::scan_parquet(ScanSources::Paths(paths.into()), options, arguments)?;
+        Ok(shield_wide_integers(scan.build().into(), &held))
+    }
 }
 
 /// Polars panics when a filter on a 128-bit column reaches the Parquet reader. None passes a function.

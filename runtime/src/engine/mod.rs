@@ -12,6 +12,8 @@ mod environment;
 mod files;
 mod footer;
 mod foreign;
+mod masks;
+mod near;
 mod parts;
 mod quiet;
 mod sort;
@@ -26,16 +28,16 @@ pub(crate) use self::batches::{Rechunked, Stream};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::clock::now;
 pub(crate) use self::clock::with_clock;
-pub(crate) use self::compare::RowsDigest;
+pub(crate) use self::compare::{RowsDigest, row_hashes, unmatched};
 #[cfg(feature = "server")]
 pub(crate) use self::environment::machine_memory_bytes;
 pub use self::environment::prepare_polars;
 pub use self::files::parquet_options;
-pub(crate) use self::files::{scan_ipc, scan_parquet_with, write_ipc, write_parquet};
-#[cfg(feature = "iceberg")]
-pub(crate) use self::footer::read_footer;
-pub(crate) use self::footer::{ColumnIndex, footer_note, footer_rows, judge_column_index};
+pub(crate) use self::files::{ParquetScan, null_count_type, scan_ipc, write_ipc, write_parquet};
+pub(crate) use self::footer::{ColumnIndex, footer_note, footer_rows, judge_column_index, read_footer};
 pub(crate) use self::foreign::{ForeignParquet, scan_copied, scan_foreign_ipc};
+pub(crate) use self::masks::{Bitmap, MutableBitmap, chosen_rows, is_chosen, narrowed};
+pub(crate) use self::near::{Vicinity, near};
 pub(crate) use self::parts::PartWriter;
 pub(crate) use self::quiet::without_panic_message;
 pub(crate) use self::sort::Sorted;
@@ -88,7 +90,8 @@ pub(crate) fn collect(plan: LazyFrame) -> Result<DataFrame> {
     guarded(|| run(plan))
 }
 
-fn run(plan: LazyFrame) -> Result<DataFrame> {
+fn run(mut plan: LazyFrame) -> Result<DataFrame> {
+    plan::guard_deleted_rows(&mut plan.logical_plan);
     let flags = plan::safe_optimizations(std::slice::from_ref(&plan))?;
     Ok(plan.with_optimizations(flags).collect_with_engine(Engine::Streaming)?.unwrap_single())
 }
@@ -99,11 +102,12 @@ pub(crate) fn count(plan: LazyFrame) -> Result<u64> {
 }
 
 /// Runs sinks as one query, so that what they have in common is read and computed once.
-pub(crate) fn run_sinks(sinks: Vec<LazyFrame>) -> Result<()> {
+pub(crate) fn run_sinks(mut sinks: Vec<LazyFrame>) -> Result<()> {
     if sinks.is_empty() {
         return Ok(());
     }
     guarded(|| {
+        sinks.iter_mut().for_each(|sink| plan::guard_deleted_rows(&mut sink.logical_plan));
         let flags = plan::safe_optimizations(&sinks)?;
         let plans = sinks.into_iter().map(|sink| sink.logical_plan).collect();
         Ok(LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags).map(drop)?)

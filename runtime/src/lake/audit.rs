@@ -30,8 +30,10 @@ pub(crate) struct DamagedFile {
 
 impl Lake {
     pub fn audit(&self, scrutiny: Scrutiny) -> Result<Audit> {
-        let (catalog, files) =
+        let (catalog, mut files) =
             self.open.catalog.read(|db| Ok((upkeep::inconsistencies(db)?, files::all(db)?)))?;
+        let mut seen = std::collections::HashSet::new();
+        files.retain(|file| seen.insert(file.record.path.clone()));
         let damaged = files
             .iter()
             .filter_map(|file| self.inspect(file, scrutiny).transpose())

@@ -49,7 +49,7 @@ pub(super) fn amend(lake: &Lake, amended: &[Checkpoint]) -> Result<()> {
 }
 
 pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
-    let Commit { updates, author, checkpoint, output_bindings, run, seed, imported } = commit;
+    let Commit { updates, author, checkpoint, is_amendment, output_bindings, run, seed, imported } = commit;
     lake.upgrade()?;
     let scratch = lake.scratch()?;
     let mut outputs = Vec::new();
@@ -82,7 +82,14 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                 None => old.map(|old| old.id),
             };
             let operation = output.prepared.as_ref().map(|prepared| prepared.operation);
-            let kept = head.as_ref().and_then(|head| head.checkpoint).filter(|_| output.keeps_checkpoint());
+            let kept = head
+                .as_ref()
+                .and_then(|head| head.checkpoint)
+                .filter(|_| is_amendment || output.keeps_checkpoint());
+            let loaded = if is_amendment { heads::seed(db, branch, &output.handle)? } else { None };
+            let loaded = loaded
+                .filter(|loaded| Some(loaded.data) == old.map(|old| old.data))
+                .map(|loaded| loaded.file);
             let undo = head.as_ref().map(|head| head.last_move);
             heads::advance(
                 db,
@@ -95,7 +102,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
             if let Some(checkpoint) = checkpoint {
                 checkpoints::add_output(db, checkpoint, &dataset, snapshot)?;
             }
-            if let Some(seed) = &seed {
+            if let Some(seed) = seed.as_ref().or(loaded.as_ref()) {
                 heads::mark_seeded(db, branch, &dataset, seed)?;
             }
             if let Some(snapshot) = snapshot {
@@ -108,7 +115,13 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                         new.added.iter().filter(|file| file.record.name.is_some()).count() as u64,
                     )
                 });
-            committed.push(Committed { operation, appended, warnings: std::mem::take(&mut warnings) });
+            let removed_rows = output.prepared.as_ref().map_or(0, |prepared| prepared.removed_rows);
+            committed.push(Committed {
+                operation,
+                appended,
+                removed_rows,
+                warnings: std::mem::take(&mut warnings),
+            });
         }
         branches::release_idle_heads(db)?;
         if let Some(run) = &run {
@@ -200,13 +213,9 @@ pub(super) fn record(
         Base::KeepExcept(removed) => (parent, removed.as_slice()),
         Base::Discard => (None, &[][..]),
     };
-    let mut size = kept.map_or_else(Size::default, |kept| kept.size);
-    for file in new.added.iter().map(|file| &file.record) {
-        size = Size { rows: size.rows + file.rows, files: size.files + 1, bytes: size.bytes + file.bytes };
-    }
-    for file in removed.iter().map(|file| &file.record) {
-        size = Size { rows: size.rows - file.rows, files: size.files - 1, bytes: size.bytes - file.bytes };
-    }
+    let size = kept.map_or_else(Size::default, |kept| kept.size);
+    let size = new.added.iter().map(|file| file.record.size()).fold(size, Size::with);
+    let size = removed.iter().map(|file| file.record.size()).fold(size, Size::without);
     let line = match kept {
         Some(kept) if snapshots::ends_its_line(db, kept)? => Some(kept.line),
         _ => None,

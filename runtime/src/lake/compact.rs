@@ -1,4 +1,4 @@
-//! Merges a table's small files, keeping the order of its rows.
+//! Merges a table's small files and folds its deletes in, keeping the order of its rows; or sorts it.
 //!
 //! The merging holds no claim, so loads and builds go on beside it. Only its short commit takes one.
 
@@ -9,21 +9,27 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::catalog::files::{self, StoredFile};
-use super::catalog::heads;
 use super::catalog::moves::Destination;
+use super::catalog::{heads, upkeep};
 use super::prepare::{self, NewFile, Prepared};
 use super::{Effect, Lake, Scrutiny, Snapshot, commit};
-use crate::engine::{ColumnIndex, judge_column_index};
+use crate::engine::{ColumnIndex, Sorted, Stream, judge_column_index};
 use crate::error::{About, ErrorKind, Result, bail};
 use crate::handle::{Handle, Reference};
-use crate::schema::{TableSchema, in_utc};
-use crate::store::{Base, Claimant, DatasetKind, Operation, Store, scan_parts, write_parts};
+use crate::schema::{TableSchema, in_utc, require_columns};
+use crate::store::{
+    Base, Claimant, DatasetKind, MAX_LONE_SCANS, Operation, Part, PendingParts, Store, rewrite_part,
+    scan_parts, total_rows, write_parts,
+};
 
 /// A file is small below both of these, and a merged one is at most four times either.
 const SMALL_BYTES: u64 = 32 << 20;
 const SMALL_ROWS: u64 = 1 << 20;
 /// Compaction is due once it would save this many files.
 const DUE_SAVING: u64 = 50;
+/// It is due too once this many rows, and one in `DUE_SHARE` of those that are stored, are deleted.
+const DUE_DELETED_ROWS: u64 = 10_000;
+const DUE_SHARE: u64 = 10;
 /// Keeps the plan of one merge, and its open files, bounded.
 const MAX_FILES_PER_MERGE: usize = 5000;
 
@@ -35,6 +41,8 @@ pub(crate) struct Compaction {
     pub files: u64,
     pub rewritten_files: u64,
     pub rewritten_bytes: u64,
+    /// The deleted rows that the rewritten files stored.
+    pub deleted_rows: u64,
 }
 
 impl Compaction {
@@ -45,6 +53,7 @@ impl Compaction {
             files: head.size.files - removed.len() as u64 + added as u64,
             rewritten_files: removed.len() as u64,
             rewritten_bytes: removed.iter().map(|file| file.record.bytes).sum(),
+            deleted_rows: removed.iter().map(|file| file.record.deleted_rows()).sum(),
         }
     }
 }
@@ -52,25 +61,27 @@ impl Compaction {
 impl Lake {
     /// What compacting would do to each table that needs it.
     pub fn due_compactions(&self) -> Result<Vec<Compaction>> {
-        let mut due = Vec::new();
-        for table in self
-            .datasets()?
-            .iter()
-            .filter(|found| found.kind == DatasetKind::Table && found.files > Some(DUE_SAVING))
-        {
+        let (mut due, with_deletes) = (Vec::new(), self.open.catalog.read(upkeep::with_deletes)?);
+        for table in self.datasets()?.iter().filter(|found| {
+            found.kind == DatasetKind::Table
+                && (found.files > Some(DUE_SAVING) || with_deletes.contains(&found.handle))
+        }) {
             let (head, _hold) = self.hold_head(&table.handle)?;
-            let runs = if self.has_written(&head)? {
-                self.small_runs(&head)?.into_iter().filter(|run| run.len() > 1).collect()
-            } else {
-                Vec::new()
-            };
-            due.push(Compaction::of(&table.handle, &head, &runs.concat(), runs.len()));
+            let mut runs = if self.has_written(&head)? { self.small_runs(&head)? } else { Vec::new() };
+            runs.retain(|run| is_untidy(run));
+            let rewritten = runs.concat();
+            let found = Compaction::of(&table.handle, &head, &rewritten, runs.len());
+            let deleted = found.deleted_rows;
+            let is_due = found.files_before - found.files >= DUE_SAVING
+                || deleted >= DUE_DELETED_ROWS.max((head.size.rows + deleted) / DUE_SHARE)
+                || rewritten.iter().filter(|file| file.record.deletes.is_some()).count() > MAX_LONE_SCANS;
+            due.extend(is_due.then_some(found));
         }
-        due.retain(|compaction| compaction.files_before - compaction.files >= DUE_SAVING);
         Ok(due)
     }
 
-    pub fn compact(&self, handle: &Handle, effect: Effect) -> Result<Compaction> {
+    /// With columns to `sort_by`, it rewrites every file.
+    pub fn compact(&self, handle: &Handle, sort_by: &[String], effect: Effect) -> Result<Compaction> {
         const ATTEMPTS: usize = 3;
         for _ in 0..ATTEMPTS {
             let (head, _hold) = self.hold_head(handle)?;
@@ -87,7 +98,12 @@ impl Lake {
                     self.branch
                 );
             }
-            let runs = self.runs_to_merge(&head)?;
+            require_columns(&schema.logical()?, sort_by, "--sort-by").in_dataset(handle)?;
+            let (operation, mut runs) = match sort_by {
+                [] => (Operation::Compact, self.runs_to_merge(&head)?),
+                _ => (Operation::Reorder, vec![prepare::stored_files(self, Some(&head))?]),
+            };
+            runs.retain(|run| !run.is_empty());
             if runs.is_empty() || effect == Effect::DryRun {
                 return Ok(Compaction::of(handle, &head, &runs.concat(), runs.len()));
             }
@@ -97,14 +113,14 @@ impl Lake {
             let scratch = self.scratch()?;
             let (mut removed, mut added) = (Vec::new(), Vec::new());
             for run in runs {
-                let merged = self.merge(&run, schema, scratch.path()).in_dataset(handle)?;
+                let merged = self.merge(&run, schema, sort_by, scratch.path()).in_dataset(handle)?;
                 if !merged.is_empty() {
                     removed.extend(run);
                     added.extend(merged);
                 }
             }
             self.take_in(&head.dataset, &mut added)?;
-            if let Some(done) = self.swap(handle, &head, removed, added)? {
+            if let Some(done) = self.swap(handle, &head, operation, removed, added)? {
                 return Ok(done);
             }
         }
@@ -119,11 +135,11 @@ impl Lake {
         Ok(self.branch.is_trunk() || self.branches_of(&table.dataset)?.contains(&self.branch))
     }
 
-    /// Neighbouring small files, and any outdated file.
+    /// Neighbouring small files, and any file that has deletes or is outdated.
     fn runs_to_merge(&self, head: &Snapshot) -> Result<Vec<Vec<StoredFile>>> {
         let mut wanted = Vec::new();
         for run in self.small_runs(head)? {
-            if run.len() > 1 || self.is_outdated(&run, head)? {
+            if is_untidy(&run) || self.is_outdated(&run, head)? {
                 wanted.push(run);
             }
         }
@@ -169,22 +185,28 @@ impl Lake {
         Ok(runs)
     }
 
-    /// Nothing if merging would give more files than it takes.
+    /// Nothing if merging in order would give more files than it takes.
     fn merge(
         &self,
         run: &[StoredFile],
         schema: &Arc<TableSchema>,
+        sort_by: &[String],
         scratch: &std::path::Path,
     ) -> Result<Vec<NewFile>> {
         // A damaged value would get a new digest, and could never be found again.
         run.iter().try_for_each(|file| self.require_undamaged(&file.record, Scrutiny::Content))?;
-        let parts = write_parts(scan_parts(&prepare::as_parts(self, run)?, schema, None)?, schema, scratch)?;
-        let (read, written) = (
-            run.iter().map(|file| file.record.rows).sum::<u64>(),
-            parts.iter().map(|part| part.rows).sum::<u64>(),
-        );
+        let old = prepare::as_parts(self, run)?;
+        let parts = match (old.as_slice(), sort_by) {
+            ([only], []) => vec![rewrite_part(only, schema, scratch)?],
+            (_, []) => write_parts(scan_parts(&old, schema)?, schema, scratch)?,
+            _ => sorted(&old, schema, sort_by, scratch)?,
+        };
+        let (read, written) = (total_rows(&old), total_rows(&parts));
         if read != written {
             bail!(Damaged, "merging {read} rows gave {written}, so nothing was changed; run `audit`");
+        }
+        if !sort_by.is_empty() {
+            return parts.iter().map(prepare::new_part).collect();
         }
         if parts.len() > run.len() {
             return Ok(Vec::new());
@@ -201,6 +223,7 @@ impl Lake {
         &self,
         handle: &Handle,
         merged: &Snapshot,
+        operation: Operation,
         removed: Vec<StoredFile>,
         added: Vec<NewFile>,
     ) -> Result<Option<Compaction>> {
@@ -225,13 +248,14 @@ impl Lake {
             }
             let done = Compaction::of(handle, &current, &removed, added.len());
             let prepared = Prepared {
-                operation: Operation::Compact,
+                operation,
                 kind: DatasetKind::Table,
                 schema: current.schema.clone(),
                 model_card: None,
                 base: Base::KeepExcept(removed),
                 added,
                 added_rows: 0,
+                removed_rows: 0,
             };
             let snapshot = Some(commit::record(db, &head.dataset, Some(&current), &prepared, "compact")?);
             let destination =
@@ -240,4 +264,23 @@ impl Lake {
             Ok(Some(done))
         })
     }
+}
+
+fn is_untidy(run: &[StoredFile]) -> bool {
+    run.len() > 1 || run.iter().any(|file| file.record.deletes.is_some())
+}
+
+/// In memory that does not grow with the table.
+fn sorted(
+    old: &[Part],
+    schema: &Arc<TableSchema>,
+    by: &[String],
+    scratch: &std::path::Path,
+) -> Result<Vec<Part>> {
+    const ROWS_IN_MEMORY: usize = 1 << 19;
+    let new = PendingParts::new(schema.clone(), scratch)?;
+    for rows in Sorted::new(Stream::start(scan_parts(old, schema)?)?, by, ROWS_IN_MEMORY, scratch)? {
+        new.push(&rows?)?;
+    }
+    new.written()
 }

@@ -7,29 +7,32 @@ use polars::prelude::{LazyFrame, Schema};
 
 use super::Lake;
 use super::catalog::Snapshot;
-use super::catalog::files::{self, FileRecord, StoredFile};
+use super::catalog::files::{self, FileRecord, FileRole, StoredFile};
 use super::holds::{SnapshotHold, Span};
 use super::lease::Gate;
 use crate::disk::Digest;
-use crate::error::{Error, Result, bail};
+use crate::engine::Vicinity;
+use crate::error::{Error, Result};
 use crate::handle::{FilePath, SnapshotId};
 use crate::schema::TableSchema;
 use crate::store::{
     Contents, DatasetKind, Described, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard,
-    Nothing, Part, Parts, scan_parts,
+    Nothing, Part, PartScan, Parts, scan_parts,
 };
 
 pub(super) enum Selection {
     All,
     /// Oldest first.
     AddedBy(Vec<SnapshotId>),
+    /// The named files that another snapshot lacks, or has with other content.
+    NotIn(Arc<SnapshotContents>),
 }
 
 impl Selection {
     fn span(&self, snapshot: &Snapshot) -> Span {
         let oldest = match self {
             Self::AddedBy(appends) => appends.first().copied(),
-            Self::All => None,
+            Self::All | Self::NotIn(_) => None,
         };
         oldest.unwrap_or(snapshot.id)..=snapshot.id
     }
@@ -43,21 +46,36 @@ pub(super) struct SnapshotContents {
     downloads: Arc<Downloads>,
     /// Listed on first use: a run that only appends never needs the old files.
     files: OnceLock<Result<Vec<StoredFile>>>,
+    /// Polars reads a file once for two scans only if they have the very same bounds.
+    plan: OnceLock<Result<LazyFrame>>,
 }
 
 impl SnapshotContents {
     pub fn new(lake: &Lake, gate: &Gate, snapshot: Snapshot, selection: Selection) -> Result<Self> {
         let hold = Arc::new(lake.open.lease.holds.take(gate, selection.span(&snapshot))?);
         let downloads = Arc::new(Downloads::under(lake.open.lease.folder()));
-        Ok(Self { lake: lake.clone(), snapshot, selection, hold, downloads, files: OnceLock::new() })
+        Ok(Self {
+            lake: lake.clone(),
+            snapshot,
+            selection,
+            hold,
+            downloads,
+            files: OnceLock::new(),
+            plan: OnceLock::new(),
+        })
     }
 
-    fn files(&self) -> Result<impl Iterator<Item = &FileRecord>> {
-        let listed = self.files.get_or_init(|| {
-            self.lake.open.catalog.read(|db| match &self.selection {
-                Selection::All => files::of_snapshot(db, &self.snapshot),
-                Selection::AddedBy(snapshots) => files::added_by(db, snapshots),
-            })
+    pub fn files(&self) -> Result<impl Iterator<Item = &FileRecord>> {
+        let catalog = &self.lake.open.catalog;
+        let listed = self.files.get_or_init(|| match &self.selection {
+            Selection::All => catalog.read(|db| files::of_snapshot(db, &self.snapshot)),
+            Selection::AddedBy(snapshots) => catalog.read(|db| files::added_by(db, snapshots)),
+            Selection::NotIn(other) => {
+                let theirs: BTreeMap<_, _> = other.files()?.map(|file| (&file.name, &file.digest)).collect();
+                let mut own = catalog.read(|db| files::of_snapshot(db, &self.snapshot))?;
+                own.retain(|file| theirs.get(&file.record.name) != Some(&&file.record.digest));
+                Ok(own)
+            }
         });
         Ok(listed.as_ref().map_err(Error::clone)?.iter().map(|file| &file.record))
     }
@@ -73,8 +91,15 @@ impl SnapshotContents {
     fn named_files(&self) -> Result<Box<dyn Contents>> {
         let is_parquet =
             |file: &FileRecord| file.name.as_ref().is_some_and(|name| FolderContents::is_part(name.as_str()));
-        if matches!(self.selection, Selection::AddedBy(_)) && !self.files()?.any(is_parquet) {
-            let (lake, snapshot, hold) = (self.lake.clone(), self.snapshot.clone(), self.hold.clone());
+        if !matches!(self.selection, Selection::All) && !self.files()?.any(is_parquet) {
+            // The later of two snapshots has the present columns.
+            let like = match &self.selection {
+                Selection::NotIn(other) if other.snapshot.id > self.snapshot.id && !other.is_empty()? => {
+                    other
+                }
+                _ => self,
+            };
+            let (lake, snapshot, hold) = (like.lake.clone(), like.snapshot.clone(), like.hold.clone());
             let whole = Arc::new(Self {
                 lake,
                 snapshot,
@@ -82,6 +107,7 @@ impl SnapshotContents {
                 hold,
                 downloads: self.downloads.clone(),
                 files: OnceLock::new(),
+                plan: OnceLock::new(),
             });
             // This fails if the dataset is no table at all, and not just these commits.
             whole.schema()?;
@@ -92,19 +118,7 @@ impl SnapshotContents {
 }
 
 fn unchecked_parts<'a>(lake: &Lake, files: impl IntoIterator<Item = &'a FileRecord>) -> Result<Vec<Part>> {
-    let part = |file: &FileRecord| {
-        let Some(schema) = file.schema.clone() else {
-            bail!(Damaged, "the catalog has no schema for {}; restore it from a backup", file.path);
-        };
-        Ok(Part {
-            location: lake.open.data.kept(file).location,
-            digest: None,
-            rows: file.rows,
-            bytes: file.bytes,
-            schema,
-        })
-    };
-    files.into_iter().map(part).collect()
+    files.into_iter().map(|file| lake.open.data.part(file)).collect()
 }
 
 /// The files of a table as parts, each checked to be there and whole.
@@ -127,9 +141,27 @@ impl Contents for SnapshotContents {
 
     fn scan(&self, wanted: &[String]) -> Result<LazyFrame> {
         match &self.snapshot.schema {
-            Some(schema) => scan_parts(&parts(&self.lake, self.files()?)?, schema, None),
+            Some(schema) => {
+                let parts = parts(&self.lake, self.files()?)?;
+                self.plan.get_or_init(|| scan_parts(&parts, schema)).clone()
+            }
             None => self.named_files()?.scan(wanted),
         }
+    }
+
+    fn scan_near(&self, wanted: &[String], near: &Vicinity) -> Result<LazyFrame> {
+        match &self.snapshot.schema {
+            Some(schema) => {
+                PartScan { schema, near: Some(near), provenance: None }.of(&parts(&self.lake, self.files()?)?)
+            }
+            None => self.scan(wanted),
+        }
+    }
+
+    fn tombstones(&self) -> Result<Vec<Part>> {
+        let files =
+            self.lake.open.catalog.read(|db| files::members(db, &self.snapshot, FileRole::Tombstones))?;
+        parts(&self.lake, files.iter().map(|file| &file.record))
     }
 
     fn count(&self) -> Result<u64> {
@@ -143,7 +175,7 @@ impl Contents for SnapshotContents {
     fn is_empty(&self) -> Result<bool> {
         match self.selection {
             Selection::All => Ok(self.snapshot.size.files == 0),
-            Selection::AddedBy(_) => Ok(self.files()?.next().is_none()),
+            Selection::AddedBy(_) | Selection::NotIn(_) => Ok(self.files()?.next().is_none()),
         }
     }
 
@@ -159,7 +191,10 @@ impl Contents for SnapshotContents {
     }
 
     fn identity(&self) -> Result<Option<Digest>> {
-        let files: Vec<_> = self.files()?.map(|file| (&file.name, &file.digest)).collect();
+        let files: Vec<_> = self
+            .files()?
+            .map(|file| (&file.name, &file.digest, file.deletes.as_ref().map(|gone| &gone.digest)))
+            .collect();
         let described =
             serde_json::to_vec(&(self.snapshot.schema.as_deref(), files)).map_err(Error::other)?;
         Ok(Some(Digest::of_bytes(&described)))

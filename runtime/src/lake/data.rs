@@ -9,9 +9,9 @@ use super::catalog::files::FileRecord;
 use super::prepare::NewFile;
 use crate::disk;
 use crate::disk::Digest;
-use crate::error::{About, Error, Result, caught, error};
+use crate::error::{About, Error, Result, bail, caught, error};
 use crate::location::{Found, Location, Object};
-use crate::store::{DatasetId, KeptFile};
+use crate::store::{DatasetId, DeleteFile, KeptFile, Part, RowMask};
 
 pub(super) const DATASETS_FOLDER: &str = "datasets";
 
@@ -38,14 +38,32 @@ impl DataFiles {
         KeptFile { location: self.root.join(&file.path), bytes: file.bytes }
     }
 
+    /// A file of a table, which is not checked to be there.
+    pub fn part(&self, file: &FileRecord) -> Result<Part> {
+        let Some(schema) = file.schema.clone() else {
+            bail!(Damaged, "the catalog has no schema for {}; restore it from a backup", file.path);
+        };
+        let mask = file.deletes.as_deref().map_or(RowMask::All, |deletes| {
+            let &FileRecord { ref path, ref digest, rows, bytes, .. } = deletes;
+            RowMask::AllBut(DeleteFile {
+                location: self.root.join(path),
+                digest: digest.clone(),
+                rows,
+                bytes,
+            })
+        });
+        let whole = Part::whole(self.root.join(&file.path), file.rows, file.bytes, schema);
+        Ok(Part { mask, bounds: file.bounds.clone(), ..whole })
+    }
+
     /// Gives staged files their final names, durably.
     pub fn take_in(&self, dataset: &DatasetId, writer: &str, files: &mut [NewFile]) -> Result<()> {
         let folder = format!("{DATASETS_FOLDER}/{}", dataset.0);
         let mut moves = Vec::new();
-        for NewFile { staged, record, .. } in files {
+        for (staged, record) in files.iter_mut().map(NewFile::incoming) {
             match staged {
                 Location::Local(staged) => {
-                    let extension = if record.schema.is_some() { ".parquet" } else { "" };
+                    let extension = if record.name.is_none() { ".parquet" } else { "" };
                     record.path = format!("{folder}/{writer}-{}{extension}", disk::unique_name());
                     moves.push((staged.as_path(), record.path.as_str()));
                 }

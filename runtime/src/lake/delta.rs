@@ -11,7 +11,7 @@ use super::contents::{Selection, SnapshotContents};
 use super::lease::Gate;
 use crate::error::{Result, bail, error};
 use crate::handle::SnapshotId;
-use crate::store::{Contents, Delta, NoDelta, Nothing, Operation, PinnedDataset, Since, Unreadable};
+use crate::store::{Contents, Delta, Feed, NoDelta, Nothing, Operation, PinnedDataset, Since, Unreadable};
 
 pub(super) fn split(
     lake: &Lake,
@@ -95,8 +95,13 @@ pub(super) fn from_checkpoint(
         }
         Err(reason) => Err(reason),
     };
+    let feed = match &added {
+        Ok(added) => Ok(Feed::of_appended(added.clone())),
+        Err(_) if start.is_expired => Err(expired(start.id)),
+        Err(_) => super::feed::between(lake, db, gate, &start, &end)?,
+    };
     let previous = if start.is_expired { Err(expired(start.id)) } else { Ok(lake.contents(gate, &start)?) };
-    Ok(Delta { added, previous, current, end: Some(end.position()), is_unmarked: false })
+    Ok(Delta { added, previous, current, feed, end: Some(end.position()), is_unmarked: false })
 }
 
 /// The appends after `start` up to `end`, oldest first, if nothing else changed the data.

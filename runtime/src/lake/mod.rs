@@ -8,6 +8,7 @@ mod compact;
 mod contents;
 mod data;
 mod delta;
+mod feed;
 mod holds;
 mod lease;
 mod names;
@@ -38,7 +39,7 @@ use self::data::{DATASETS_FOLDER, DataFiles};
 use self::lease::{Gate, Lease};
 use self::prepare::NewFile;
 pub(crate) use self::rollback::{Reach, Rollback};
-pub(crate) use self::vacuum::{HeldBy, Vacuumed};
+pub(crate) use self::vacuum::{Erasure, HeldBy, Lingering, Place, Vacuum, Vacuumed};
 use crate::disk::Digest;
 use crate::error::{About, Error, Result, bail, error};
 use crate::handle::{Branch, FilePath, Handle, Reference, SnapshotId};
@@ -233,7 +234,8 @@ impl Lake {
         if catalog.older_format()?.is_none() {
             return Ok(());
         }
-        upgrade::to_present_format(catalog, &lease.gate()?, root, lease)
+        upgrade::to_present_format(catalog, &lease.gate()?, root, lease)?;
+        self.find_missing_bounds()
     }
 
     /// Reads the catalog while no snapshot can expire, so that those found can be held.

@@ -15,8 +15,8 @@ use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
 use crate::store::{
-    Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, NoDelta, OwnCheckpoints,
-    PinnedDataset, RunRecord, RunRules, Since, Staging, Store,
+    Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, Feed, NoDelta,
+    OwnCheckpoints, PinnedDataset, RunRecord, RunRules, Since, Staging, Store,
 };
 
 impl Store for Lake {
@@ -58,11 +58,22 @@ impl Store for Lake {
                 Ok(added) => Ok(Some(added)),
                 Err(NoDelta::Rewritten(what) | NoDelta::Untracked(what)) => bail!(
                     NeedsFullRefresh,
-                    "`{handle}` {what}, so the rows appended in that range do not describe what changed; read it whole, or change `semantic_version`"
+                    "`{handle}` {what}, so the rows appended in that range do not describe what changed; read it whole, change `semantic_version`, or give `show` or `export` the flag `--changes`"
                 ),
             }
         })?;
         opened.ok_or_else(|| self.not_found(reference))
+    }
+
+    fn feed(&self, earlier: &Reference, later: &Reference) -> Result<Result<Feed, NoDelta>> {
+        let found =
+            self.reading(|db, gate| match self.locate(db, earlier)?.zip(self.locate(db, later)?) {
+                Some((start, end)) => {
+                    Ok(Some(delta::from_checkpoint(self, db, gate, end, start, None)?.feed))
+                }
+                None => Ok(None),
+            })?;
+        found.ok_or_else(|| self.not_found(later))
     }
 
     fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim> {

@@ -7,7 +7,7 @@ use super::directory::{Dataset, Shape};
 use super::environment::SnapshotRange;
 use super::read::RemoteTable;
 use crate::error::{Result, bail};
-use crate::store::{Contents, Delta, NoDelta, Nothing, PinnedDataset, Since};
+use crate::store::{Contents, Delta, Feed, NoDelta, Nothing, PinnedDataset, Since};
 
 pub(super) fn split(platform: &Platform, pin: &PinnedDataset, since: Since) -> Result<Delta> {
     let Some(now) = pin.contents.clone() else {
@@ -65,11 +65,7 @@ fn between(platform: &Platform, dataset: &Dataset, range: &SnapshotRange, since:
     };
     if from == range.to {
         let added = Arc::new(Nothing { like: Some(current.clone()) });
-        return Ok(Delta {
-            added: Ok(added),
-            previous: Ok(current.clone()),
-            ..Delta::everything(current, None)
-        });
+        return Ok(Delta::of(Ok(added), Ok(current.clone()), current));
     }
     // The status and wording of this refusal are not documented, so any refusal of the request counts.
     let unless_refused = |snapshots| match open(snapshots) {
@@ -80,5 +76,10 @@ fn between(platform: &Platform, dataset: &Dataset, range: &SnapshotRange, since:
     };
     let (added, previous) =
         (unless_refused(format!("{from}..{}", range.to))?, unless_refused(from.to_string())?);
-    Ok(Delta { added, previous, ..Delta::everything(current, None) })
+    let mut delta = Delta::of(added, previous, current);
+    // The API has no feed, but it has both states.
+    if let (Err(_), Ok(previous)) = (&delta.added, &delta.previous) {
+        delta.feed = Feed::between(previous.clone(), delta.current.clone())?;
+    }
+    Ok(delta)
 }

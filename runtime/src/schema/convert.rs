@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use crate::engine::{column, guarded};
+use crate::engine::{column, guarded, row_hashes};
 use crate::error::{Result, error, through_polars};
 
 /// Gives `plan`, whose schema is `from`, the columns of `to`: in its order, in its types, and null
@@ -36,6 +36,19 @@ pub(crate) fn conform_frame(rows: &DataFrame, to: &Schema) -> Result<DataFrame> 
         None => Ok(Column::full_null(name.clone(), rows.height(), dtype)),
     };
     guarded(|| Ok(DataFrame::new(rows.height(), to.iter().map(column).collect::<PolarsResult<_>>()?)?))
+}
+
+/// A number that is equal only for rows which are equal, to the bit, in these columns. It is never stored.
+pub(crate) fn row_identity(columns: &Schema) -> Expr {
+    let stored = super::stored_schema(columns);
+    let hash = move |rows: Column| {
+        let hashes =
+            conform_frame(&rows.struct_()?.clone().unnest(), &stored).and_then(|rows| row_hashes(&rows));
+        let hashes = hashes.map_err(through_polars)?.into_iter().map(u128::cast_signed).collect();
+        Ok(Int128Chunked::from_vec(rows.name().clone(), hashes).into_column())
+    };
+    as_struct(columns.iter_names().map(|name| column(name)).collect())
+        .map(hash, |_, field| Ok(Field::new(field.name.clone(), DataType::Int128)))
 }
 
 fn is_same(a: &DataType, b: &DataType) -> bool {

@@ -15,7 +15,7 @@ use polars::prelude::{ArrowField, ArrowSchema, CompatLevel, DataType, Field, Sch
 use polars_arrow::datatypes::ArrowDataType;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::convert::{conform, conform_frame};
+pub(crate) use self::convert::{conform, conform_frame, row_identity};
 pub(crate) use self::evolve::{common_type, holds, widen};
 pub(crate) use self::reader::SchemaReader;
 pub(crate) use self::spelling::{parse_type, spell_type};
@@ -67,7 +67,7 @@ impl TableSchema {
 
     /// The types that the Parquet files hold.
     pub fn stored(&self) -> Result<Schema> {
-        Ok(self.logical()?.into_iter().map(|(name, dtype)| Field::new(name, stored_type(&dtype))).collect())
+        Ok(stored_schema(&self.logical()?))
     }
 
     /// The stored types with their field ids, for the Parquet writer.
@@ -143,6 +143,11 @@ impl Column {
             column.label(field);
         }
     }
+}
+
+/// The types in which Parquet files hold these columns.
+pub(crate) fn stored_schema(logical: &Schema) -> Schema {
+    logical.iter().map(|(name, dtype)| Field::new(name.clone(), stored_type(dtype))).collect()
 }
 
 /// Iceberg's type wherever it holds every value, so that its metadata can describe our files.

@@ -66,7 +66,6 @@ impl Query {
     }
 
     /// The text of a `WHERE`, as a predicate on a table with `schema`.
-    #[cfg(feature = "server")]
     pub fn condition(text: &str, schema: &polars::prelude::Schema) -> Result<polars::prelude::Expr> {
         let (query, now) = (Self::parse(&format!("SELECT * FROM t WHERE {text}"))?, engine::now());
         with_tree(&query.text, |tree| {

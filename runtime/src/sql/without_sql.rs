@@ -12,6 +12,10 @@ impl Query {
         Err(Error::without_feature("sql", "run SQL"))
     }
 
+    pub fn condition(_: &str, _: &polars::prelude::Schema) -> Result<polars::prelude::Expr> {
+        Err(Error::without_feature("sql", "read a condition in SQL"))
+    }
+
     pub fn plan(&self, _: impl FnMut(&str) -> Result<super::NamedTable>) -> Result<LazyFrame> {
         match *self {}
     }

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, LocalFile, ModelCard, Part, PinnedDataset, RunRecord};
+use super::{Checkpoint, LocalFile, ModelCard, Part, PinnedDataset, Removal, RunRecord};
 use crate::disk::{Digest, Fingerprint};
-use crate::engine;
 use crate::handle::{FilePath, Handle};
 use crate::plan::RowOrder;
 use crate::schema::TableSchema;
@@ -21,6 +19,8 @@ pub(crate) struct Commit {
     /// Who wrote, for the history: a transform's name, or a command.
     pub author: String,
     pub checkpoint: Option<Checkpoint>,
+    /// Whether it amends what the last run or load left, which then goes on as if it had left this.
+    pub is_amendment: bool,
     /// The name of each update's binding, which joins the checkpoint once its dataset has an id.
     pub output_bindings: Vec<String>,
     pub run: Option<RunRecord>,
@@ -58,6 +58,8 @@ pub(crate) struct TableChange {
     pub base: Base<Removal>,
     pub parts: Vec<Part>,
     pub order: RowOrder,
+    /// The deletes that a merge or a history has newly seen. They join those that the table has.
+    pub tombstones: Vec<Part>,
 }
 
 pub(crate) struct FilesChange {
@@ -74,42 +76,6 @@ pub(crate) enum Base<Removed> {
     KeepExcept(Removed),
 }
 
-/// The old rows that a run takes out of a table.
-#[derive(Clone, Default)]
-pub(crate) struct Removal {
-    /// Rows for which this is true. It is never null.
-    pub matching: Option<Expr>,
-    /// Rows with the keys of an upsert.
-    pub upserted: Option<(Vec<String>, LazyFrame)>,
-}
-
-impl Removal {
-    pub fn is_empty(&self) -> bool {
-        self.matching.is_none() && self.upserted.is_none()
-    }
-
-    /// The rows that stay.
-    pub fn survivors(&self, mut rows: LazyFrame) -> LazyFrame {
-        if let Some(predicate) = &self.matching {
-            rows = rows.filter(predicate.clone().not());
-        }
-        self.by_key(&rows, JoinType::Anti).unwrap_or(rows)
-    }
-
-    /// The rows that go, as plans that may overlap.
-    pub fn casualties(&self, rows: &LazyFrame) -> impl Iterator<Item = LazyFrame> {
-        let matching = self.matching.clone().map(|predicate| rows.clone().filter(predicate));
-        matching.into_iter().chain(self.by_key(rows, JoinType::Semi))
-    }
-
-    fn by_key(&self, rows: &LazyFrame, how: JoinType) -> Option<LazyFrame> {
-        let (keys, upserted) = self.upserted.as_ref()?;
-        let keys = engine::columns(keys);
-        let arguments = JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(how) };
-        Some(rows.clone().join(upserted.clone().select(&keys), &keys, &keys, arguments))
-    }
-}
-
 /// What a commit did to one dataset.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Committed {
@@ -117,6 +83,8 @@ pub(crate) struct Committed {
     pub operation: Option<Operation>,
     /// The rows and named files that an append added, without those that the dataset already held.
     pub appended: Option<(u64, u64)>,
+    /// The old rows that it took out, unless it replaced them all.
+    pub removed_rows: u64,
     pub warnings: Vec<String>,
 }
 
@@ -131,7 +99,7 @@ pub(crate) enum Operation {
     Replace,
     /// Swaps some rows or files for new ones.
     Upsert,
-    /// Takes out some rows by predicate, or some files by name. It may add other files.
+    /// Takes out some rows, or some files by name. It may add other files.
     Delete,
     /// Takes out some rows by predicate, and adds others.
     ReplaceWhere,

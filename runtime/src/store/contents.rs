@@ -6,8 +6,9 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, IdxSize, IntoLazy, LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Described, FileList, Folder, ModelCard, ModelPlace};
+use super::{Described, FileList, Folder, ModelCard, ModelPlace, Part};
 use crate::disk::Digest;
+use crate::engine::Vicinity;
 use crate::error::{Error, Result, error};
 use crate::handle::SnapshotId;
 use crate::schema::TableSchema;
@@ -39,6 +40,16 @@ pub(crate) trait Contents: Send + Sync {
 
     /// The rows, with at least the `wanted` columns; none wanted means all.
     fn scan(&self, wanted: &[String]) -> Result<LazyFrame>;
+
+    /// As `scan`, but rows outside `near` may be left out.
+    fn scan_near(&self, wanted: &[String], _near: &Vicinity) -> Result<LazyFrame> {
+        self.scan(wanted)
+    }
+
+    /// The deletes that a merge or a history has seen.
+    fn tombstones(&self) -> Result<Vec<Part>> {
+        Ok(Vec::new())
+    }
 
     /// The first rows, fetched without the others.
     fn head(&self, rows: u32) -> Result<LazyFrame> {

@@ -9,8 +9,8 @@ use polars::prelude::{LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Contents, DatasetKind, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard, Nothing, Part,
-    scan_parts,
+    Contents, DatasetKind, DeleteFile, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard,
+    Nothing, Part, RowMask, scan_parts, total_rows,
 };
 use crate::disk::Digest;
 use crate::error::Result;
@@ -33,18 +33,34 @@ pub(crate) struct Parts(pub Vec<Part>);
 #[derive(Serialize, Deserialize)]
 struct Run {
     schema: TableSchema,
-    /// Each with its rows and bytes.
-    files: Vec<(Location, Option<Digest>, u64, u64)>,
+    files: Vec<DescribedPart>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct DescribedPart {
+    location: Location,
+    digest: Option<Digest>,
+    rows: u64,
+    bytes: u64,
+    deletes: Option<DeleteFile>,
 }
 
 impl From<Parts> for Vec<Run> {
     fn from(Parts(parts): Parts) -> Self {
+        let describe = |part: &Part| DescribedPart {
+            location: part.location.clone(),
+            digest: part.digest.clone(),
+            rows: part.rows,
+            bytes: part.bytes,
+            deletes: match &part.mask {
+                RowMask::AllBut(deletes) => Some(deletes.clone()),
+                // Rows are chosen only inside a commit or a feed, and neither is described.
+                RowMask::All | RowMask::Chosen(_) => None,
+            },
+        };
         let run = |parts: &[Part]| Run {
             schema: TableSchema::clone(&parts[0].schema),
-            files: parts
-                .iter()
-                .map(|part| (part.location.clone(), part.digest.clone(), part.rows, part.bytes))
-                .collect(),
+            files: parts.iter().map(describe).collect(),
         };
         parts.chunk_by(|a, b| a.schema == b.schema).map(run).collect()
     }
@@ -54,12 +70,10 @@ impl From<Vec<Run>> for Parts {
     fn from(runs: Vec<Run>) -> Self {
         let parts = |Run { schema, files }| {
             let schema = Arc::new(schema);
-            files.into_iter().map(move |(location, digest, rows, bytes)| Part {
-                location,
+            files.into_iter().map(move |DescribedPart { location, digest, rows, bytes, deletes }| Part {
                 digest,
-                rows,
-                bytes,
-                schema: schema.clone(),
+                mask: deletes.map_or(RowMask::All, RowMask::AllBut),
+                ..Part::whole(location, rows, bytes, schema.clone())
             })
         };
         Self(runs.into_iter().flat_map(parts).collect())
@@ -68,12 +82,12 @@ impl From<Vec<Run>> for Parts {
 
 impl Parts {
     pub fn rows(&self) -> u64 {
-        self.0.iter().map(|part| part.rows).sum()
+        total_rows(&self.0)
     }
 
     pub fn scan(&self, schema: &TableSchema) -> Result<LazyFrame> {
         self.0.iter().try_for_each(Part::require_intact)?;
-        scan_parts(&self.0, schema, None)
+        scan_parts(&self.0, schema)
     }
 
     /// The parts that hold these rows, and how many rows of the first come before them.

@@ -1,12 +1,17 @@
 //! What a build needs from the place where datasets live.
 
+mod bounds;
 mod change;
 mod contents;
+mod deletes;
 mod described;
+mod feed;
 mod files;
 mod parts;
 mod record;
+mod removal;
 mod rules;
+mod scan;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -15,22 +20,29 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-pub(crate) use self::change::{
-    Base, Change, Commit, Committed, FilesChange, Operation, Removal, TableChange, Update,
-};
+pub(crate) use self::bounds::FileBounds;
+pub(crate) use self::change::{Base, Change, Commit, Committed, FilesChange, Operation, TableChange, Update};
 pub(crate) use self::contents::{Contents, DatasetKind, Nothing, Table, Unreadable, not_a_folder};
+pub(crate) use self::deletes::DeleteFile;
+#[cfg(feature = "iceberg")]
+pub(crate) use self::deletes::PATH_FIELD_ID;
 pub(crate) use self::described::{Described, Parts};
+pub(crate) use self::feed::{CHANGE_TYPE, ChangeType, Feed, hashed, narrowed_column};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
     entries_under, folder_at, no_such_file,
 };
-pub(crate) use self::parts::{Part, PendingParts, join_parts, scan_parts, write_parts};
+pub(crate) use self::parts::{
+    Part, PendingParts, RowMask, join_parts, rewrite_part, total_rows, write_parts,
+};
 pub(crate) use self::record::{
     Checkpoint, CheckpointId, Code, InputPosition, ModelCard, ModelPlace, MoveId, ParameterDigests, Position,
     RunRecord, RunStatus, VoidRun,
 };
+pub(crate) use self::removal::{ListedBy, ListedRows, Removal};
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};
+pub(crate) use self::scan::{MAX_LONE_SCANS, PartScan, Provenance, scan_parts};
 use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;
@@ -48,6 +60,11 @@ pub(crate) trait Store: Send + Sync {
 
     /// A dataset as it is now, or at the referenced branch or snapshot.
     fn open(&self, reference: &Reference) -> Result<Arc<dyn Contents>>;
+
+    /// The net change of a dataset from one of its snapshots to another.
+    fn feed(&self, earlier: &Reference, later: &Reference) -> Result<Result<Feed, NoDelta>> {
+        Feed::between(self.open(earlier)?, self.open(later)?)
+    }
 
     /// Reserves `outputs` until the claim is dropped or its process dies. It waits for an import,
     /// and fails with `ErrorKind::Busy` if a build holds one of them.
@@ -138,6 +155,8 @@ pub(crate) struct Delta {
     pub added: Result<Arc<dyn Contents>, NoDelta>,
     pub previous: Result<Arc<dyn Contents>, NoDelta>,
     pub current: Arc<dyn Contents>,
+    /// From `previous` to `current`, whatever happened in between.
+    pub feed: Result<Feed, NoDelta>,
     /// Where `current` ends, and so where the next run starts.
     pub end: Option<Position>,
     /// Everything counts as new because no input has a mark, which is safe only for empty outputs.
@@ -147,11 +166,27 @@ pub(crate) struct Delta {
 impl Delta {
     pub fn everything(current: Arc<dyn Contents>, end: Option<Position>) -> Self {
         let previous = Arc::new(Nothing { like: Some(current.clone()) });
-        Self { added: Ok(current.clone()), previous: Ok(previous), current, end, is_unmarked: false }
+        Self { end, ..Self::of(Ok(current.clone()), Ok(previous), current) }
+    }
+
+    /// Its feed is known only if `added` is.
+    pub fn of(
+        added: Result<Arc<dyn Contents>, NoDelta>,
+        previous: Result<Arc<dyn Contents>, NoDelta>,
+        current: Arc<dyn Contents>,
+    ) -> Self {
+        Self {
+            feed: added.clone().map(Feed::of_appended),
+            added,
+            previous,
+            current,
+            end: None,
+            is_unmarked: false,
+        }
     }
 
     pub fn unknown(reason: NoDelta, current: Arc<dyn Contents>) -> Self {
-        Self { added: Err(reason.clone()), previous: Err(reason), ..Self::everything(current, None) }
+        Self::of(Err(reason.clone()), Err(reason), current)
     }
 }
 

@@ -1,30 +1,68 @@
-//! The Parquet files of a table: writing them, and reading many as one.
+//! The Parquet files of a table, and writing them.
 
-use std::mem::discriminant;
 use std::path::Path;
 use std::sync::Arc;
 
-use polars::prelude::{DataFrame, LazyFrame, MissingColumnsPolicy, Schema};
+use polars::prelude::{DataFrame, LazyFrame, Schema};
 
-use super::KeptFile;
+use super::{DeleteFile, FileBounds, KeptFile};
 use crate::disk::Digest;
-use crate::engine::{self, PartWriter};
+use crate::engine::{self, Bitmap, PartWriter};
 use crate::error::Result;
 use crate::location::Location;
 use crate::schema::{TableSchema, conform, conform_frame};
 
+/// Some or all of the rows of one file.
 #[derive(Clone)]
 pub(crate) struct Part {
     pub location: Location,
     /// If whoever wrote it has worked it out.
     pub digest: Option<Digest>,
+    /// Those that `mask` leaves.
     pub rows: u64,
     pub bytes: u64,
     /// The columns that the file holds, as the table had them when it was written.
     pub schema: Arc<TableSchema>,
+    pub mask: RowMask,
+    pub bounds: Option<FileBounds>,
+}
+
+/// Which of a file's rows count.
+#[derive(Clone)]
+pub(crate) enum RowMask {
+    All,
+    AllBut(DeleteFile),
+    /// A bit for each row that the file stores.
+    Chosen(Bitmap),
 }
 
 impl Part {
+    pub fn whole(location: Location, rows: u64, bytes: u64, schema: Arc<TableSchema>) -> Self {
+        Self { location, digest: None, rows, bytes, schema, mask: RowMask::All, bounds: None }
+    }
+
+    /// Other rows of the same file.
+    pub fn choosing(&self, rows: Bitmap) -> Self {
+        Self { rows: rows.set_bits() as u64, mask: RowMask::Chosen(rows), ..self.clone() }
+    }
+
+    pub fn stored_rows(&self) -> u64 {
+        match &self.mask {
+            RowMask::All => self.rows,
+            RowMask::AllBut(deletes) => self.rows + deletes.rows,
+            RowMask::Chosen(mask) => mask.len() as u64,
+        }
+    }
+
+    /// A bit for each row that the file stores, which is set if the row counts.
+    pub fn live_rows(&self) -> Result<Bitmap> {
+        match &self.mask {
+            RowMask::All => Ok(Bitmap::new_with_value(true, self.rows as usize)),
+            RowMask::AllBut(deletes) => deletes.live_rows(self.stored_rows()),
+            RowMask::Chosen(mask) => Ok(mask.clone()),
+        }
+    }
+
     /// An object is not asked for twice: reading one that is missing or cut fails by itself.
     pub fn require_intact(&self) -> Result<()> {
         match self.location {
@@ -34,41 +72,10 @@ impl Part {
             Location::S3(_) => Ok(()),
         }
     }
-
-    /// One scan reads all the files that differ from `table` only by lacking some of its columns.
-    fn is_scanned_like(&self, other: &Self, table: &TableSchema) -> bool {
-        discriminant(&self.location) == discriminant(&other.location)
-            && (Arc::ptr_eq(&self.schema, &other.schema)
-                || self.schema.has_columns_of(&other.schema)
-                || (table.includes(&self.schema) && table.includes(&other.schema)))
-    }
 }
 
-/// Reads `parts` in order, as `schema`. With `path_column`, each row also names its file.
-pub(crate) fn scan_parts(
-    parts: &[Part],
-    schema: &TableSchema,
-    path_column: Option<&str>,
-) -> Result<LazyFrame> {
-    let with_paths = |mut schema: Schema| {
-        schema.extend(path_column.map(|name| (name.into(), polars::prelude::DataType::String)));
-        schema
-    };
-    let wanted = with_paths(schema.logical()?);
-    let mut plans = Vec::new();
-    for run in parts.chunk_by(|one, next| one.is_scanned_like(next, schema)) {
-        let paths: Vec<Location> = run.iter().map(|part| part.location.clone()).collect();
-        let first = &run[0].schema;
-        let (stored, missing) =
-            if run.iter().all(|part| Arc::ptr_eq(&part.schema, first) || part.schema.has_columns_of(first)) {
-                (first.stored()?, MissingColumnsPolicy::Raise)
-            } else {
-                (schema.stored()?, MissingColumnsPolicy::Insert)
-            };
-        let plan = engine::scan_parquet_with(&paths, Some(Arc::new(stored.clone())), path_column, missing)?;
-        plans.push(conform(plan, &with_paths(stored), &wanted));
-    }
-    engine::chain(plans, &wanted)
+pub(crate) fn total_rows(parts: &[Part]) -> u64 {
+    parts.iter().map(|part| part.rows).sum()
 }
 
 /// A table's files while they are being written.
@@ -98,13 +105,15 @@ impl PendingParts {
         self.writer.push(conform_frame(rows, &self.stored)?)
     }
 
+    fn of_all(self, rows: LazyFrame) -> Result<Vec<Part>> {
+        engine::run_sinks(vec![self.sink(rows, &self.schema.logical()?)?])?;
+        self.written()
+    }
+
     pub fn written(self) -> Result<Vec<Part>> {
         let parts = self.writer.finish()?.into_iter().map(|file| Part {
-            location: Location::Local(file.path),
             digest: Some(file.digest),
-            rows: file.rows,
-            bytes: file.bytes,
-            schema: self.schema.clone(),
+            ..Part::whole(Location::Local(file.path), file.rows, file.bytes, self.schema.clone())
         });
         Ok(parts.collect())
     }
@@ -112,14 +121,25 @@ impl PendingParts {
 
 /// Writes `rows`, which have the columns of `schema`, under `scratch`.
 pub(crate) fn write_parts(rows: LazyFrame, schema: &Arc<TableSchema>, scratch: &Path) -> Result<Vec<Part>> {
+    PendingParts::new(schema.clone(), scratch)?.of_all(rows)
+}
+
+/// The rows of `part`, which has some, in one new file.
+pub(crate) fn rewrite_part(part: &Part, schema: &Arc<TableSchema>, scratch: &Path) -> Result<Part> {
     let pending = PendingParts::new(schema.clone(), scratch)?;
-    engine::run_sinks(vec![pending.sink(rows, &schema.logical()?)?])?;
-    pending.written()
+    pending.writer.keep_in_one_file();
+    match pending.of_all(super::scan_parts(std::slice::from_ref(part), schema)?)?.pop() {
+        Some(new) if new.rows == part.rows => Ok(new),
+        _ => Err(KeptFile::damaged(&part.location, "does not have the rows that were written")),
+    }
 }
 
 /// Joins `parts` into one file with the columns of `stored`, without decoding them. False, with nothing
-/// written, if one is remote or lacks such a column.
+/// written, if one is remote, has deleted rows, or lacks such a column.
 pub(crate) fn join_parts(parts: &[Part], stored: &Schema, target: &Path) -> Result<bool> {
-    let local: Option<Vec<&Path>> = parts.iter().map(|part| part.location.as_local()).collect();
+    let local: Option<Vec<&Path>> = parts
+        .iter()
+        .map(|part| part.location.as_local().filter(|_| matches!(part.mask, RowMask::All)))
+        .collect();
     local.filter(|paths| !paths.is_empty()).map_or(Ok(false), |paths| engine::splice(&paths, stored, target))
 }

@@ -78,6 +78,9 @@ pub(crate) struct Code {
     /// A later call of the body that proved cumulative, and so committed nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub void_run: Option<VoidRun>,
+    /// Whether its last run read the change feed, and no `added` view.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_feed: bool,
 }
 
 /// What it showed holds for this executable and these parameters only.
@@ -132,6 +135,9 @@ pub(crate) struct RunRecord {
     pub milliseconds: u64,
     pub rows_read: BTreeMap<Handle, u64>,
     pub rows_written: BTreeMap<Handle, u64>,
+    /// Those whose rows its messages could show. Format 1 does not say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub datasets: Vec<Handle>,
     pub warnings: Vec<String>,
     #[serde(default)]
     pub checks: Vec<CheckReport>,

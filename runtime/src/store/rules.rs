@@ -1,13 +1,25 @@
 //! How a store's way of remembering runs bears on a build.
 
 use super::Checkpoint;
-use crate::error::Result;
+use crate::error::{Result, bail};
 
 /// The provided methods are right for a store that commits a checkpoint with each run.
 pub(crate) trait RunRules: Sync {
     /// Whether a commit takes a checkpoint, which is otherwise not worked out.
     fn keeps_checkpoints(&self) -> bool {
         true
+    }
+
+    /// Fails if a table cannot remember the deletes that a merge has seen.
+    fn require_tombstones(&self) -> Result<()> {
+        if !self.keeps_checkpoints() {
+            bail!(
+                Unsupported,
+                "`delete_when` works on a lake only: the platform has no place to remember a delete, so a late row \
+                 would undo it; merge without it, and filter the deleted rows downstream"
+            );
+        }
+        Ok(())
     }
 
     /// Why no transform is ever fresh, if none is.

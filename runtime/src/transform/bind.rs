@@ -4,7 +4,7 @@
 use polars::prelude::{DataFrame, LazyFrame};
 
 use super::{
-    Added, Bound, Call, IncrementalInput, IncrementalOutput, LazyInput, Rows, TransformConnection,
+    Added, Bound, Call, Changed, IncrementalInput, IncrementalOutput, LazyInput, Rows, TransformConnection,
     TransformContext, TransformInput, TransformModel, TransformOutput,
 };
 use crate::error::Result;
@@ -26,7 +26,7 @@ fn input(call: &Call, position: usize) -> Result<IncrementalInput> {
 
 #[diagnostic::on_unimplemented(
     message = "an `Input` cannot arrive here as `{Self}`",
-    label = "use `LazyFrame`, `DataFrame`, or `Vec` or `Rows` of a `#[derive(Row)]` struct; for `Added<_>` of one, put `#[incremental]` on the function",
+    label = "use `LazyFrame`, `DataFrame`, or `Vec` or `Rows` of a `#[derive(Row)]` struct; for `Added<_>` or `Changed<_>` of one, put `#[incremental]` on the function",
     note = "`TransformInput` and `IncrementalInput` are for `#[transform]`"
 )]
 pub trait FrameParameter<Style>: Sized {
@@ -85,6 +85,13 @@ impl<Style, T: FromView> FrameParameter<Style> for T {
 impl<T: FromView> FrameParameter<Incremental> for Added<T> {
     fn bind(call: &Call, position: usize) -> Result<Self> {
         T::for_body(call, position, &input(call, position)?.added).map(Added)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: FromView> FrameParameter<Incremental> for Changed<T> {
+    fn bind(call: &Call, position: usize) -> Result<Self> {
+        T::for_body(call, position, &input(call, position)?.changes()).map(Changed)
     }
 }
 

@@ -3,7 +3,9 @@
 
 use std::num::NonZeroUsize;
 
-use super::{Call, Returned, WriteMode};
+use polars::prelude::Expr;
+
+use super::{Call, Condition, MergeRule, Returned, Sequence, WriteMode};
 use crate::check::Check;
 use crate::error::{ErrorSubject, Result};
 use crate::handle::Handle;
@@ -47,10 +49,27 @@ pub struct Binding {
     pub chunk_size: Option<NonZeroUsize>,
     pub transaction_limit: Option<NonZeroUsize>,
     pub split: Option<Split>,
+    /// An upsert, if there is a `merge`.
     pub mode: Option<WriteMode>,
+    pub merge: Option<DeclaredMerge>,
+    pub is_protected: bool,
     pub keys: &'static [&'static str],
     pub schema: Option<DeclaredRow>,
     pub checks: fn() -> Vec<Check>,
+}
+
+/// The options of `mode = merge` or `mode = history`.
+pub struct DeclaredMerge {
+    pub mode: MergeMode,
+    pub sequence_by: &'static [&'static str],
+    pub track: &'static [&'static str],
+    pub delete_when: Option<fn() -> Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MergeMode {
+    Merge,
+    History,
 }
 
 /// Which parts of an input the body treats independently.
@@ -167,11 +186,34 @@ impl Binding {
         self.schema.as_ref().map(|row| Contract::new(row.name, (row.slots)()))
     }
 
-    /// The options that bear on the rows, but for the checks.
+    /// The options that bear on the rows, but for the checks and `delete_when`.
     pub(crate) fn options(&self) -> String {
         let Self { role, columns, order_by, chunk_size, transaction_limit, split, keys, schema, .. } = self;
         let slots = schema.as_ref().map(|row| (row.slots)());
-        format!("{:?}", (role, columns, order_by, chunk_size, transaction_limit, split, keys, slots))
+        let merge = self.merge.as_ref().map(|merge| (merge.mode, merge.sequence_by, merge.track));
+        format!("{:?}", (role, columns, order_by, chunk_size, transaction_limit, split, keys, slots, merge))
+    }
+
+    pub(crate) fn merge_rule(&self) -> Option<MergeRule> {
+        let DeclaredMerge { mode, sequence_by, track, delete_when } = self.merge.as_ref()?;
+        let [by, track] =
+            [sequence_by, track].map(|names| names.iter().map(|&name| name.to_owned()).collect());
+        let sequence = Sequence { by, delete_when: delete_when.map(|make| Condition::Expr(make())) };
+        Some(match mode {
+            _ if sequence_by.is_empty() => MergeRule::States { track },
+            MergeMode::Merge => MergeRule::Latest(sequence),
+            MergeMode::History => MergeRule::Versions(sequence),
+        })
+    }
+
+    /// A history has more columns than the rows that are written to it.
+    pub(crate) fn is_history(&self) -> bool {
+        self.merge.as_ref().is_some_and(|merge| merge.mode == MergeMode::History)
+    }
+
+    /// A history of states rests on when each was seen.
+    pub(crate) fn can_be_recomputed(&self) -> bool {
+        self.merge.as_ref().is_none_or(|merge| !merge.sequence_by.is_empty())
     }
 
     pub(crate) fn handle(&self) -> Handle {

@@ -4,21 +4,28 @@ use std::ops::Deref;
 
 use polars::prelude::{JoinType, LazyFrame};
 
-use super::{TransformInput, TransformOutput};
+use super::{Slice, TransformInput, TransformOutput};
 use crate::engine;
 use crate::error::{Result, bail};
+use crate::store::Feed;
 
 /// The rows that an input gained since the last successful run, as a parameter of an incremental
 /// `#[transform_df]`: `Added(events): Added<LazyFrame>`.
 #[derive(Clone, Debug)]
 pub struct Added<T>(pub T);
 
-/// An input of an incremental `#[transform]`. It has no default view: say which one you read.
+/// An input's [`changes`](IncrementalInput::changes) since the last successful run, as a parameter of an incremental
+/// `#[transform_df]`: `Changed(customers): Changed<LazyFrame>`.
 #[derive(Clone, Debug)]
+pub struct Changed<T>(pub T);
+
+/// An input of an incremental `#[transform]`. It has no default view: say which one you read.
+#[derive(Clone)]
 pub struct IncrementalInput {
     pub(crate) added: TransformInput,
     pub(crate) previous: TransformInput,
     pub(crate) current: TransformInput,
+    pub(crate) feed: Result<Feed>,
     /// In `snapshot_inputs`, so its `added` is everything on every run.
     pub(crate) is_snapshot: bool,
 }
@@ -26,7 +33,7 @@ pub struct IncrementalInput {
 impl IncrementalInput {
     /// What was appended since the last successful run; everything, when the run starts over.
     ///
-    /// Reading it fails if the input was rewritten meanwhile.
+    /// Reading it fails if the input was rewritten meanwhile. [`changes`](Self::changes) does not.
     pub fn added(&self) -> TransformInput {
         self.added.clone()
     }
@@ -39,6 +46,26 @@ impl IncrementalInput {
     /// The whole input, as it was when this run started.
     pub fn current(&self) -> TransformInput {
         self.current.clone()
+    }
+
+    /// The rows or files that [`current`](Self::current) has and [`previous`](Self::previous) lacks, whatever happened in
+    /// between. An updated row is among these, and its old form among the [`removed`](Self::removed).
+    pub fn inserted(&self) -> TransformInput {
+        self.current.of_slice(Slice::Inserted, self.feed.clone().map(|feed| feed.inserted))
+    }
+
+    /// The rows or files that [`previous`](Self::previous) has and [`current`](Self::current) lacks, with the
+    /// input's present columns.
+    pub fn removed(&self) -> TransformInput {
+        self.current.of_slice(Slice::Removed, self.feed.clone().map(|feed| feed.removed))
+    }
+
+    /// The [`removed`](Self::removed) rows and then the [`inserted`](Self::inserted) ones, with a column `_change_type`.
+    ///
+    /// That is `delete` or `insert`; or `update_preimage` and `update_postimage`, where the table has keys and both
+    /// sides have the key. For a file dataset the rows are the files, each with its `path` and `size`.
+    pub fn changes(&self) -> TransformInput {
+        self.current.of_slice(Slice::Changes, self.feed.clone().and_then(|feed| feed.changes()))
     }
 
     /// The rows that the inner join of two growing inputs has gained, each exactly once:
@@ -77,6 +104,12 @@ impl IncrementalInput {
             halves.push(join(&self.previous, &other.added)?);
         }
         engine::chain(halves, &schema)
+    }
+}
+
+impl std::fmt::Debug for IncrementalInput {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("IncrementalInput").field("current", &self.current).finish_non_exhaustive()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bind;
 mod call;
+mod condition;
 mod context;
 mod descriptor;
 mod draft;
@@ -20,17 +21,20 @@ pub use self::bind::{
 };
 pub(crate) use self::call::{Bound, CallPurpose, LazyInput};
 pub use self::call::{Call, Returned};
+pub(crate) use self::condition::Condition;
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
-    Binding, Declared, DeclaredRow, Descriptor, IncrementalOptions, Kind, OnRewrite, Registration, Role,
-    Split,
+    Binding, Declared, DeclaredMerge, DeclaredRow, Descriptor, IncrementalOptions, Kind, MergeMode,
+    OnRewrite, Registration, Role, Split,
 };
 use self::draft::ModeChoice;
-pub(crate) use self::draft::{DraftTarget, Finished, Keys, Share, SharedDraft, StartingPoint};
+pub(crate) use self::draft::{
+    DraftTarget, Finished, Keys, MergeRule, Sequence, Share, SharedDraft, StartingPoint,
+};
 pub use self::filesystem::{
     FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks, TransformConnection,
 };
-pub use self::incremental::{Added, IncrementalInput, IncrementalOutput};
+pub use self::incremental::{Added, Changed, IncrementalInput, IncrementalOutput};
 pub use self::model::TransformModel;
 pub use self::output::{TransformOutput, WriteMode};
 pub(crate) use self::parameters::{AskedParameters, Parameters};

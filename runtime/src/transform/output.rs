@@ -1,6 +1,6 @@
 //! Writing rows.
 
-use polars::prelude::Expr;
+use polars::prelude::{Expr, LazyFrame};
 
 use super::draft::ChunkWriter;
 use super::{OutputFileSystem, Payload, SharedDraft, Writable};
@@ -30,6 +30,7 @@ pub struct TransformOutput {
 impl TransformOutput {
     /// Chooses the mode, before the first write.
     pub fn set_mode(&self, mode: WriteMode) -> Result<()> {
+        self.draft.require_plain("set_mode")?;
         self.draft.edit(|draft| draft.set_mode(mode))
     }
 
@@ -68,8 +69,26 @@ impl TransformOutput {
     /// Swaps the rows for which `predicate` is true for `frame`, and keeps the others whatever the
     /// mode. A row of `frame` outside the predicate is an error, and an empty frame deletes.
     pub fn replace_where(&self, predicate: Expr, frame: impl Writable) -> Result<()> {
-        let frame = self.draft.run().fatal(frame.into_payload().and_then(Payload::into_plan))?;
-        frame.map_or(Ok(()), |frame| self.draft.replace_where(predicate, frame))
+        self.plan_of(frame)?.map_or(Ok(()), |frame| self.draft.replace_where(predicate, frame))
+    }
+
+    /// Removes the rows that have the keys of `frame`, and keeps the others whatever the mode. The output needs `keys`.
+    /// A key that it does not have is passed over, and so are the frame's other columns.
+    pub fn delete_keys(&self, frame: impl Writable) -> Result<()> {
+        self.plan_of(frame)?.map_or(Ok(()), |frame| self.draft.delete_keys(frame))
+    }
+
+    /// Applies a frame with a column `_change_type`, such as an input's [`changes`](crate::IncrementalInput::changes),
+    /// and keeps the other rows whatever the mode.
+    ///
+    /// The `delete` and `update_preimage` rows go first, and then the `insert` and `update_postimage` ones are written.
+    /// With `keys`, rows go by key and are upserted. Without, each takes out one equal row, which must be there.
+    pub fn apply_changes(&self, frame: impl Writable) -> Result<()> {
+        self.plan_of(frame)?.map_or(Ok(()), |frame| self.draft.apply_changes(frame))
+    }
+
+    fn plan_of(&self, frame: impl Writable) -> Result<Option<LazyFrame>> {
+        self.draft.run().fatal(frame.into_payload().and_then(Payload::into_plan))
     }
 
     /// The output as a file dataset. In replace mode it starts empty.

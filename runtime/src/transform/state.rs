@@ -1,6 +1,6 @@
 //! What a run's handles share, and tell the runner once the body has returned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -56,6 +56,15 @@ pub(crate) enum Slice {
     Added,
     Previous,
     Output,
+    Inserted,
+    Removed,
+    Changes,
+}
+
+impl Slice {
+    pub fn is_of_feed(self) -> bool {
+        matches!(self, Self::Inserted | Self::Removed | Self::Changes)
+    }
 }
 
 pub(crate) struct RunState {
@@ -72,6 +81,8 @@ pub(crate) struct Notes {
     pub is_aborted: bool,
     pub warnings: Vec<String>,
     pub rows_read: BTreeMap<(Handle, Slice), u64>,
+    /// Each view that was read in any way, as rows or not.
+    pub views_read: BTreeSet<(Handle, Slice)>,
     /// The columns and the number of rows of each view that was read as a plan.
     pub view_sizes: Vec<(polars::prelude::Schema, u64)>,
     /// Whether the body read, in any way, a view that the next run finds otherwise though no input changes.
@@ -89,6 +100,16 @@ pub(crate) struct Notes {
     /// Where other processes have written for this run.
     pub staging: Option<crate::store::Staging>,
     pub metrics: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Notes {
+    /// The inputs of which the body read the change feed, and not `added`.
+    pub fn feeds_followed(&self) -> BTreeSet<Handle> {
+        let reads_added = |handle: &Handle| self.views_read.contains(&(handle.clone(), Slice::Added));
+        let feeds =
+            self.views_read.iter().filter(|(handle, slice)| slice.is_of_feed() && !reads_added(handle));
+        feeds.map(|(handle, _)| handle.clone()).collect()
+    }
 }
 
 impl RunState {

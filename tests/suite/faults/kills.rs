@@ -12,13 +12,15 @@ use super::*;
 #[test]
 fn at_random_moments() {
     let (project, mut random) = (Project::new(), TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]));
-    let (wanted, mut kills, mut after_commit) = (if is_thorough() { 1000 } else { 30 }, [0; 5], 0);
+    let (wanted, mut kills, mut after_commit) = (if is_thorough() { 1000 } else { 35 }, [0; 7], 0);
     write_batch(&project, 0);
     project.ok(IMPORT);
     let mut before = contents(&project);
     for batch in 1.. {
         write_batch(&project, batch);
-        for (line, count) in [IMPORT, UPSERT, COMPACT, BUILD, VACUUM].into_iter().zip(&mut kills) {
+        for (line, count) in
+            [IMPORT, UPSERT, MERGE, COMPACT, DELETE, BUILD, VACUUM].into_iter().zip(&mut kills)
+        {
             let (rehearsal, started) = (copy_of(&project), Instant::now());
             rehearsal.ok(line);
             let (duration, after) = (started.elapsed(), contents(&rehearsal));
@@ -51,7 +53,7 @@ fn at_random_moments() {
         }
     }
     println!(
-        "imports, upserts, compactions, builds and vacuums killed: {kills:?}; after their commit: {after_commit}"
+        "imports, upserts, merges, compactions, deletes, builds and vacuums killed: {kills:?}; after their commit: {after_commit}"
     );
     assert_sound(&project);
 }

@@ -16,7 +16,9 @@ use crate::support::*;
 const BUILD: &str = "build split";
 const IMPORT: &str = "import app.events events.csv --mode append";
 const UPSERT: &str = "import app.users users.csv --mode upsert --keys id";
-const COMPACT: &str = "compact app.events";
+const MERGE: &str = "import app.latest users.csv --mode merge --keys id --sequence-by v --delete-when id%3=2";
+const DELETE: &str = "delete app.users --where id%2=1";
+const COMPACT: &str = "compact app.events app.users";
 const VACUUM: &str = "vacuum --older-than 0s";
 
 fn is_thorough() -> bool {
@@ -24,34 +26,37 @@ fn is_thorough() -> bool {
 }
 
 /// What the lake holds, read from a copy so that the next command is the first to open what a fault left.
-fn contents(project: &Project) -> [Vec<i64>; 4] {
+fn contents(project: &Project) -> [Vec<i64>; 5] {
     let copy = Project::new();
     copy_folder(&project.path(".lakeform"), &copy.path(".lakeform"));
     let client = copy.client();
-    [("app.events", "id"), ("app.even", "id"), ("app.odd", "id"), ("app.users", "v")].map(
-        |(dataset, column)| match client.read(dataset) {
+    [("app.events", "id"), ("app.even", "id"), ("app.odd", "id"), ("app.users", "v"), ("app.latest", "v")]
+        .map(|(dataset, column)| match client.read(dataset) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             rows => integers(&sorted(rows.unwrap(), "id"), column),
-        },
-    )
+        })
 }
 
-/// Writes the files that the next `IMPORT` and `UPSERT` load.
+/// Writes the files that the next `IMPORT`, `UPSERT` and `MERGE` load.
 fn write_batch(project: &Project, number: i64) {
     let ids = number * 4..(number + 1) * 4;
     project.write("events.csv", format!("id\n{}", ids.map(|id| format!("{id}\n")).collect::<String>()));
-    project.write("users.csv", format!("id,v\n0,{number}\n{},1\n", number + 1));
+    project.write("users.csv", format!("id,v\n0,{number}\n{},1\n{},2\n", 2 * number + 1, 2 * number + 2));
 }
 
 /// Finishes all that is pending, and checks that nothing is left over.
 fn assert_sound(project: &Project) {
     project.ok(BUILD);
     project.ok(VACUUM);
-    let [events, even, odd, _] = contents(project);
+    let [events, even, odd, ..] = contents(project);
     assert!(events.iter().copied().eq(0..events.len() as i64), "{events:?}");
     assert_eq!((even, odd), events.iter().partition(|id| *id % 2 == 0));
     assert_eq!(project.json("audit")["files"], project.data_files().len());
-    assert_eq!(files_under(&project.path(".lakeform/live")).len(), 1, "only the gate is left");
+    assert_eq!(
+        files_under(&project.path(".lakeform/live")).len(),
+        2,
+        "only the gate and the vacuum's lock are left"
+    );
 }
 
 fn copy_of(original: &Project) -> Project {

@@ -11,7 +11,7 @@ fn pending_work(is_first: bool) -> Project {
     for batch in 0..3 {
         write_batch(&project, batch);
         let lines =
-            if is_first { &[IMPORT][..] } else { &[BUILD, IMPORT, UPSERT][usize::from(batch == 0)..] };
+            if is_first { &[IMPORT][..] } else { &[BUILD, IMPORT, UPSERT, MERGE][usize::from(batch == 0)..] };
         lines.iter().for_each(|line| _ = project.ok(line));
     }
     write_batch(&project, 3);
@@ -82,6 +82,12 @@ fn in_an_import_and_an_upsert() {
 }
 
 #[test]
+fn in_a_merge_and_a_delete() {
+    [MERGE, DELETE].into_iter().for_each(|line| at_each_step(&pending_work(false), line, 7));
+}
+
+/// The vacuum has deleted rows to erase.
+#[test]
 fn in_a_vacuum_and_a_rollback() {
     let rollback = "rollback app.events --to 1 --downstream";
     [VACUUM, rollback].into_iter().for_each(|line| at_each_step(&pending_work(false), line, 7));
@@ -90,7 +96,8 @@ fn in_a_vacuum_and_a_rollback() {
 /// One of these steps removes a claim, which the compaction then takes again.
 #[test]
 fn at_every_step_of_a_compaction() {
-    at_each_step(&pending_work(false), COMPACT, 1);
+    at_each_step(&pending_work(false), "compact app.events", 1);
+    at_each_step(&pending_work(false), "compact app.users --sort-by v", 7);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use polars::prelude::{IdxSize, LazyFrame};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use crate::disk::Digest;
 use crate::error::{Error, ErrorKind, Result, Symptom};
 use crate::handle::Handle;
 use crate::schema::TableSchema;
-use crate::store::{Delta, Described, NoDelta, Parts, Position, Staging};
+use crate::store::{Contents, Delta, Described, NoDelta, Parts, Position, Staging};
 use crate::transform::{BuildInfo, Share, Slice};
 
 /// What all the tasks of a run share. It names files, and holds neither rows nor credentials.
@@ -63,8 +64,19 @@ impl DescribedInput {
 
     pub fn open(self, scratch: &Path) -> Delta {
         let [added, previous] = [self.added, self.previous].map(|view| view.map(|view| view.open(scratch)));
-        Delta { added, previous, current: self.current.open(scratch), end: self.end, is_unmarked: false }
+        Delta { end: self.end, ..in_task(added, previous, self.current.open(scratch)) }
     }
+}
+
+/// Only the coordinator could work out a feed that is more than the appended rows.
+pub(super) fn in_task(
+    added: Result<Arc<dyn Contents>, NoDelta>,
+    previous: Result<Arc<dyn Contents>, NoDelta>,
+    current: Arc<dyn Contents>,
+) -> Delta {
+    let delta = Delta::of(added, previous, current);
+    let why = "a transform that is spread can read it only after appends, so build it once without `--spark`";
+    Delta { feed: delta.feed.map_err(|_| NoDelta::Untracked(why.to_owned())), ..delta }
 }
 
 #[derive(Serialize)]
@@ -118,6 +130,7 @@ pub(crate) struct Report {
     pub warnings: Vec<String>,
     pub is_aborted: bool,
     pub has_read_past: bool,
+    pub views_read: Vec<(Handle, Slice)>,
     pub asked: crate::transform::AskedParameters,
     /// In the order of the bindings.
     pub outputs: Vec<Share>,

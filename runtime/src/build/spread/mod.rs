@@ -109,6 +109,7 @@ impl Build<'_> {
             let mut notes = state.notes();
             notes.is_aborted |= report.is_aborted;
             notes.has_read_past |= report.has_read_past;
+            notes.views_read.extend(report.views_read);
             notes.asked.all |= report.asked.all;
             notes.asked.names.extend(report.asked.names);
             for (read, count) in report.rows_read {

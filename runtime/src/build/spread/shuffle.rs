@@ -69,13 +69,7 @@ pub(super) fn gathered(folder: &Path, schema: &TableSchema) -> Result<Parts> {
     for entry in fs::read_dir(folder).at(folder)? {
         let path = entry.at(folder)?.path();
         let (rows, bytes) = (engine::footer_rows(&path)?, path.metadata().at(&path)?.len());
-        parts.push(Part {
-            location: Location::Local(path),
-            digest: None,
-            rows,
-            bytes,
-            schema: schema.clone(),
-        });
+        parts.push(Part::whole(Location::Local(path), rows, bytes, schema.clone()));
     }
     parts.sort_by(|a, b| a.location.cmp(&b.location));
     Ok(Parts(parts))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use polars::prelude::LazyFrame;
 use serde::de::DeserializeOwned;
 
-use super::job::{Failure, Job, Report, RowRange, SplitInput, Task};
+use super::job::{Failure, Job, Report, RowRange, SplitInput, Task, in_task};
 use super::shuffle;
 use crate::build::bindings::Binder;
 use crate::build::body::{as_body, call_here, is_to_be_kept};
@@ -114,7 +114,7 @@ fn share_of(
             (Ok(own), Ok(table(plan, known)), table(all, known.map(|known| known + count)))
         }
     };
-    Ok(Delta { added, previous, current, end: None, is_unmarked: false })
+    Ok(in_task(added, previous, current))
 }
 
 fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> Result<Report> {
@@ -144,7 +144,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
         starts_over: job.starts_over,
         sources: job.sources.into_iter().map(|(handle, source)| (handle, source.open(folder))).collect(),
         share: Some(share),
-        rebuilt_because: None,
+        ..Start::default()
     };
     let pins = PinnedBindings {
         sources: start
@@ -159,7 +159,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
             .collect(),
     };
     let call = Binder { store: None, resources: &job.resources }.call(transform, &pins, &start, &state)?;
-    as_body(transform, &state, || call_here(transform, &call))?;
+    as_body(transform, &state, || call_here(transform, &call, None))?;
     if !is_to_be_kept(&state)? {
         return Ok(Report { is_aborted: true, ..Report::default() });
     }
@@ -170,6 +170,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
         rows_read: notes.rows_read.into_iter().collect(),
         warnings: notes.warnings,
         has_read_past: notes.has_read_past,
+        views_read: notes.views_read.into_iter().collect(),
         asked: notes.asked,
         outputs,
         ..Report::default()

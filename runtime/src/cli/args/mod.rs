@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 pub(super) use self::operate::{BranchAction, DiffArguments, DryRun, Operation, RollbackArguments};
-pub(super) use self::transfer::{ExportArguments, ImportArguments};
+pub(super) use self::transfer::{DeleteArguments, ExportArguments, ImportArguments, Mode};
 use crate::handle::{Branch, Handle};
 
 /// A Lakeform pipeline. With no command, it builds what is stale.
@@ -90,6 +90,8 @@ pub(super) enum Command {
     Import(ImportArguments),
     /// Write a table to a file, or a file dataset to a folder
     Export(ExportArguments),
+    /// Delete the rows of a table that a condition picks, as one commit
+    Delete(DeleteArguments),
     #[command(flatten)]
     Operate(Operation),
     /// Offer the lake as a web page, and over the platform's HTTP API
@@ -136,6 +138,12 @@ pub(super) struct BuildArguments {
     /// Make the targets start over and replace their outputs
     #[arg(long)]
     pub full_refresh: bool,
+    /// Let the targets start over, or be backfilled, though their outputs are protected
+    #[arg(long)]
+    pub discard_history: bool,
+    /// Only recompute the rows of one incremental target that this SQL condition picks, and leave its checkpoint
+    #[arg(long, value_name = "CONDITION")]
+    pub backfill: Option<String>,
     /// Let the targets go on from the checkpoints of outputs that another program last wrote
     #[arg(long)]
     pub take_over: bool,
@@ -224,6 +232,9 @@ pub(super) struct ShowArguments {
     /// project.slug[:branch][@snapshot]
     #[arg(value_name = "HANDLE")]
     pub dataset: String,
+    /// Show what changed in HANDLE@A..B, with a column _change_type
+    #[arg(long)]
+    pub changes: bool,
     /// How many rows or files to show
     #[arg(long, short = 'n', default_value_t = 10)]
     pub limit: u32,

@@ -33,15 +33,18 @@ pub(in crate::cli) enum Operation {
         #[command(flatten)]
         dry_run: DryRun,
     },
-    /// Merge a table's small files
+    /// Merge a table's small files, and fold its deletes in
     Compact {
         /// [default: every table that is due]
         #[arg(value_name = "HANDLE")]
         handles: Vec<Handle>,
+        /// Rewrite all its rows in this order, so that filters on these columns skip more
+        #[arg(long, value_delimiter = ',', value_name = "COLUMNS", requires = "handles")]
+        sort_by: Vec<String>,
         #[command(flatten)]
         dry_run: DryRun,
     },
-    /// Expire old snapshots, and remove the files that nothing needs
+    /// Expire old snapshots, remove the files that nothing needs, and erase deleted rows
     Vacuum {
         /// Take only what has been out of use for this long: 0s, 30m, 12h, 7d, 4w
         #[arg(long, default_value = "7d", value_name = "AGE", value_parser = age)]
@@ -49,6 +52,9 @@ pub(in crate::cli) enum Operation {
         /// Also forget the build log and the expired history that are older than this
         #[arg(long, value_name = "AGE", value_parser = age)]
         trim_history: Option<TimeDelta>,
+        /// Leave deleted rows in the files that store them, and the messages in the build log
+        #[arg(long)]
+        no_erase: bool,
         #[command(flatten)]
         dry_run: DryRun,
     },

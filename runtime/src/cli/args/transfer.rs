@@ -1,10 +1,11 @@
-//! The grammar of `import` and `export`.
+//! The grammar of `import`, `export` and `delete`.
 
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 
+use super::DryRun;
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
 use crate::transform::WriteMode;
@@ -21,6 +22,18 @@ pub(in crate::cli) struct ImportArguments {
     /// The columns that are unique and non-null together; the table keeps them
     #[arg(long, value_delimiter = ',', value_name = "COLUMNS", conflicts_with = "files")]
     pub keys: Vec<String>,
+    /// With --mode merge: the columns that order the rows of one key; the greatest wins
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "COLUMNS",
+        conflicts_with = "files",
+        required_if_eq("mode", "merge")
+    )]
+    pub sequence_by: Vec<String>,
+    /// With --mode merge: an SQL condition that is true for a row which deletes its key
+    #[arg(long, value_name = "CONDITION", requires = "sequence_by")]
+    pub delete_when: Option<String>,
     /// Keep the files as they are, in a file dataset
     #[arg(long)]
     pub files: bool,
@@ -101,11 +114,12 @@ impl From<Reading> for ReadOptions {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(in crate::cli) enum Mode {
     Replace,
     Append,
     Upsert,
+    Merge,
 }
 
 impl From<Mode> for WriteMode {
@@ -113,7 +127,7 @@ impl From<Mode> for WriteMode {
         match mode {
             Mode::Replace => Self::Replace,
             Mode::Append => Self::Append,
-            Mode::Upsert => Self::Upsert,
+            Mode::Upsert | Mode::Merge => Self::Upsert,
         }
     }
 }
@@ -126,6 +140,9 @@ pub(in crate::cli) struct ExportArguments {
     /// A .parquet, .arrow, .xlsx, .csv, .tsv, .json or .jsonl file, text also with .gz or .zst; - for standard output; for a file dataset, a new folder
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+    /// Write what changed in HANDLE@A..B, with a column _change_type
+    #[arg(long)]
+    pub changes: bool,
     /// The format of standard output [default: csv]
     #[arg(long, value_parser = ["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx"])]
     pub format: Option<String>,
@@ -135,4 +152,14 @@ pub(in crate::cli) struct ExportArguments {
     /// Put an apostrophe before text that a spreadsheet would run as a formula
     #[arg(long)]
     pub escape_formulas: bool,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct DeleteArguments {
+    pub handle: Handle,
+    /// An SQL condition, such as "email = 'a@example.com'"
+    #[arg(long = "where", value_name = "CONDITION")]
+    pub condition: String,
+    #[command(flatten)]
+    pub dry_run: DryRun,
 }

@@ -5,6 +5,7 @@ mod diff;
 mod names;
 mod rollback;
 mod upkeep;
+mod vacuum;
 
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ use super::args::{DryRun, Operation};
 use super::output::Output;
 use crate::client::Client;
 use crate::error::Result;
-use crate::lake::Scrutiny;
+use crate::lake::{Erasure, Scrutiny, Vacuum};
 
 pub(super) fn run(operation: Operation, client: &Client, out: &mut Output) -> Result<Exit> {
     let lake = client.lake()?;
@@ -26,9 +27,12 @@ pub(super) fn run(operation: Operation, client: &Client, out: &mut Output) -> Re
         Operation::Rename { from, to, dry_run } => names::rename(&from, &to, dry_run, lake, out),
         Operation::Drop { handle, undo: false, dry_run } => names::drop(&handle, dry_run, lake, out),
         Operation::Drop { handle, undo: true, dry_run } => names::recover(&handle, dry_run, lake, out),
-        Operation::Compact { handles, dry_run } => upkeep::compact(handles, dry_run, lake, out),
-        Operation::Vacuum { older_than, trim_history, dry_run } => {
-            upkeep::vacuum(older_than, trim_history, dry_run, lake, out)
+        Operation::Compact { handles, sort_by, dry_run } => {
+            upkeep::compact(handles, &sort_by, dry_run, lake, out)
+        }
+        Operation::Vacuum { older_than, trim_history, no_erase, dry_run } => {
+            let erasure = if no_erase { Erasure::Leave } else { Erasure::Erase };
+            vacuum::run(Vacuum { age: older_than, history_age: trim_history, erasure }, dry_run, lake, out)
         }
         Operation::Audit { quick } => {
             return upkeep::audit(if quick { Scrutiny::Size } else { Scrutiny::Content }, lake, out);
@@ -43,7 +47,12 @@ pub(super) fn run(operation: Operation, client: &Client, out: &mut Output) -> Re
 
 impl DryRun {
     /// Prints what was done, or would be.
-    fn report(self, out: &mut Output, mut json: Value, text: impl std::fmt::Display) -> Result<()> {
+    pub(super) fn report(
+        self,
+        out: &mut Output,
+        mut json: Value,
+        text: impl std::fmt::Display,
+    ) -> Result<()> {
         json["dry_run"] = self.dry_run.into();
         out.result(
             || json,

@@ -1,6 +1,5 @@
-//! `compact`, `vacuum`, `audit` and `publish`.
+//! `compact`, `audit` and `publish`.
 
-use chrono::TimeDelta;
 use lakeform_syntax::suggest::quoted;
 use serde_json::json;
 
@@ -10,11 +9,12 @@ use crate::cli::output::Output;
 use crate::cli::progress::Activity;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::lake::{Audit, Compaction, HeldBy, Lake, Scrutiny, Vacuumed};
+use crate::lake::{Audit, Compaction, Lake, Scrutiny};
 use crate::text::{self, bytes, count};
 
 pub(super) fn compact(
     mut handles: Vec<Handle>,
+    sort_by: &[String],
     dry_run: DryRun,
     lake: &Lake,
     out: &mut Output,
@@ -24,72 +24,38 @@ pub(super) fn compact(
     }
     let compact = |handle| {
         let _activity = Activity::start(format!("compacting {handle}"));
-        lake.compact(handle, dry_run.into())
+        lake.compact(handle, sort_by, dry_run.into())
     };
     let done: Vec<Compaction> = handles.iter().map(compact).collect::<Result<_>>()?;
-    let describe =
-        |Compaction { dataset, files_before, files, rewritten_files, rewritten_bytes }: &Compaction| {
-            match rewritten_files {
-                0 => format!("{dataset}: nothing to merge in {}", count(*files, "file")),
-                _ => format!(
-                    "{dataset}: {} to {}, by rewriting {}",
-                    count(*files_before, "file"),
-                    text::number(*files),
-                    bytes(*rewritten_bytes)
-                ),
-            }
+    let describe = |Compaction {
+                        dataset,
+                        files_before,
+                        files,
+                        rewritten_files,
+                        rewritten_bytes,
+                        deleted_rows,
+                    }: &Compaction| {
+        let folded = if *deleted_rows > 0 {
+            format!(" without {}", count(*deleted_rows, "deleted row"))
+        } else {
+            String::new()
         };
+        match rewritten_files {
+            0 => format!("{dataset}: nothing to merge in {}", count(*files, "file")),
+            _ => format!(
+                "{dataset}: {} to {}, by rewriting {}{folded}",
+                count(*files_before, "file"),
+                text::number(*files),
+                bytes(*rewritten_bytes)
+            ),
+        }
+    };
     let text = if done.is_empty() {
         "No table is due".to_owned()
     } else {
         done.iter().map(describe).collect::<Vec<_>>().join("\n")
     };
     dry_run.report(out, json!({ "compactions": done }), text)
-}
-
-pub(super) fn vacuum(
-    age: TimeDelta,
-    history_age: Option<TimeDelta>,
-    dry_run: DryRun,
-    lake: &Lake,
-    out: &mut Output,
-) -> Result<()> {
-    let done = lake.vacuum(age, history_age, dry_run.into())?;
-    let Vacuumed { expired_snapshots, purged, files, orphans, held, .. } = &done;
-    let orphans = if *orphans > 0 {
-        format!(", {} of them left by interrupted writes", text::number(*orphans))
-    } else {
-        String::new()
-    };
-    let (snapshots, files) = (count(*expired_snapshots, "snapshot"), count(*files, "file"));
-    let mut lines =
-        vec![format!("{snapshots} expired, and {files} removed ({}){orphans}", bytes(done.bytes))];
-    if !purged.is_empty() {
-        lines.push(format!("Dropped for good: {}", quoted(purged)));
-    }
-    lines.extend(done.trimmed.iter().map(|trimmed| {
-        format!(
-            "{} and {} forgotten",
-            count(trimmed.runs, "logged run"),
-            count(trimmed.snapshots, "expired snapshot")
-        )
-    }));
-    lines.extend(held.iter().map(|held| {
-        let why = match &held.by {
-            HeldBy::Checkpoint { output, branch } if branch.is_trunk() => {
-                format!("the checkpoint of `{output}`, which is behind; build it, or drop it")
-            }
-            HeldBy::Checkpoint { output, branch } => format!(
-                "the checkpoint of `{output}` on the branch `{branch}`; build it there, or delete the branch"
-            ),
-            HeldBy::Publication { name } => {
-                format!("the Iceberg metadata of `{name}`; publish it again, or withdraw it")
-            }
-            HeldBy::Process => "a running process that is reading it".to_owned(),
-        };
-        format!("{} of `{}` is kept for {why}", bytes(held.bytes), held.dataset)
-    }));
-    dry_run.report(out, json!(done), lines.join("\n"))
 }
 
 pub(super) fn audit(scrutiny: Scrutiny, lake: &Lake, out: &mut Output) -> Result<Exit> {

@@ -8,15 +8,16 @@ use std::time::Instant;
 pub use self::options::BuildOptions;
 pub use self::report::{BuildReport, ImportReport, PublicationReport, TransformReport};
 use super::{Backend, Client, DataFolder, SeedFile, Seeds, Written, launcher};
-use crate::build::{Build, Graph, Request, RunObserver, Selection, Spreader, TransformOutcome};
+use crate::build::{Backfill, Build, Graph, Request, RunObserver, Selection, Spreader, TransformOutcome};
 use crate::error::{ErrorKind, Result, bail};
 use crate::handle::Handle;
-use crate::transform::Descriptor;
+use crate::transform::{Condition, Descriptor};
 
 /// A build whose graph, targets and `data/` are known to be good. Making one opens no store.
 pub(crate) struct PlannedBuild {
     pub(super) graph: Graph,
     selection: Selection,
+    backfill: Option<Backfill>,
     pub seeds: Seeds,
     options: BuildOptions,
     started: Instant,
@@ -43,7 +44,19 @@ impl BuildObserver for Unobserved {}
 impl PlannedBuild {
     pub fn new(options: &BuildOptions, data: DataFolder) -> Result<Self> {
         let (started, graph) = (Instant::now(), Graph::registered()?);
-        let selection = Selection::of(&graph, &options.targets, !options.only)?;
+        let selection = Selection::of(&graph, &options.targets, !options.only && options.backfill.is_none())?;
+        let backfill = options
+            .backfill
+            .as_ref()
+            .map(|range| backfill_of(range, options, &graph, &selection))
+            .transpose()?;
+        let data = if backfill.is_some() { DataFolder::Ignored } else { data };
+        if options.discard_history && options.targets.is_empty() {
+            bail!(
+                InvalidArgument,
+                "`--discard-history` needs a target; name the transforms whose outputs may lose their rows"
+            );
+        }
         let forces_nothing = selection.named.is_empty() && (options.force || options.full_refresh);
         if let Some(target) = options.targets.first().filter(|_| forces_nothing) {
             bail!(
@@ -51,14 +64,53 @@ impl PlannedBuild {
                 "no transform writes `{target}`; to rebuild those that read it, name `{target}+`"
             );
         }
-        Ok(Self { seeds: Seeds::of(&graph, data)?, graph, selection, options: options.clone(), started })
+        Ok(Self {
+            seeds: Seeds::of(&graph, data)?,
+            graph,
+            selection,
+            backfill,
+            options: options.clone(),
+            started,
+        })
     }
 
     pub(super) fn request(&self) -> Request<'_> {
-        let BuildOptions { force, full_refresh, take_over, .. } = self.options;
+        let BuildOptions { force, full_refresh, discard_history, take_over, .. } = self.options;
         let (selection, jobs) = (self.selection.clone(), self.options.job_count());
-        Request { graph: &self.graph, selection, force, full_refresh, take_over, jobs }
+        Request {
+            graph: &self.graph,
+            selection,
+            force,
+            full_refresh,
+            discard_history,
+            backfill: self.backfill.clone(),
+            take_over,
+            jobs,
+        }
     }
+}
+
+/// A target that is a handle leaves its transform's other outputs alone.
+fn backfill_of(
+    range: &str,
+    options: &BuildOptions,
+    graph: &Graph,
+    selection: &Selection,
+) -> Result<Backfill> {
+    let ([target], &[id]) = (options.targets.as_slice(), &Vec::from_iter(selection.named.clone())[..]) else {
+        bail!(
+            InvalidArgument,
+            "`--backfill` takes one target, a transform or one of its outputs; a later `build` runs its readers"
+        );
+    };
+    if options.full_refresh {
+        bail!(InvalidArgument, "`--backfill` recomputes some rows and `--full-refresh` all; choose one");
+    }
+    let mut outputs = graph.transform(id).outputs();
+    if let Some(named) = outputs.iter().find(|output| output.as_str() == target) {
+        outputs = vec![named.clone()];
+    }
+    Ok(Backfill { range: Condition::Sql(range.to_owned()), outputs })
 }
 
 impl Client {

@@ -10,6 +10,8 @@ pub struct BuildOptions {
     pub(super) only: bool,
     pub(super) force: bool,
     pub(super) full_refresh: bool,
+    pub(super) discard_history: bool,
+    pub(super) backfill: Option<String>,
     pub(super) take_over: bool,
     pub(super) jobs: usize,
     pub(super) publish: bool,
@@ -40,6 +42,17 @@ impl BuildOptions {
     /// Makes the targets start over and replace their outputs.
     pub fn full_refresh(self, full_refresh: bool) -> Self {
         Self { full_refresh, ..self }
+    }
+
+    /// Lets the targets start over, or be backfilled, though their outputs are `protected`.
+    pub fn discard_history(self, discard_history: bool) -> Self {
+        Self { discard_history, ..self }
+    }
+
+    /// Does nothing but recompute the rows of the one target for which `condition`, the text of an SQL `WHERE`, is true.
+    /// Its checkpoint stays where it is.
+    pub fn backfill(self, condition: &str) -> Self {
+        Self { backfill: Some(condition.to_owned()), ..self }
     }
 
     /// Lets the targets go on from the checkpoints of outputs that another program last wrote.

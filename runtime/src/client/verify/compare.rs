@@ -18,7 +18,13 @@ pub(super) fn outputs(replayed: Output, full: Output) -> Result<Option<String>> 
     let schemas = [engine::schema_of(&replayed)?, engine::schema_of(&full)?];
     // An empty slice may leave a column untyped or narrow, and an output that was never written has none.
     let (replayed, full) = match widen(&schemas[1], &schemas[0]) {
-        Ok(common) => (conform(replayed, &schemas[0], &common), conform(full, &schemas[1], &common)),
+        Ok(common) => {
+            let with_common = |rows, held: &Schema| match held.is_empty() {
+                true => DataFrame::empty_with_schema(&common).lazy(),
+                false => conform(rows, held, &common),
+            };
+            (with_common(replayed, &schemas[0]), with_common(full, &schemas[1]))
+        }
         Err(_) => (replayed, full),
     };
     let schema = engine::schema_of(&full)?;

@@ -1,7 +1,8 @@
 //! Copies a real input into a scratch lake, a slice at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use polars::prelude::*;
@@ -18,7 +19,7 @@ use crate::{disk, engine};
 
 pub(super) struct ReplayedInput {
     pub handle: Handle,
-    contents: Arc<dyn Contents>,
+    pub contents: Arc<dyn Contents>,
     /// `None` for a table.
     files: Option<Vec<FilePath>>,
     /// In rows, or in files.
@@ -33,6 +34,14 @@ impl ReplayedInput {
         let listed = contents.folder()?.list(None, Depth::AllFiles)?;
         let files: Vec<FilePath> = listed.iter().map(|file| file.path.parse()).collect::<Result<_>>()?;
         Ok(Self { handle, contents, length: files.len() as u64, files: Some(files) })
+    }
+
+    pub fn files(&self) -> Option<&[FilePath]> {
+        self.files.as_deref()
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.contents.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default()
     }
 
     pub fn noun(&self) -> &'static str {
@@ -76,21 +85,37 @@ impl ReplayedInput {
                     scratch.path(),
                 )?;
                 let base = Base::KeepExcept(Default::default());
-                Change::Table(Box::new(TableChange { schema, base, parts, order: RowOrder::Fixed }))
+                Change::Table(Box::new(TableChange {
+                    schema,
+                    base,
+                    parts,
+                    order: RowOrder::Fixed,
+                    tombstones: Vec::new(),
+                }))
             }
             Some(names) => {
-                let (folder, mut files) = (self.contents.folder()?, BTreeMap::new());
-                for name in &names[slice.start as usize..slice.end as usize] {
-                    let path = scratch.path().join(disk::unique_name());
-                    files.insert(
-                        name.clone(),
-                        LocalFile { bytes: disk::copy(&folder.local(name)?, &path)?, path },
-                    );
-                }
-                let base = Base::KeepExcept(Default::default());
-                Change::Files(FilesChange { base, files, model: self.contents.model_card() })
+                let names = &names[slice.start as usize..slice.end as usize];
+                self.files_change(names, Base::KeepExcept(BTreeSet::new()), scratch.path())?
             }
         };
+        self.commit(store, change)
+    }
+
+    pub fn files_change(
+        &self,
+        names: &[FilePath],
+        base: Base<BTreeSet<FilePath>>,
+        scratch: &Path,
+    ) -> Result<Change> {
+        let (folder, mut files) = (self.contents.folder()?, BTreeMap::new());
+        for name in names {
+            let path = scratch.join(disk::unique_name());
+            files.insert(name.clone(), LocalFile { bytes: disk::copy(&folder.local(name)?, &path)?, path });
+        }
+        Ok(Change::Files(FilesChange { base, files, model: self.contents.model_card() }))
+    }
+
+    pub fn commit(&self, store: &dyn Store, change: Change) -> Result<()> {
         let expected = store.pin(std::slice::from_ref(&self.handle), &[])?.pop().flatten();
         let update = Update { handle: self.handle.clone(), expected, change: Some(change), last_write: 0 };
         store.commit(Commit::by("verify", update)).map(drop)

@@ -26,7 +26,7 @@ use super::{guarded, parquet_options};
 use crate::disk::Digest;
 use crate::error::{About, Result, bail, caught, error, through_polars};
 
-/// Small enough that an upsert rewrites little, large enough that a table has few files.
+/// Small enough that erasing a row rewrites little, large enough that a table has few files.
 const MAX_ROWS_PER_FILE: u64 = 4 << 20;
 /// Measured in memory, before compression.
 const MAX_BYTES_PER_FILE: usize = 1 << 30;
@@ -74,6 +74,7 @@ struct State {
     in_flight: VecDeque<InFlight>,
     open: Option<OpenFile>,
     written: Vec<PartFile>,
+    may_split: bool,
 }
 
 impl PartWriter {
@@ -93,7 +94,13 @@ impl PartWriter {
             in_flight: VecDeque::new(),
             open: None,
             written: Vec::new(),
+            may_split: true,
         }))))
+    }
+
+    /// For rows that came from one file, and must take its place.
+    pub fn keep_in_one_file(&self) {
+        self.state().may_split = false;
     }
 
     /// The plan that pushes all the rows of `plan`.
@@ -180,10 +187,12 @@ impl State {
         for column in &group.columns {
             leaves.extend(column.recv().map_err(|_| error!(Panic, "a row group was not encoded"))??);
         }
-        if self.open.as_ref().is_some_and(|file| {
-            file.rows + group.rows > MAX_ROWS_PER_FILE
-                || file.bytes_in_memory + group.bytes_in_memory > MAX_BYTES_PER_FILE
-        }) {
+        if self.may_split
+            && self.open.as_ref().is_some_and(|file| {
+                file.rows + group.rows > MAX_ROWS_PER_FILE
+                    || file.bytes_in_memory + group.bytes_in_memory > MAX_BYTES_PER_FILE
+            })
+        {
             self.close()?;
         }
         let file = match &mut self.open {

@@ -5,27 +5,84 @@ use std::sync::Arc;
 
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
 
 use super::ids::{FileId, FilePosition, LineId, SchemaId};
-use super::snapshots::{Snapshot, schema_id};
-use super::{execute, rows};
+use super::snapshots::{Size, Snapshot, schema_id};
+use super::{execute, row, rows};
 use crate::disk::Digest;
 use crate::error::{Result, bail};
 use crate::handle::{FilePath, SnapshotId};
 use crate::schema::{SchemaReader, TableSchema};
+use crate::store::FileBounds;
 
 /// The `removed_in` of a file that is still in its line.
 const NEVER: i64 = i64::MAX;
 
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileRole {
+    Data,
+    /// It belongs to a data file, and is a member of no line.
+    Deletes,
+    Tombstones,
+}
+
+impl FileRole {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Data => "data",
+            Self::Deletes => "deletes",
+            Self::Tombstones => "tombstones",
+        }
+    }
+}
+
+/// A file, as some snapshots have it. Deleting rows gives a data file another record, with the same path.
 #[derive(Clone)]
 pub struct FileRecord {
     /// Relative to the place of the data files.
     pub path: String,
     pub name: Option<FilePath>,
     pub schema: Option<Arc<TableSchema>>,
+    /// Without the deleted ones.
     pub rows: u64,
     pub bytes: u64,
     pub digest: Digest,
+    pub role: FileRole,
+    pub bounds: Option<FileBounds>,
+    /// All the rows that were deleted from it.
+    pub deletes: Option<Box<FileRecord>>,
+}
+
+impl FileRecord {
+    /// Of a file that is not yet in the lake, and so has no path.
+    pub fn new(role: FileRole, rows: u64, bytes: u64, digest: Digest) -> Self {
+        Self {
+            path: String::new(),
+            name: None,
+            schema: None,
+            rows,
+            bytes,
+            digest,
+            role,
+            bounds: None,
+            deletes: None,
+        }
+    }
+
+    pub fn deleted_rows(&self) -> u64 {
+        self.deletes.as_ref().map_or(0, |deletes| deletes.rows)
+    }
+
+    /// What it adds to a snapshot's.
+    pub fn size(&self) -> Size {
+        let bytes = self.bytes + self.deletes.as_ref().map_or(0, |deletes| deletes.bytes);
+        match self.role {
+            FileRole::Data => Size { rows: self.rows, files: 1, bytes },
+            FileRole::Deletes | FileRole::Tombstones => Size { bytes, ..Size::default() },
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -35,15 +92,24 @@ pub struct StoredFile {
     pub record: FileRecord,
 }
 
-const COLUMNS: &str = "files.id, path, name, schema, rows, bytes, digest";
+const COLUMNS: &str =
+    "files.id, files.path, files.name, files.schema, files.rows, files.bytes, files.digest, files.role,
+                       files.statistics, gone.path, gone.rows, gone.bytes, gone.digest";
+const FILES: &str = "files LEFT JOIN files AS gone ON gone.id = files.deletes";
 
-/// All the files of a snapshot, in row order.
-pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFile>> {
+/// The files of a snapshot that have this role, in row order.
+pub fn members(db: &Connection, snapshot: &Snapshot, role: FileRole) -> Result<Vec<StoredFile>> {
     let sql = format!(
-        "SELECT {COLUMNS}, position FROM members JOIN files ON files.id = file
-         WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2 ORDER BY position, file"
+        "SELECT {COLUMNS}, position FROM members CROSS JOIN {FILES}
+         WHERE files.id = file AND line = ?1 AND removed_in > ?2 AND added_in <= ?2 AND files.role = ?3
+         ORDER BY position, file"
     );
-    let files = read(db, &sql, (snapshot.line, snapshot.id), &mut FileSchemas::default())?;
+    read(db, &sql, (snapshot.line, snapshot.id, role), &mut FileSchemas::default())
+}
+
+/// All the data files of a snapshot, in row order.
+pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFile>> {
+    let files = members(db, snapshot, FileRole::Data)?;
     if files.len() as u64 != snapshot.size.files {
         bail!(
             Damaged,
@@ -58,7 +124,9 @@ pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFil
 
 /// The files that these snapshots brought, whether or not they were compacted since.
 pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredFile>> {
-    let sql = format!("SELECT {COLUMNS}, id FROM files WHERE snapshot = ? ORDER BY id");
+    let sql = format!(
+        "SELECT {COLUMNS}, files.id FROM {FILES} WHERE files.snapshot = ? AND files.role = 'data' ORDER BY files.id"
+    );
     let mut schemas = FileSchemas::default();
     let mut files = Vec::new();
     for snapshot in snapshots {
@@ -69,7 +137,39 @@ pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredF
 
 /// Every file that the catalog has.
 pub fn all(db: &Connection) -> Result<Vec<StoredFile>> {
-    read(db, &format!("SELECT {COLUMNS}, id FROM files ORDER BY id"), [], &mut FileSchemas::default())
+    with(db, "true")
+}
+
+/// Every record of each data file that has deletes in all its records.
+pub fn always_with_deletes(db: &Connection) -> Result<Vec<StoredFile>> {
+    with(db, "files.deletes NOTNULL AND files.path NOT IN (SELECT path FROM files WHERE deletes ISNULL)")
+}
+
+/// The files of tables that were written before bounds were kept.
+pub fn without_bounds(db: &Connection) -> Result<Vec<StoredFile>> {
+    with(db, "files.statistics ISNULL AND files.schema NOTNULL AND files.role = 'data'")
+}
+
+fn with(db: &Connection, condition: &str) -> Result<Vec<StoredFile>> {
+    let sql = format!("SELECT {COLUMNS}, files.id FROM {FILES} WHERE {condition} ORDER BY files.id");
+    read(db, &sql, [], &mut FileSchemas::default())
+}
+
+pub fn set_bounds(db: &Connection, file: &StoredFile, bounds: &FileBounds) -> Result<()> {
+    let sql = "UPDATE files SET statistics = ? WHERE id = ? AND path = ?";
+    execute(db, sql, params![&*bounds.0, file.id, file.record.path]).map(drop)
+}
+
+/// Puts a file with the same rows in the place of `old`, in every snapshot that has it.
+pub fn exchange(db: &Connection, old: &StoredFile, new: &FileRecord) -> Result<()> {
+    let snapshot = row(db, "SELECT snapshot FROM files WHERE id = ?", [old.id], |row| row.get(0))?;
+    let deletes = new.deletes.as_ref().zip(snapshot).map(|(file, at)| insert(db, at, file)).transpose()?;
+    let sql = "UPDATE files SET path = ?, bytes = ?, digest = ?, statistics = ?, deletes = ? WHERE id = ?";
+    let bounds = new.bounds.as_ref().map(|bounds| &*bounds.0);
+    execute(db, sql, params![new.path, new.bytes, new.digest, bounds, deletes, old.id])?;
+    let sql = "UPDATE snapshots SET bytes = bytes + ? - ? FROM members
+               WHERE file = ? AND members.line = snapshots.line AND added_in <= id AND id < removed_in";
+    execute(db, sql, params![new.size().bytes, old.record.size().bytes, old.id]).map(drop)
 }
 
 #[derive(Default)]
@@ -99,6 +199,10 @@ fn read(
 ) -> Result<Vec<StoredFile>> {
     rows(db, sql, parameters, |row| {
         let schema = row.get::<_, Option<SchemaId>>(3)?.map(|id| schemas.get(db, id)).transpose()?;
+        let deletes = |path| {
+            let deletes = FileRecord::new(FileRole::Deletes, row.get(10)?, row.get(11)?, row.get(12)?);
+            rusqlite::Result::<_>::Ok(Box::new(FileRecord { path, ..deletes }))
+        };
         let record = FileRecord {
             path: row.get(1)?,
             name: row.get(2)?,
@@ -106,8 +210,11 @@ fn read(
             rows: row.get(4)?,
             bytes: row.get(5)?,
             digest: row.get(6)?,
+            role: row.get(7)?,
+            bounds: row.get::<_, Option<Arc<str>>>(8)?.map(FileBounds),
+            deletes: row.get::<_, Option<String>>(9)?.map(deletes).transpose()?,
         };
-        Ok(StoredFile { id: row.get(0)?, position: row.get(7)?, record })
+        Ok(StoredFile { id: row.get(0)?, position: row.get(13)?, record })
     })
 }
 
@@ -131,18 +238,20 @@ pub fn add(
     file: &FileRecord,
     position: Option<FilePosition>,
 ) -> Result<()> {
-    let schema = schema_id(db, file.schema.as_deref())?;
+    let id = insert(db, snapshot, file)?;
+    let position = position.unwrap_or(FilePosition(id.0));
+    execute(db, "INSERT INTO members VALUES (?, ?, ?, ?, ?)", params![line, NEVER, id, snapshot, position])
+        .map(drop)
+}
+
+fn insert(db: &Connection, snapshot: SnapshotId, file: &FileRecord) -> Result<FileId> {
+    let FileRecord { path, name, schema, rows, bytes, digest, role, bounds, deletes } = file;
+    let schema = schema_id(db, schema.as_deref())?;
+    let deletes = deletes.as_ref().map(|deletes| insert(db, snapshot, deletes)).transpose()?;
+    let bounds = bounds.as_ref().map(|bounds| &*bounds.0);
     let sql =
-        "INSERT INTO files (path, snapshot, name, schema, rows, bytes, digest) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    let id = execute(
-        db,
-        sql,
-        params![file.path, snapshot, file.name, schema, file.rows, file.bytes, file.digest],
-    )?;
-    execute(
-        db,
-        "INSERT INTO members VALUES (?, ?, ?, ?, ?)",
-        params![line, NEVER, id, snapshot, position.unwrap_or(FilePosition(id))],
-    )
-    .map(drop)
+        "INSERT INTO files (path, snapshot, name, schema, rows, bytes, digest, role, statistics, deletes)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    execute(db, sql, params![path, snapshot, name, schema, rows, bytes, digest, role, bounds, deletes])
+        .map(FileId)
 }

@@ -32,6 +32,7 @@ use crate::error::{Error, Result, bail, error};
 
 /// "LKFM", so that another program's database is not taken for a catalog.
 const APPLICATION_ID: i32 = 0x4C4B_464D;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Whether a change is made, or only worked out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,7 +62,7 @@ impl Catalog {
             return Err(lost());
         }
         let db = Connection::open(path).sql()?;
-        db.busy_timeout(Duration::from_secs(60)).sql()?;
+        db.busy_timeout(BUSY_TIMEOUT).sql()?;
         db.set_prepared_statement_cache_capacity(64);
         let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0)).sql();
         let is_new = match (number("application_id")?, number("user_version")?) {
@@ -157,10 +158,15 @@ impl Catalog {
         })
     }
 
-    /// Gives the file's free pages back to the disk.
-    pub fn shrink(&self) -> Result<()> {
+    /// Writes the file afresh, so that nothing that was deleted is left in it, and empties its log.
+    /// False if a reader kept the log from being emptied.
+    pub fn shrink(&self) -> Result<bool> {
         self.with_connection(Effect::Real, |db| {
-            db.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE)").sql()
+            db.execute_batch("VACUUM").sql()?;
+            // Writers wait for as long as this does.
+            db.busy_timeout(Duration::from_secs(2)).sql()?;
+            let is_busy = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+            db.busy_timeout(BUSY_TIMEOUT).and(is_busy).map(|is_busy| !is_busy).sql()
         })
     }
 

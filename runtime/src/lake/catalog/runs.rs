@@ -34,3 +34,19 @@ pub fn latest(
         ),
     }
 }
+
+/// Takes the error and the warnings, which may show rows, out of each run that `is_chosen`. Returns how many.
+pub fn erase_messages(db: &Connection, is_chosen: impl Fn(&RunRecord) -> bool) -> Result<u64> {
+    const ERASED: &str = "a vacuum has erased this message, which could show deleted rows";
+    let sql =
+        "SELECT id, record FROM runs WHERE record ->> 'error' <> ?1 OR record ->> '$.warnings[0]' <> ?1";
+    let mut erased = 0;
+    for (id, Json(mut run)) in rows(db, sql, [ERASED], |row| <(i64, Json<RunRecord>)>::try_from(row))? {
+        if is_chosen(&run) {
+            run.error.iter_mut().chain(&mut run.warnings).for_each(|message| ERASED.clone_into(message));
+            execute(db, "UPDATE runs SET record = ? WHERE id = ?", params![Json(run), id])?;
+            erased += 1;
+        }
+    }
+    Ok(erased)
+}

@@ -42,6 +42,24 @@ pub(crate) struct Size {
     pub bytes: u64,
 }
 
+impl Size {
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            rows: self.rows + other.rows,
+            files: self.files + other.files,
+            bytes: self.bytes + other.bytes,
+        }
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self {
+            rows: self.rows - other.rows,
+            files: self.files - other.files,
+            bytes: self.bytes - other.bytes,
+        }
+    }
+}
+
 impl Serialize for Snapshot {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self {

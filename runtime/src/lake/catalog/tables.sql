@@ -63,10 +63,15 @@ CREATE TABLE files (
     rows INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
     digest TEXT NOT NULL,
-    -- Always null. It leaves room for bounds without a new format.
-    statistics TEXT
+    -- JSON: for each column by name, [nulls, least, greatest]. Whatever is null is unknown.
+    statistics TEXT,
+    -- `data`, `deletes` or `tombstones`. A snapshot's `rows` and `files` count only data.
+    role TEXT NOT NULL DEFAULT 'data',
+    -- The position deletes that apply to it, which `rows` leaves out. A data file has a row here for each set of them.
+    deletes INTEGER REFERENCES files
 ) STRICT;
 CREATE INDEX files_by_snapshot ON files (snapshot);
+CREATE INDEX files_by_deletes ON files (deletes) WHERE deletes IS NOT NULL;
 
 -- Snapshot S of a line has the files with added_in <= S < removed_in, in order of position.
 CREATE TABLE members (

@@ -1,7 +1,7 @@
 //! The queries over the whole catalog that a vacuum and an audit make.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::{Range, RangeInclusive};
 
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 use super::ids::{FileId, LineId};
 use super::values::Instant;
 use super::{execute, now, row, rows};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::handle::{Branch, Handle, SnapshotId};
 use crate::store::DatasetId;
 
@@ -77,7 +77,9 @@ pub fn expire(db: &Connection, snapshot: SnapshotId) -> Result<()> {
 /// A file's stay in a line.
 pub struct Membership {
     pub file: FileId,
+    pub path: String,
     pub bytes: u64,
+    pub dataset: DatasetId,
     pub line: LineId,
     pub snapshots: Range<SnapshotId>,
 }
@@ -85,11 +87,12 @@ pub struct Membership {
 pub fn memberships(db: &Connection) -> Result<Vec<Membership>> {
     rows(
         db,
-        "SELECT file, bytes, line, added_in, removed_in FROM members JOIN files ON id = file",
+        "SELECT file, path, files.bytes, dataset, members.line, added_in, removed_in
+         FROM members JOIN files ON files.id = file JOIN snapshots ON snapshots.id = snapshot",
         [],
         |row| {
-            let (file, bytes, line, added_in, removed_in) = row.try_into()?;
-            Ok(Membership { file, bytes, line, snapshots: added_in..removed_in })
+            let (file, path, bytes, dataset, line, added_in, removed_in) = row.try_into()?;
+            Ok(Membership { file, path, bytes, dataset, line, snapshots: added_in..removed_in })
         },
     )
 }
@@ -99,11 +102,74 @@ pub fn end_membership(db: &Connection, ended: &Membership) -> Result<()> {
     execute(db, sql, params![ended.line, ended.snapshots.end, ended.file]).map(drop)
 }
 
-/// Forgets the files that are in no snapshot, and returns their paths and sizes.
+/// Forgets the records that are in no snapshot, and returns the paths and sizes of the files that have no other.
 pub fn forget_unused_files(db: &Connection) -> Result<Vec<(String, u64)>> {
-    let sql =
-        "DELETE FROM files WHERE NOT EXISTS (SELECT 1 FROM members WHERE file = id) RETURNING path, bytes";
-    rows(db, sql, [], |row| row.try_into())
+    let mut forgotten = BTreeMap::new();
+    for unused in [
+        "role <> 'deletes' AND NOT EXISTS (SELECT 1 FROM members WHERE file = id)",
+        "role = 'deletes' AND id NOT IN (SELECT deletes FROM files WHERE deletes NOTNULL)",
+    ] {
+        let sql = format!("DELETE FROM files WHERE {unused} RETURNING path, bytes");
+        forgotten.extend(rows(db, &sql, [], |row| <(String, u64)>::try_from(row))?);
+    }
+    paths(db)?.iter().for_each(|path| _ = forgotten.remove(path));
+    Ok(forgotten.into_iter().collect())
+}
+
+/// The dataset that a file was written to.
+pub fn dataset_of(db: &Connection, file: FileId) -> Result<DatasetId> {
+    let sql = "SELECT dataset FROM files JOIN snapshots ON snapshots.id = snapshot WHERE files.id = ?";
+    row(db, sql, [file], |row| row.get(0))?
+        .ok_or_else(|| error!(Damaged, "the catalog has a file of no snapshot; restore it from a backup"))
+}
+
+/// Whether any of these snapshots, of the dataset that the last is of, has the file.
+pub fn is_in_any(db: &Connection, file: FileId, snapshots: &RangeInclusive<SnapshotId>) -> Result<bool> {
+    let sql = "SELECT 1 FROM members JOIN snapshots ON snapshots.line = members.line AND added_in <= id AND id < removed_in
+               WHERE file = ?1 AND id BETWEEN ?2 AND ?3 AND dataset = (SELECT dataset FROM snapshots WHERE id = ?3) LIMIT 1";
+    Ok(row(db, sql, params![file, snapshots.start(), snapshots.end()], |_| Ok(()))?.is_some())
+}
+
+/// Of each dataset, the last commit that only deleted.
+pub fn last_deletes(db: &Connection) -> Result<Vec<(DatasetId, SnapshotId)>> {
+    rows(
+        db,
+        "SELECT dataset, max(id) FROM snapshots WHERE operation = 'delete' GROUP BY dataset",
+        [],
+        |row| row.try_into(),
+    )
+}
+
+pub fn heads(db: &Connection) -> Result<Vec<(DatasetId, Branch, SnapshotId)>> {
+    rows(db, "SELECT dataset, branch, snapshot FROM heads WHERE snapshot NOTNULL", [], |row| row.try_into())
+}
+
+/// The state of one input that an output's last run read.
+pub struct Reading {
+    pub output: DatasetId,
+    pub branch: Branch,
+    pub input: DatasetId,
+    pub snapshot: SnapshotId,
+    /// Whether the input has other rows by now, as the output's branch sees it.
+    pub is_stale: bool,
+}
+
+pub fn readings(db: &Connection) -> Result<Vec<Reading>> {
+    let sql = "SELECT heads.dataset, heads.branch, mark.dataset, mark.snapshot, seen.data IS NOT (
+                   SELECT data FROM (SELECT heads.branch AS own) JOIN heads AS input ON input.dataset = mark.dataset
+                   AND input.branch IN (own, 'main') JOIN snapshots ON id = input.snapshot ORDER BY input.branch = 'main' LIMIT 1)
+               FROM heads JOIN checkpoint_inputs AS mark USING (checkpoint) JOIN snapshots AS seen ON seen.id = mark.snapshot";
+    rows(db, sql, [], |row| {
+        let (output, branch, input, snapshot, is_stale) = row.try_into()?;
+        Ok(Reading { output, branch, input, snapshot, is_stale })
+    })
+}
+
+/// The datasets in which some file has deletes.
+pub fn with_deletes(db: &Connection) -> Result<Vec<Handle>> {
+    let sql = "SELECT DISTINCT handle FROM files JOIN snapshots ON snapshots.id = snapshot
+               JOIN datasets ON datasets.id = dataset WHERE deletes NOTNULL";
+    rows(db, sql, [], |row| row.get(0))
 }
 
 pub fn paths(db: &Connection) -> Result<Vec<String>> {
@@ -114,8 +180,9 @@ pub fn paths(db: &Connection) -> Result<Vec<String>> {
 pub fn owner(db: &Connection, file: FileId) -> Result<Option<(Handle, bool)>> {
     let sql = "SELECT handle, EXISTS (
                    SELECT 1 FROM heads JOIN snapshots AS head ON head.id = heads.snapshot
-                   JOIN members ON file = files.id AND members.line = head.line AND added_in <= head.id AND head.id < removed_in
-                   WHERE heads.dataset = datasets.id)
+                   JOIN members ON members.line = head.line AND added_in <= head.id AND head.id < removed_in
+                   JOIN files AS member ON member.id = file
+                   WHERE heads.dataset = datasets.id AND (member.path = files.path OR member.deletes = files.id))
                FROM files JOIN snapshots ON snapshots.id = files.snapshot JOIN datasets ON datasets.id = dataset
                WHERE files.id = ?";
     row(db, sql, [file], |row| row.try_into())
@@ -132,7 +199,7 @@ pub fn inconsistencies(db: &Connection) -> Result<Vec<String>> {
                FROM heads JOIN datasets ON datasets.id = heads.dataset JOIN snapshots AS head ON head.id = heads.snapshot
                WHERE head.expired_at IS NOT NULL OR (head.files, head.rows) <> (
                    SELECT count(*), coalesce(sum(rows), 0) FROM members JOIN files ON files.id = file
-                   WHERE members.line = head.line AND added_in <= head.id AND head.id < removed_in)";
+                   WHERE role = 'data' AND members.line = head.line AND added_in <= head.id AND head.id < removed_in)";
     found.extend(rows(db, sql, [], |row| row.get::<_, String>(0))?);
     Ok(found)
 }

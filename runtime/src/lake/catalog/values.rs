@@ -6,6 +6,7 @@ use rusqlite::{Result, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::files::FileRole;
 use super::ids::{FileId, FilePosition, LineId, SchemaId};
 use crate::disk::Digest;
 use crate::handle::{Branch, FilePath, Handle, SnapshotId};
@@ -67,6 +68,7 @@ kept_as_text! {
     Digest => |digest| digest.0.as_str(),
     DatasetId => |id| id.0.as_str(),
     DatasetKind => |kind| kind.name(),
+    FileRole => |role| role.name(),
     Operation => |operation| operation.name(),
 }
 

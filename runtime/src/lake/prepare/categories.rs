@@ -26,6 +26,7 @@ pub(super) fn require_room(
     parent: Option<&Snapshot>,
     base: &Base<Vec<StoredFile>>,
     new: &[Part],
+    thinned: &[Part],
     schema: &TableSchema,
 ) -> Result<()> {
     let logical = schema.logical()?;
@@ -34,14 +35,14 @@ pub(super) fn require_room(
     if narrow.is_empty() || new.is_empty() {
         return Ok(());
     }
-    let mut parts = new.to_vec();
+    let mut parts = [new, thinned].concat();
     if let Base::KeepExcept(removed) = base {
         let (removed, mut kept): (HashSet<_>, _) =
             (removed.iter().map(|file| file.id).collect(), stored_files(lake, parent)?);
         kept.retain(|file| !removed.contains(&file.id));
         parts.extend(as_parts(lake, &kept)?);
     }
-    let as_text = scan_parts(&parts, &TableSchema::new(&schema.stored()?, &[], None)?, None)?;
+    let as_text = scan_parts(&parts, &TableSchema::new(&schema.stored()?, &[], None)?)?;
     // Columns with the same categories share their codes.
     let mut seen: BTreeMap<_, HashSet<String>> = BTreeMap::new();
     for NarrowValues { column, categories, values } in narrow {

@@ -1,25 +1,28 @@
 //! Works out which files a change adds and removes. All the slow work of a commit happens here,
 //! before the catalog is locked.
 
+mod casualties;
 mod categories;
 mod named_files;
 mod policy;
 mod survey;
 mod table;
+mod tombstones;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use super::catalog::Snapshot;
-use super::catalog::files::{self, FileRecord, StoredFile};
+use super::catalog::files::{self, FileRecord, FileRole, StoredFile};
 use super::catalog::ids::FilePosition;
 use super::data::Scrutiny;
 use super::{Lake, contents};
-use crate::disk::Digest;
+use crate::disk::{self, Digest};
+use crate::engine::Bitmap;
 use crate::error::Result;
 use crate::location::Location;
 use crate::schema::TableSchema;
-use crate::store::{Base, Change, DatasetKind, ModelCard, Operation, Part};
+use crate::store::{Base, Change, DatasetKind, DeleteFile, FileBounds, ModelCard, Operation, Part};
 
 /// A snapshot that is ready but for its files' places and its id.
 pub(super) struct Prepared {
@@ -29,16 +32,37 @@ pub(super) struct Prepared {
     pub model_card: Option<ModelCard>,
     pub base: Base<Vec<StoredFile>>,
     pub added: Vec<NewFile>,
-    /// The rows that the run wrote, without the old ones that were moved to new files.
     pub added_rows: u64,
+    /// Those that were taken out one by one, and not by a replace.
+    pub removed_rows: u64,
 }
 
 pub(super) struct NewFile {
+    /// The file itself or, if its record has deletes, the file that lists those.
     pub staged: Location,
     /// Its `path` is set when the file is moved into the lake.
     pub record: FileRecord,
     /// `None` is the end.
     pub position: Option<FilePosition>,
+}
+
+impl NewFile {
+    /// A data file that is in the lake already, with only its `live` rows.
+    pub fn thinned(file: &StoredFile, live: &Bitmap, scratch: &Path) -> Result<Self> {
+        let DeleteFile { location, digest, rows, bytes } =
+            DeleteFile::write(&scratch.join(disk::unique_name()), &file.record.path, live)?;
+        let deletes = Some(Box::new(FileRecord::new(FileRole::Deletes, rows, bytes, digest)));
+        let record = FileRecord { rows: live.set_bits() as u64, deletes, ..file.record.clone() };
+        Ok(Self { staged: location, record, position: Some(file.position) })
+    }
+
+    /// What is still to be moved into the lake, and its record.
+    pub fn incoming(&mut self) -> (&Location, &mut FileRecord) {
+        match &mut self.record {
+            FileRecord { deletes: Some(deletes), .. } => (&self.staged, deletes),
+            record => (&self.staged, record),
+        }
+    }
 }
 
 /// `None` if the dataset would hold what it holds now.
@@ -65,8 +89,9 @@ pub(super) fn stored_files(lake: &Lake, snapshot: Option<&Snapshot>) -> Result<V
 pub(super) fn new_part(part: &Part) -> Result<NewFile> {
     let schema = Some(part.schema.clone());
     let digest = part.digest.clone().map_or_else(|| Digest::of_stream(part.location.stream()?), Ok)?;
+    let bounds = Some(FileBounds::of(part)?);
     let record =
-        FileRecord { path: String::new(), name: None, schema, rows: part.rows, bytes: part.bytes, digest };
+        FileRecord { schema, bounds, ..FileRecord::new(FileRole::Data, part.rows, part.bytes, digest) };
     Ok(NewFile { staged: part.location.clone(), record, position: None })
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{NewFile, Prepared, is_intact, stored_files};
 use crate::disk::Digest;
 use crate::error::Result;
-use crate::lake::catalog::files::{FileRecord, StoredFile};
+use crate::lake::catalog::files::{FileRecord, FileRole, StoredFile};
 use crate::lake::{Lake, Snapshot};
 use crate::location::Location;
 use crate::store::{Base, DatasetKind, FilesChange, Operation};
@@ -24,14 +24,8 @@ pub(super) fn prepare(
     let mut added = Vec::new();
     for (name, file) in files {
         let digest = Digest::of_file(&file.path)?;
-        let record = FileRecord {
-            path: String::new(),
-            name: Some(name),
-            schema: None,
-            rows: 0,
-            bytes: file.bytes,
-            digest,
-        };
+        let record =
+            FileRecord { name: Some(name), ..FileRecord::new(FileRole::Data, 0, file.bytes, digest) };
         added.push(NewFile { staged: Location::Local(file.path), record, position: None });
     }
     let namesake = |new: &NewFile| new.record.name.as_ref().and_then(|name| old.get(name).copied());
@@ -60,5 +54,14 @@ pub(super) fn prepare(
             (operation, Base::KeepExcept(removed))
         }
     };
-    Ok(Some(Prepared { operation, kind, schema: None, model_card: model, base, added, added_rows: 0 }))
+    Ok(Some(Prepared {
+        operation,
+        kind,
+        schema: None,
+        model_card: model,
+        base,
+        added,
+        added_rows: 0,
+        removed_rows: 0,
+    }))
 }

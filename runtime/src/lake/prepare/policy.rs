@@ -1,7 +1,7 @@
 //! What a write to a table counts as, given what is known of it. This reads and writes nothing.
 
 use crate::plan::RowOrder;
-use crate::store::{Operation, Removal};
+use crate::store::{ListedBy, Operation, Removal};
 
 /// How the rows that a write brings compare with those that it takes out.
 #[derive(Clone, Copy)]
@@ -40,8 +40,13 @@ impl Rewrite {
 /// For a write that takes some old rows out.
 pub(super) fn removing(removal: &Removal, brings_rows: bool) -> Operation {
     match (&removal.matching, brings_rows) {
-        (None, _) => Operation::Upsert,
+        (None, true) => Operation::Upsert,
         (Some(_), true) => Operation::ReplaceWhere,
-        (Some(_), false) => Operation::Delete,
+        (None, false)
+            if removal.listed.as_ref().is_some_and(|listed| listed.by == ListedBy::UpsertedKeys) =>
+        {
+            Operation::Upsert
+        }
+        (_, false) => Operation::Delete,
     }
 }

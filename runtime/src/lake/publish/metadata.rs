@@ -33,6 +33,8 @@ struct Change {
     /// Each with the entry that it had.
     kept: Vec<(DataFile, ManifestEntryRef)>,
     removed: Vec<ManifestEntryRef>,
+    /// All that apply. Those of the version before are not carried over.
+    deletes: Vec<DataFile>,
 }
 
 impl Change {
@@ -42,8 +44,10 @@ impl Change {
         head: &Snapshot,
         version: i64,
         files: Vec<DataFile>,
+        deletes: Vec<DataFile>,
     ) -> Result<Self> {
         let (parent, layout) = earlier.unzip();
+        let had_deletes = layout.as_ref().is_some_and(|layout| layout.delete_manifest.exists());
         // A manifest that is lost only makes every file count as added.
         let manifest = layout.and_then(|layout| Manifest::parse_avro(&fs::read(layout.manifest).ok()?).ok());
         let entries = manifest.iter().flat_map(Manifest::entries).filter(|entry| entry.is_alive());
@@ -58,15 +62,17 @@ impl Change {
         }
         let earlier =
             parent.map(|id| lake.open.catalog.read(|db| snapshots::find(db, id))).transpose()?.flatten();
-        let operation = match (before.is_empty() && parent.is_some() == manifest.is_some(), added.is_empty())
-        {
+        let has_same_rows = earlier.as_ref().is_some_and(|earlier| earlier.data == head.data);
+        let has_only_grown =
+            before.is_empty() && parent.is_some() == manifest.is_some() && deletes.is_empty() && !had_deletes;
+        let operation = match (has_only_grown, added.is_empty() && !had_deletes) {
             (true, _) => Operation::Append,
-            _ if earlier.is_some_and(|earlier| earlier.data == head.data) => Operation::Replace,
+            _ if has_same_rows => Operation::Replace,
             (false, true) => Operation::Delete,
             (false, false) => Operation::Overwrite,
         };
         let (parent, removed) = (parent.filter(|id| *id != head.id), before.into_values().cloned().collect());
-        Ok(Self { sequence_number: version, parent, operation, added, kept, removed })
+        Ok(Self { sequence_number: version, parent, operation, added, kept, removed, deletes })
     }
 }
 
@@ -86,25 +92,31 @@ pub(super) fn write(
         bail!(Unsupported, "older files hold column `{column}` in a narrower type; `compact` rewrites them");
     }
     let files = parts.iter().map(|part| describe(part, &schema)).collect::<Result<Vec<_>>>()?;
-    let change = Change::since(earlier, lake, head, version, files)?;
-
     fs::create_dir_all(&layout.folder).at(&layout.folder)?;
+    let deletes = super::deletes::write(layout, &parts, &files)?;
+    let change = Change::since(earlier, lake, head, version, files, deletes)?;
+
+    let has_deletes = !change.deletes.is_empty();
     let metadata = engine::on_own_thread("lakeform-publish", || {
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        let (location, manifest, list) =
-            (uri(disk::parent(&layout.folder))?, uri(&layout.manifest)?, uri(&layout.manifest_list)?);
+        let places =
+            [disk::parent(&layout.folder), &layout.manifest, &layout.delete_manifest, &layout.manifest_list];
+        let [location, manifest, delete_manifest, list] = places.map(uri);
         runtime
-            .block_on(write_manifests(head, schema, change, [location, manifest, list]))
+            .block_on(write_manifests(head, schema, change, [location?, manifest?, delete_manifest?, list?]))
             .map_err(Error::other)
     })?;
     disk::sync_file(&layout.manifest)?;
+    if has_deletes {
+        disk::sync_file(&layout.delete_manifest)?;
+    }
     disk::sync_file(&layout.manifest_list)?;
     let json = serde_json::to_vec(&metadata).map_err(Error::other)?;
     disk::write_whole(&layout.metadata, |path| Ok(fs::write(path, json)?))?;
     layout.folder.ancestors().take(4).try_for_each(disk::sync_folder)
 }
 
-fn uri(path: &Path) -> Result<String> {
+pub(super) fn uri(path: &Path) -> Result<String> {
     let text = path
         .to_str()
         .ok_or_else(|| error!(Unsupported, "{} is not Unicode; move the lake", path.display()))?;
@@ -119,7 +131,7 @@ fn describe(part: &Part, schema: &Schema) -> Result<DataFile> {
     file.content(DataContentType::Data)
         .file_format(DataFileFormat::Parquet)
         .file_path(part.location.as_local().map_or_else(|| Ok(part.location.to_string()), uri)?);
-    file.record_count(part.rows).file_size_in_bytes(part.bytes).column_sizes(sizes);
+    file.record_count(part.stored_rows()).file_size_in_bytes(part.bytes).column_sizes(sizes);
     file.value_counts(values).null_value_counts(nulls).lower_bounds(lower).upper_bounds(upper);
     file.build().map_err(Error::other)
 }
@@ -128,9 +140,9 @@ async fn write_manifests(
     head: &Snapshot,
     schema: Schema,
     change: Change,
-    [location, manifest, list]: [String; 3],
+    [location, manifest, delete_manifest, list]: [String; 4],
 ) -> iceberg::Result<TableMetadata> {
-    let Change { sequence_number, parent, operation, added, kept, removed } = change;
+    let Change { sequence_number, parent, operation, added, kept, removed, deletes } = change;
     let parent = parent.map(|id| id.0);
     // A new table renumbers its fields, and our files already carry their ids.
     let (spec, order) = (PartitionSpec::unpartition_spec(), SortOrder::unsorted_order());
@@ -146,7 +158,7 @@ async fn write_manifests(
     let io = FileIO::new_with_fs();
     let mut manifests = Vec::new();
     let mut writer =
-        ManifestWriterBuilder::new(io.new_output(manifest)?, Some(head.id.0), schema.clone(), spec)
+        ManifestWriterBuilder::new(io.new_output(manifest)?, Some(head.id.0), schema.clone(), spec.clone())
             .build_v2_data();
     let is_empty = added.is_empty() && kept.is_empty() && removed.is_empty();
     let changes = [
@@ -174,17 +186,30 @@ async fn write_manifests(
         writer.add_delete_file(file, since, Some(since))?;
     }
     manifests.extend(Some(writer.write_manifest_file().await?).filter(|_| !is_empty));
+    let (delete_files, deleted_rows) =
+        (deletes.len() as u64, deletes.iter().map(DataFile::record_count).sum());
+    if !deletes.is_empty() {
+        let mut writer = ManifestWriterBuilder::new(
+            io.new_output(delete_manifest)?,
+            Some(head.id.0),
+            schema.clone(),
+            spec,
+        )
+        .build_v2_deletes();
+        deletes.into_iter().try_for_each(|file| writer.add_file(file, sequence_number))?;
+        manifests.push(writer.write_manifest_file().await?);
+    }
     let mut writer =
         ManifestListWriter::v2(io.new_output(&list)?.writer().await?, head.id.0, parent, sequence_number);
     writer.add_manifests(manifests.into_iter())?;
     writer.close().await?;
 
     let totals = [
-        ("total-records", head.size.rows),
+        ("total-records", head.size.rows + deleted_rows),
         ("total-data-files", head.size.files),
         ("total-files-size", head.size.bytes),
-        ("total-delete-files", 0),
-        ("total-position-deletes", 0),
+        ("total-delete-files", delete_files),
+        ("total-position-deletes", deleted_rows),
         ("total-equality-deletes", 0),
     ];
     let additional_properties =

@@ -6,6 +6,8 @@
 #[cfg(feature = "iceberg")]
 mod bounds;
 #[cfg(feature = "iceberg")]
+mod deletes;
+#[cfg(feature = "iceberg")]
 mod metadata;
 
 use std::fs;
@@ -24,6 +26,9 @@ const HINT_FILE: &str = "version-hint.text";
 struct Layout {
     folder: PathBuf,
     manifest: PathBuf,
+    delete_manifest: PathBuf,
+    /// What the name of each of its delete files starts with.
+    deletes_prefix: String,
     manifest_list: PathBuf,
     metadata: PathBuf,
 }
@@ -98,13 +103,20 @@ impl Lake {
     }
 
     pub(super) fn remove_metadata(&self, publication: &Publication) -> Result<()> {
-        let Layout { folder, manifest, manifest_list, metadata } = self.layout(publication);
+        let Layout { folder, manifest, delete_manifest, deletes_prefix, manifest_list, metadata } =
+            self.layout(publication);
         if fs::read_to_string(folder.join(HINT_FILE))
             .is_ok_and(|hint| hint == publication.version.to_string())
         {
             disk::remove_if_present(&folder.join(HINT_FILE))?;
         }
-        [metadata, manifest_list, manifest].iter().try_for_each(|file| disk::remove_if_present(file))?;
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let deletes =
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&deletes_prefix));
+        let files = [metadata, manifest_list, manifest, delete_manifest]
+            .into_iter()
+            .chain(deletes.map(|entry| entry.path()));
+        files.into_iter().try_for_each(|file| disk::remove_if_present(&file))?;
         // These fail while they hold another version.
         let _ = fs::remove_dir(&folder).and_then(|()| fs::remove_dir(disk::parent(&folder)));
         Ok(())
@@ -114,6 +126,8 @@ impl Lake {
         let folder = self.open.root.join("published").join(name.as_str()).join("metadata");
         Layout {
             manifest: folder.join(format!("manifest-{snapshot}-{version}.avro")),
+            delete_manifest: folder.join(format!("delete-manifest-{snapshot}-{version}.avro")),
+            deletes_prefix: format!("deletes-{snapshot}-{version}-"),
             manifest_list: folder.join(format!("snap-{snapshot}-{version}.avro")),
             metadata: folder.join(format!("v{version}.metadata.json")),
             folder,

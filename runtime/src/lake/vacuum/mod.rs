@@ -1,7 +1,9 @@
-//! Expires old snapshots, and removes the files that nothing needs.
+//! Expires old snapshots, removes the files that nothing needs, and erases the rows that nothing has.
 //!
 //! The catalog forgets a file before the file goes, so a vacuum that is killed leaves only orphans.
 
+mod erase;
+mod lingering;
 mod needs;
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,17 +12,36 @@ use chrono::{DateTime, TimeDelta, Utc};
 use rusqlite::Connection;
 use serde::Serialize;
 
+use self::erase::{Erased, Suspect};
+pub(crate) use self::lingering::{Lingering, Place};
 use self::needs::Keeper;
-use super::catalog::ids::FileId;
 use super::catalog::publications::{self, Publication};
 use super::catalog::trim::{self, Trimmed};
-use super::catalog::upkeep;
+use super::catalog::{FormatVersion, runs, upkeep};
 use super::data::writer_of;
 use super::holds::{SnapshotHolds, Span};
-use super::lease::token_of;
+use super::lease::{Locked, token_of};
+use super::upgrade::old_catalog;
 use super::{Effect, Lake};
+use crate::disk;
 use crate::error::Result;
 use crate::handle::{Branch, Handle};
+use crate::store::{DatasetId, RunRecord};
+
+pub(crate) struct Vacuum {
+    /// Takes what stopped being current longer ago than this.
+    pub age: TimeDelta,
+    /// Forgets the history that is older than this.
+    pub history_age: Option<TimeDelta>,
+    pub erasure: Erasure,
+}
+
+/// What becomes of the bytes of deleted rows, in the data files and the catalog.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Erasure {
+    Erase,
+    Leave,
+}
 
 #[derive(Default, Serialize)]
 pub(crate) struct Vacuumed {
@@ -32,6 +53,12 @@ pub(crate) struct Vacuumed {
     pub orphans: u64,
     pub bytes: u64,
     pub held: Vec<Held>,
+    /// Deleted rows that data files still stored, and how many files were rewritten for that.
+    pub erased_rows: u64,
+    pub rewritten_files: u64,
+    /// The logged runs that lost their error and warnings.
+    pub erased_messages: u64,
+    pub lingering: Vec<Lingering>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trimmed: Option<Trimmed>,
 }
@@ -42,6 +69,7 @@ pub(crate) struct Held {
     pub dataset: Handle,
     #[serde(flatten)]
     pub by: HeldBy,
+    /// Zero for deleted rows of files that stay anyway.
     pub bytes: u64,
 }
 
@@ -58,11 +86,13 @@ struct Forgotten {
     report: Vacuumed,
     files: Vec<(String, u64)>,
     publications: Vec<Publication>,
+    suspects: Vec<Suspect>,
+    /// The datasets that lost files.
+    shrunk: HashSet<DatasetId>,
 }
 
 impl Lake {
-    /// Takes what stopped being current more than `age` ago, and forgets what is older than `history_age`.
-    pub fn vacuum(&self, age: TimeDelta, history_age: Option<TimeDelta>, effect: Effect) -> Result<Vacuumed> {
+    pub fn vacuum(&self, Vacuum { age, history_age, erasure }: Vacuum, effect: Effect) -> Result<Vacuumed> {
         self.require_trunk("vacuum")?;
         let ago = |age| Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let (cutoff, catalog) = (ago(age), &self.open.catalog);
@@ -70,9 +100,11 @@ impl Lake {
         if effect == Effect::Real {
             self.upgrade()?;
         }
+        // Another vacuum could take the files that this one reads to erase from them.
+        let _turn = Locked::wait_for(&disk::parent(self.open.lease.folder()).join("vacuuming"))?;
         let gate = self.open.lease.gate()?;
         let holds = SnapshotHolds::of_all_processes(&gate)?;
-        let Forgotten { mut report, mut files, publications } = match history_age {
+        let Forgotten { mut report, mut files, publications, suspects, mut shrunk } = match history_age {
             None => catalog.change(effect, |db| forget(db, &holds, cutoff))?,
             Some(age) => catalog.change_in_bulk(effect, |db| {
                 let mut forgotten = forget(db, &holds, cutoff)?;
@@ -88,14 +120,37 @@ impl Lake {
         if effect == Effect::Real {
             publications.iter().try_for_each(|publication| self.remove_metadata(publication))?;
             files.iter().try_for_each(|(path, _)| self.open.data.remove(path))?;
-            if report.trimmed.is_some() {
-                catalog.shrink()?;
+        }
+        if erasure == Erasure::Erase {
+            let Erased { rows, files, datasets, lingering } = self.erase(&suspects, effect)?;
+            (report.erased_rows, report.rewritten_files) = (rows, files);
+            report.lingering.extend(lingering);
+            shrunk.extend(datasets);
+            report.erased_messages = catalog.change(effect, |db| erase_messages(db, &shrunk, cutoff))?;
+        } else {
+            report
+                .lingering
+                .extend(suspects.iter().map(|file| Lingering::of(&file.handle, Place::UnerasedFiles)));
+        }
+        let old_catalogs = (1..FormatVersion::PRESENT.0).map(|format| old_catalog(&self.open.root, format));
+        let mut places = Vec::from_iter(
+            old_catalogs
+                .filter(|copy| copy.exists())
+                .map(|copy| Place::OldCatalog { path: copy.display().to_string() }),
+        );
+        if effect == Effect::Real {
+            self.find_missing_bounds()?;
+            if (erasure == Erasure::Erase || report.trimmed.is_some()) && !catalog.shrink()? {
+                places.push(Place::CatalogLog);
             }
             let gate = self.open.lease.gate()?;
             if gate.living()?.len() == 1 {
                 self.open.data.remove_empty_folders();
             }
         }
+        report.lingering.extend(places.into_iter().map(|place| Lingering { dataset: None, place }));
+        report.lingering.sort();
+        report.lingering.dedup();
         Ok(report)
     }
 
@@ -127,25 +182,41 @@ fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forg
 
     let (recent, old): (Vec<_>, Vec<_>) =
         upkeep::memberships(db)?.into_iter().partition(|file| needs.recent.has(file));
-    let in_use: HashSet<FileId> = recent.iter().map(|file| file.file).collect();
-    let mut held: BTreeMap<(Handle, HeldBy), BTreeMap<FileId, u64>> = BTreeMap::new();
+    let in_use: HashSet<&str> = recent.iter().map(|file| file.path.as_str()).collect();
+    let current: HashSet<_> = recent.iter().map(|file| file.file).collect();
+    let (mut held, mut shrunk) = (BTreeMap::<(Handle, HeldBy), BTreeMap<&str, u64>>::new(), HashSet::new());
     for file in &old {
         let mut is_kept = false;
         for (keeper, dataset, _) in needs.kept.iter().filter(|(.., snapshots)| snapshots.has(file)) {
             is_kept = true;
-            if let Some(dataset) = names.get(dataset).filter(|_| !in_use.contains(&file.file)) {
-                held.entry((dataset.clone(), keeper.into())).or_default().insert(file.file, file.bytes);
+            if let Some(dataset) = names.get(dataset).filter(|_| !current.contains(&file.file)) {
+                let bytes = if in_use.contains(file.path.as_str()) { 0 } else { file.bytes };
+                held.entry((dataset.clone(), keeper.into())).or_default().insert(&file.path, bytes);
             }
         }
         if !is_kept {
             upkeep::end_membership(db, file)?;
+            shrunk.insert(file.dataset.clone());
         }
     }
     report.held = held
         .into_iter()
         .map(|((dataset, by), files)| Held { dataset, by, bytes: files.values().sum() })
         .collect();
-    Ok(Forgotten { report, files: upkeep::forget_unused_files(db)?, publications })
+    report.lingering = lingering::since_deletes(db, &needs.recent)?;
+    let files = upkeep::forget_unused_files(db)?;
+    Ok(Forgotten { report, files, publications, suspects: erase::suspects(db, holds)?, shrunk })
+}
+
+/// Nothing tells which rows a message shows. So it goes if it is old, or if its run may have read rows that are gone.
+fn erase_messages(db: &Connection, shrunk: &HashSet<DatasetId>, cutoff: DateTime<Utc>) -> Result<u64> {
+    let names = upkeep::names(db)?;
+    let has_lost_rows = |handle: &Handle| {
+        let mut namesakes = names.iter().filter(|(_, name)| *name == handle).peekable();
+        namesakes.peek().is_none() || namesakes.any(|(dataset, _)| shrunk.contains(dataset))
+    };
+    let may_show_them = |run: &RunRecord| run.datasets.is_empty() || run.datasets.iter().any(has_lost_rows);
+    runs::erase_messages(db, |run| run.started_at <= cutoff || (!shrunk.is_empty() && may_show_them(run)))
 }
 
 impl From<&Keeper> for HeldBy {

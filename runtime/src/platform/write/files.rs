@@ -56,6 +56,7 @@ fn send(platform: &Platform, handle: &Handle, change: &FilesChange) -> Result<Co
         && doomed.is_empty()
         && change.files.keys().all(|path| !old.contains_key(path));
     Ok(Committed {
+        removed_rows: 0,
         operation: Some(if only_adds { Operation::Append } else { Operation::Replace }),
         appended: only_adds.then_some((0, change.files.len() as u64)),
         warnings: Vec::new(),

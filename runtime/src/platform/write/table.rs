@@ -12,7 +12,7 @@ use crate::platform::Platform;
 use crate::platform::directory::{Dataset, Shape};
 use crate::platform::http::{Body, Request};
 use crate::schema::{conform, holds, in_utc, nearest_in_iceberg, type_name};
-use crate::store::{Base, Committed, Contents, Operation, TableChange, join_parts, scan_parts};
+use crate::store::{Base, Committed, Contents, ListedBy, Operation, TableChange, join_parts, scan_parts};
 use crate::{disk, engine};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub(super) fn prepare<'a>(
     let (logical, mut stored) = (change.schema.logical()?, change.schema.stored()?);
     let held = old.as_ref().map(|old| old.schema()).transpose()?.flatten();
     let warnings = use_iceberg_types(&mut stored, held.as_ref(), &handle);
-    let mut rows = scan_parts(&change.parts, &change.schema, None)?;
+    let mut rows = scan_parts(&change.parts, &change.schema)?;
     let mut has_old_rows = false;
     let (mode, operation) = match &change.base {
         Base::Discard => (Mode::Snapshot, Operation::Replace),
@@ -57,10 +57,12 @@ pub(super) fn prepare<'a>(
                     .dataset(&handle)?
                     .map_or(Ok(false), |dataset| directory.has_branch(&dataset, &platform.branch))?;
             let operation = if removal.is_empty() { Operation::Append } else { Operation::Upsert };
+            let is_upsert = removal.matching.is_none()
+                && removal.listed.as_ref().is_none_or(|listed| listed.by == ListedBy::UpsertedKeys);
             let mode = match old.as_ref().zip(held.as_ref()) {
                 // The API cannot swap rows in one step, and does not promise that a new branch
                 // starts with the trunk's rows. So the whole table goes up.
-                Some((old, held)) if removal.matching.is_some() || is_new_branch => {
+                Some((old, held)) if !is_upsert || is_new_branch => {
                     has_old_rows = true;
                     rows = engine::chain(
                         vec![removal.survivors(conform(old.scan(&[])?, held, &logical)), rows],
@@ -68,7 +70,7 @@ pub(super) fn prepare<'a>(
                     )?;
                     Mode::Snapshot
                 }
-                Some(_) if removal.upserted.is_some() => Mode::Update,
+                Some(_) if removal.listed.is_some() => Mode::Update,
                 _ => Mode::Append,
             };
             if let Some(held) = &held {
@@ -192,7 +194,7 @@ impl TableUpload {
             }
             Ok(_) => {}
         }
-        Ok(Committed { operation: Some(self.operation), appended: None, warnings })
+        Ok(Committed { operation: Some(self.operation), warnings, ..Committed::default() })
     }
 
     /// The API does not promise that a replace also replaces the columns.

@@ -62,7 +62,6 @@ impl Binder {
     }
 
     /// A condition on the rows of a table with `schema`, over its own column names.
-    #[cfg(feature = "server")]
     pub fn condition(
         &self,
         condition: &ast::Expr,

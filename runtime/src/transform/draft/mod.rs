@@ -8,6 +8,8 @@ mod blank;
 mod chunks;
 mod files;
 mod keys;
+mod merge;
+mod removing;
 mod rows;
 mod share;
 mod shared;
@@ -20,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use self::blank::BlankDraft;
 pub(super) use self::chunks::ChunkWriter;
+pub(crate) use self::merge::{MergeRule, Sequence};
 pub(crate) use self::share::Share;
 pub(crate) use self::shared::{OpenWrite, SharedDraft};
 pub(crate) use self::target::{DraftTarget, Keys, StartingPoint};

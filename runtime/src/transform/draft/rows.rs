@@ -12,22 +12,28 @@ use crate::error::{Result, bail};
 use crate::plan::RowOrder;
 use crate::schema::{TableSchema, conform, holds, nearest_in_iceberg, require_columns, widen};
 use crate::store::{
-    Base, Contents, DatasetKind, Part, PendingParts, Removal, Table, TableChange, scan_parts, write_parts,
+    Base, Contents, ListedBy, ListedRows, Part, PendingParts, Removal, Table, TableChange, scan_parts,
+    total_rows, write_parts,
 };
 use crate::transform::WriteMode;
 
 #[derive(Default)]
 pub(super) struct StagedRows {
     /// The table's schema after the writes so far.
-    schema: Option<Arc<TableSchema>>,
-    parts: Vec<Part>,
+    pub schema: Option<Arc<TableSchema>>,
+    pub parts: Vec<Part>,
     /// Earlier parts that `replace_where` rewrote. Their keys still count as upserted.
     superseded: Vec<Part>,
     /// The old rows that `replace_where` took out.
     swapped: Option<Expr>,
     /// `None` before the first write.
     order: Option<RowOrder>,
-    has_plain_write: bool,
+    pub has_plain_write: bool,
+    /// The keys of old rows that go or, if the table has no keys, those rows.
+    pub unwanted: Vec<Part>,
+    /// Whether rows were listed for that, be they none.
+    pub has_listed: bool,
+    pub tombstones: Vec<Part>,
 }
 
 impl StagedRows {
@@ -54,7 +60,7 @@ impl StagedRows {
     }
 
     pub fn count(&self) -> u64 {
-        self.parts.iter().map(|part| part.rows).sum()
+        total_rows(&self.parts)
     }
 
     pub fn into_parts(self) -> Option<(Arc<TableSchema>, Vec<Part>)> {
@@ -67,7 +73,7 @@ impl StagedRows {
             return Ok(None);
         };
         Ok(Some(Table {
-            plan: scan_parts(&self.parts, schema, None)?,
+            plan: scan_parts(&self.parts, schema)?,
             schema: schema.logical()?,
             rows: Some(self.count()),
         }))
@@ -181,12 +187,7 @@ impl WrittenDraft {
         given: &Schema,
         order: RowOrder,
     ) -> Result<(PendingParts, LazyFrame)> {
-        if self.base().is_some_and(|base| base.kind() != DatasetKind::Table) {
-            bail!(
-                Unsupported,
-                "`replace_where` works on tables, and this is a file dataset; delete and write its files"
-            );
-        }
+        self.require_table("replace_where")?;
         if engine::reach(predicate, given)? != engine::Reach::Row {
             bail!(
                 InvalidArgument,
@@ -201,15 +202,15 @@ impl WrittenDraft {
             return Ok(());
         };
         // A row that the predicate cannot judge is outside it.
-        let predicate = predicate.fill_null(lit(false));
-        if let Some(strays) = sample(scan_parts(&parts, &schema, None)?.filter(predicate.clone().not()))? {
+        let is_outside = predicate.clone().fill_null(lit(false)).not();
+        if let Some(strays) = sample(scan_parts(&parts, &schema)?.filter(is_outside.clone()))? {
             bail!(
                 InvalidData,
                 "some rows given to `replace_where` are outside its predicate; filter them out, or widen it\n{strays}"
             );
         }
         if !self.rows.parts.is_empty() {
-            let staying = scan_parts(&self.rows.parts, &schema, None)?.filter(predicate.clone().not());
+            let staying = scan_parts(&self.rows.parts, &schema)?.filter(is_outside);
             let staying = write_parts(staying, &schema, self.target.run.scratch())?;
             self.rows.superseded.extend(std::mem::replace(&mut self.rows.parts, staying));
         }
@@ -221,33 +222,60 @@ impl WrittenDraft {
         Ok(())
     }
 
-    fn removal(&self) -> Result<Removal> {
-        let written = [self.rows.superseded.as_slice(), &self.rows.parts].concat();
-        let upserted = match &self.rows.schema {
-            Some(schema) if self.mode.get() == WriteMode::Upsert && !written.is_empty() => {
-                Some((self.keys().to_vec(), scan_parts(&written, schema, None)?))
-            }
-            _ => None,
+    pub(super) fn removal(&self) -> Result<Removal> {
+        let StagedRows { schema, parts, superseded, unwanted, swapped, .. } = &self.rows;
+        let mut listed = unwanted.clone();
+        if self.mode.get() == WriteMode::Upsert {
+            listed.extend(superseded.iter().chain(parts).cloned());
+        }
+        let Some(schema) = schema.as_ref().filter(|_| !listed.is_empty()) else {
+            return Ok(Removal { matching: swapped.clone(), listed: None });
         };
-        Ok(Removal { matching: self.rows.swapped.clone(), upserted })
+        let (by, columns) = match self.keys() {
+            [] => (ListedBy::WholeRows, schema.logical()?),
+            keys if unwanted.is_empty() => (ListedBy::UpsertedKeys, schema.logical()?.try_project(keys)?),
+            keys => (ListedBy::Keys, schema.logical()?.try_project(keys)?),
+        };
+        let listed = ListedRows::new(by, columns, scan_parts(&listed, schema)?);
+        Ok(Removal { matching: swapped.clone(), listed: Some(listed) })
     }
 
-    /// The old rows that stay, with the columns of `written`. Only the `wanted` ones are filled, and
-    /// none wanted means all.
-    pub(super) fn survivors(&self, written: &Table, wanted: &[String]) -> Result<Option<LazyFrame>> {
+    /// The rows that the table had, with these `columns`. Only the `wanted` ones are filled, and none wanted means all.
+    /// Rows that cannot be among those of `near` may be left out.
+    pub(super) fn old_rows(
+        &self,
+        columns: &Schema,
+        wanted: &[String],
+        near: Option<&ListedRows>,
+    ) -> Result<Option<LazyFrame>> {
         let Some(base) = self.base() else {
             return Ok(None);
         };
         let Some(mut held) = base.schema()? else {
             return Ok(None);
         };
-        let mut wanted = if self.rows.swapped.is_some() { Vec::new() } else { wanted.to_vec() };
-        wanted.retain(|name| held.contains(name));
-        let mut rows = base.scan(&wanted)?;
+        let wanted: Vec<String> = wanted.iter().filter(|name| held.contains(name)).cloned().collect();
+        let mut rows = match near {
+            Some(listed) => base.scan_near(&wanted, &listed.vicinity()?)?,
+            None => base.scan(&wanted)?,
+        };
         if !wanted.is_empty() {
             (rows, held) = (rows.select(engine::columns(&wanted)), held.try_project(&wanted)?);
         }
-        Ok(Some(self.removal()?.survivors(conform(rows, &held, &written.schema))))
+        Ok(Some(conform(rows, &held, columns)))
+    }
+
+    /// Those of the `old_rows` that stay, with the columns of `written`.
+    pub(super) fn survivors(
+        &self,
+        written: &Table,
+        wanted: &[String],
+        near: Option<&ListedRows>,
+    ) -> Result<Option<LazyFrame>> {
+        let wanted = if self.rows.swapped.is_some() { &[] } else { wanted };
+        self.old_rows(&written.schema, wanted, near)?
+            .map(|rows| Ok(self.removal()?.survivors(rows)))
+            .transpose()
     }
 
     /// The table as the writes so far leave it, or `None` if no rows were written.
@@ -260,7 +288,7 @@ impl WrittenDraft {
             Some(base) if self.removal()?.is_empty() => Some(base.count()? + self.rows.count()),
             Some(_) => None,
         };
-        let plans = self.survivors(&written, &[])?.into_iter().chain([written.plan]).collect();
+        let plans = self.survivors(&written, &[], None)?.into_iter().chain([written.plan]).collect();
         Ok(Some(Arc::new(Table {
             plan: engine::chain(plans, &written.schema)?,
             schema: written.schema,
@@ -273,6 +301,12 @@ impl WrittenDraft {
             return Ok(None);
         };
         let base = if self.keeps_old() { Base::KeepExcept(self.removal()?) } else { Base::Discard };
-        Ok(Some(TableChange { schema, base, parts: self.rows.parts.clone(), order: self.rows.order() }))
+        Ok(Some(TableChange {
+            schema,
+            base,
+            parts: self.rows.parts.clone(),
+            order: self.rows.order(),
+            tombstones: self.rows.tombstones.clone(),
+        }))
     }
 }

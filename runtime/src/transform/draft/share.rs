@@ -47,10 +47,10 @@ impl Draft {
                 parts: Parts::default(),
             });
         };
-        if draft.files.is_some() || draft.rows.has_swapped() {
+        if draft.files.is_some() || draft.rows.has_swapped() || draft.rows.has_listed {
             bail!(
                 Unsupported,
-                "a transform that is spread can write rows, but not files or with `replace_where`; remove its `split`"
+                "a transform that is spread can write rows, but not files, and cannot call `replace_where`, `delete_keys` or `apply_changes`; remove its `split`"
             );
         }
         let order = draft.rows.order();

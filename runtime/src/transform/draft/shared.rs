@@ -4,14 +4,19 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use polars::prelude::{Expr, LazyFrame};
+use polars::prelude::{Expr, LazyFrame, Schema};
 
-use super::{BlankDraft, Draft, DraftTarget, Finished, ModeChoice, OldContent, Share};
+use super::merge::PendingMerge;
+use super::removing::require_change_type;
+use super::{BlankDraft, Draft, DraftTarget, Finished, MergeRule, ModeChoice, OldContent, Share};
 use crate::engine;
 use crate::error::{About, Error, Result, error};
 use crate::handle::{FilePath, Handle};
 use crate::row::Contract;
-use crate::store::{Contents, Depth, FileEntry, Folder, Nothing, PendingParts, Table};
+use crate::schema::{TableSchema, conform};
+use crate::store::{
+    Contents, Depth, FileEntry, Folder, Nothing, Part, PendingParts, Table, scan_parts, write_parts,
+};
 use crate::transform::{RunState, Slice, TransformInput, WriteMode};
 
 /// How long a thread that has finished its writes may take to drop its handle.
@@ -29,6 +34,8 @@ struct Shared {
 struct State {
     /// `None` once the run has ended.
     draft: Option<Draft>,
+    /// While this is set, `draft` only gathers the rows to merge.
+    merge: Option<PendingMerge>,
     /// Writes that have started and not finished.
     open_writes: usize,
     /// Whether the body has returned.
@@ -54,8 +61,33 @@ impl SharedDraft {
         Self(Arc::new(Shared {
             handle,
             run,
-            state: Mutex::new(State { draft: Some(draft), open_writes: 0, is_sealed: false }),
+            state: Mutex::new(State { draft: Some(draft), merge: None, open_writes: 0, is_sealed: false }),
         }))
+    }
+
+    pub fn merging(target: DraftTarget, rule: MergeRule) -> Self {
+        let merge = PendingMerge { rule, target };
+        let draft = Self::new(merge.gathering(), WriteMode::Append);
+        draft.state().merge = Some(merge);
+        draft
+    }
+
+    /// Merges the rows that were gathered, if they are to be. Nothing can be written afterwards.
+    pub fn resolve_merge(&self) -> Result<()> {
+        let mut state = self.state();
+        if state.open_writes == 0
+            && let Some(merge) = state.merge.take()
+            && let Some(gathered) = state.draft.take()
+        {
+            state.draft = Some(merge.resolve(gathered).in_dataset(self.handle())?);
+        }
+        Ok(())
+    }
+
+    /// For what a merge or a history cannot do.
+    pub fn require_plain(&self, method: &str) -> Result<()> {
+        let is_merging = self.state().merge.is_some();
+        self.report(if is_merging { Err(not_while_merging(method)) } else { Ok(()) })
     }
 
     pub fn handle(&self) -> &Handle {
@@ -140,6 +172,7 @@ impl SharedDraft {
     }
 
     pub fn replace_where(&self, predicate: Expr, frame: LazyFrame) -> Result<()> {
+        self.require_plain("replace_where")?;
         let _open = self.open_write();
         let given = self.report(engine::schema_of(&frame))?;
         let order = self.report(engine::row_order(&frame))?;
@@ -150,12 +183,46 @@ impl SharedDraft {
         self.edit(|draft| draft.begun().swap(predicate, parts.written()?))
     }
 
+    pub fn delete_keys(&self, frame: LazyFrame) -> Result<()> {
+        self.require_plain("delete_keys")?;
+        let (_open, given) = (self.open_write(), self.report(engine::schema_of(&frame))?);
+        let columns = self.edit(|draft| draft.begin_with(OldContent::Stays)?.key_columns(&given))?;
+        let (keys, schema) = self.set_aside(conform(frame, &given, &columns), &columns)?;
+        self.edit(|draft| draft.begun().remove_keys(scan_parts(&keys, &schema)?, &columns))
+    }
+
+    pub fn apply_changes(&self, frame: LazyFrame) -> Result<()> {
+        self.require_plain("apply_changes")?;
+        let (_open, given) = (self.open_write(), self.report(engine::schema_of(&frame))?);
+        self.report(require_change_type(&given))?;
+        let (changes, schema) = self.set_aside(frame, &given)?;
+        self.edit(|draft| draft.begin_with(OldContent::Stays)?.apply_changes(&changes, &schema))
+    }
+
+    /// Runs a user's plan once, and outside the lock, for rows that are then read several times.
+    fn set_aside(&self, frame: LazyFrame, given: &Schema) -> Result<(Vec<Part>, Arc<TableSchema>)> {
+        let schema = self.report(TableSchema::new(given, &[], None).map(Arc::new))?;
+        Ok((self.report(write_parts(frame, &schema, self.run().scratch()))?, schema))
+    }
+
     pub fn previous(&self) -> TransformInput {
-        self.view(|draft| Ok(draft.target().previous()))
+        let merged_into = self.state().merge.as_ref().map(|merge| merge.target.previous());
+        self.view(|draft| Ok(merged_into.unwrap_or_else(|| draft.target().previous())))
     }
 
     pub fn current(&self) -> TransformInput {
-        self.view(|draft| draft.current().map(Some))
+        let is_merging = self.state().merge.is_some();
+        self.view(
+            |draft| if is_merging { Err(not_while_merging("current")) } else { draft.current().map(Some) },
+        )
+    }
+
+    /// The part of `schema = R` that `finish` would check.
+    pub fn check_nulls(&self) -> Result<()> {
+        self.with(|draft| match draft {
+            Draft::Blank(_) => Ok(()),
+            Draft::Written(draft) => draft.check_nulls(),
+        })
     }
 
     /// What the dataset would hold if the run were committed now. Unlike a view, this is no read of the body's.
@@ -184,6 +251,7 @@ impl SharedDraft {
 
     /// Checks the keys, and ends the writing.
     pub fn finish(&self) -> Result<Finished> {
+        self.resolve_merge()?;
         self.end(Draft::finish)
     }
 
@@ -203,6 +271,13 @@ impl SharedDraft {
         };
         finished.in_dataset(self.handle())
     }
+}
+
+fn not_while_merging(method: &str) -> Error {
+    error!(
+        InvalidArgument,
+        "the rows of a merge or a history are merged when the run ends, so it has no `{method}`; choose another `mode`"
+    )
 }
 
 fn too_late() -> Error {

@@ -82,9 +82,9 @@ impl WrittenDraft {
         Ok(Finished { update: self.target.into_update(change, last_write), rows, files, net_mode })
     }
 
-    /// Repeating a `replace_where` does no harm, whatever the mode. Repeating a plain write beside it may.
+    /// Repeating a `replace_where` or a change by keys does no harm, whatever the mode. Repeating a plain write beside it may.
     fn net_mode(&self) -> ModeChoice<WriteMode> {
-        if !self.rows.has_swapped() {
+        if !self.rows.has_swapped() && !self.rows.has_listed {
             return self.mode;
         }
         let appends = self.mode.get() != WriteMode::Upsert
@@ -110,6 +110,7 @@ impl WrittenDraft {
     fn table_change(&self) -> Result<Option<TableChange>> {
         if !self.rows.is_untouched() {
             self.check_keys()?;
+            self.check_copies()?;
             return self.rows_change();
         }
         // An output that is emptied keeps its columns.
@@ -123,6 +124,7 @@ impl WrittenDraft {
             base: Base::Discard,
             parts: Vec::new(),
             order: RowOrder::Fixed,
+            tombstones: Vec::new(),
         }))
     }
 

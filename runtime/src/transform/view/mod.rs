@@ -23,7 +23,7 @@ use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
 use crate::sealed::Sealed;
-use crate::store::Contents;
+use crate::store::{CHANGE_TYPE, Contents};
 use crate::{disk, engine};
 
 const DEFAULT_CHUNK_ROWS: NonZeroUsize = NonZeroUsize::new(50_000).unwrap();
@@ -71,6 +71,15 @@ impl TransformInput {
             chunk_rows: binding.chunk_size.unwrap_or(DEFAULT_CHUNK_ROWS),
             ..self
         }
+    }
+
+    /// Another part of the same dataset, with the same options.
+    pub(super) fn of_slice(&self, slice: Slice, contents: Result<Arc<dyn Contents>>) -> Self {
+        let mut view = Self { slice, contents, ..self.clone() };
+        if slice == Slice::Changes && !view.columns.is_empty() {
+            view.columns.push(CHANGE_TYPE.to_owned());
+        }
+        view
     }
 
     fn refusing(&self, error: Error) -> Self {
@@ -211,7 +220,9 @@ impl TransformInput {
 
     fn note_read(&self) {
         if let Some(run) = self.run.as_ref().filter(|_| self.slice != Slice::Whole) {
-            run.notes().has_read_past = true;
+            let mut notes = run.notes();
+            notes.has_read_past = true;
+            notes.views_read.insert((self.dataset.clone(), self.slice));
         }
     }
 

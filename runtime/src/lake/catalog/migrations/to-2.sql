@@ -30,3 +30,7 @@ UPDATE checkpoints SET
         SELECT author FROM checkpoint_outputs JOIN snapshots ON snapshots.id = snapshot
         WHERE checkpoint = checkpoints.id AND author LIKE '%::%' ORDER BY snapshot DESC LIMIT 1
     );
+
+ALTER TABLE files ADD COLUMN role TEXT NOT NULL DEFAULT 'data';
+ALTER TABLE files ADD COLUMN deletes INTEGER REFERENCES files;
+CREATE INDEX files_by_deletes ON files (deletes) WHERE deletes IS NOT NULL;

@@ -1,0 +1,127 @@
+//! Replays upserts, deletes and replaces, for a transform that reads the change feed.
+//!
+//! Every state is made of the real input's own rows, or of their values under other keys, so it is one that the
+//! transform could meet.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use polars::prelude::*;
+
+use super::feed::ReplayedInput;
+use super::schedule::Dice;
+use crate::engine::{self, Bitmap, column};
+use crate::error::Result;
+use crate::plan::RowOrder;
+use crate::schema::TableSchema;
+use crate::store::{Base, Change, ListedBy, ListedRows, Removal, Store, TableChange, write_parts};
+use crate::text;
+
+/// What is done to an input before a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rewrite {
+    /// Adds some of what it lacks.
+    Append,
+    /// Gives some keys the values of others. Without keys, or without a pair, it appends.
+    Upsert,
+    Delete,
+    /// With another choice of the real rows.
+    Replace,
+}
+
+/// Each kind follows a run, and one run follows two.
+pub(super) const STEPS: [&[Rewrite]; 7] = {
+    use Rewrite::*;
+    [&[Append], &[Upsert], &[Delete], &[Append, Upsert], &[Replace], &[Upsert, Delete], &[Delete, Append]]
+};
+
+/// An input in a scratch lake, and which of the real rows or files it has.
+pub(super) struct RewrittenInput<'a> {
+    pub source: &'a ReplayedInput,
+    is_held: Vec<bool>,
+}
+
+impl<'a> RewrittenInput<'a> {
+    pub fn new(source: &'a ReplayedInput) -> Self {
+        Self { source, is_held: vec![false; source.length as usize] }
+    }
+
+    /// Returns what it did, in words.
+    pub fn apply(&mut self, rewrite: Rewrite, store: &dyn Store, dice: &mut Dice) -> Result<String> {
+        let keys = self.source.keys();
+        let can_upsert = !keys.is_empty() && self.is_held.iter().filter(|held| **held).count() > 1;
+        let rewrite = if rewrite == Rewrite::Upsert && !can_upsert { Rewrite::Append } else { rewrite };
+        let (verb, among) = match rewrite {
+            Rewrite::Append => ("appended", Some(false)),
+            Rewrite::Upsert => ("upserted", Some(true)),
+            Rewrite::Delete => ("deleted", Some(true)),
+            Rewrite::Replace => ("put in the place of all", None),
+        };
+        // The first two that qualify are taken in turn, so that a small input sees each kind too.
+        let (mut seen, odds) = (0, if rewrite == Rewrite::Delete { 1 } else { 2 });
+        let is_chosen = |held: &bool| {
+            let qualifies = among.is_none_or(|wanted| *held == wanted);
+            seen += usize::from(qualifies);
+            qualifies && (seen <= odds || dice.below(3) < odds as u64)
+        };
+        let chosen: Bitmap = self.is_held.iter().map(is_chosen).collect();
+        for (held, is_chosen) in self.is_held.iter_mut().zip(&chosen) {
+            *held = if is_chosen { rewrite != Rewrite::Delete } else { *held && rewrite != Rewrite::Replace };
+        }
+        let scratch = store.scratch()?;
+        let change = match self.source.files() {
+            None => self.table_change(rewrite, &chosen, store, scratch.path())?,
+            Some(names) => {
+                let names = chosen.true_idx_iter().map(|at| names[at].clone());
+                let (written, base): (Vec<_>, _) = match rewrite {
+                    Rewrite::Delete => (Vec::new(), Base::KeepExcept(names.collect())),
+                    Rewrite::Replace => (names.collect(), Base::Discard),
+                    _ => (names.collect(), Base::KeepExcept(BTreeSet::new())),
+                };
+                self.source.files_change(&written, base, scratch.path())?
+            }
+        };
+        self.source.commit(store, change)?;
+        Ok(format!("{} {} {verb}", text::number(chosen.set_bits() as u64), self.source.noun()))
+    }
+
+    fn table_change(
+        &self,
+        rewrite: Rewrite,
+        chosen: &Bitmap,
+        store: &dyn Store,
+        scratch: &std::path::Path,
+    ) -> Result<Change> {
+        let (columns, keys) = (self.source.contents.schema()?.unwrap_or_default(), self.source.keys());
+        let schema = Arc::new(TableSchema::new(&columns, &keys, None)?);
+        let real = engine::chosen_rows(self.source.contents.scan(&[])?, &columns, chosen.clone());
+        let listed = match keys.as_slice() {
+            [] => ListedRows::new(ListedBy::WholeRows, columns.clone(), real.clone()),
+            keys => ListedRows::new(ListedBy::Keys, columns.try_project(keys)?, real.clone()),
+        };
+        let without = |listed| Base::KeepExcept(Removal { matching: None, listed });
+        let (rows, base) = match rewrite {
+            Rewrite::Append => (real, without(None)),
+            Rewrite::Replace => (real, Base::Discard),
+            Rewrite::Delete => (real.limit(0), without(Some(listed))),
+            Rewrite::Upsert => {
+                // Of the present values, so that a column which is unique stays so.
+                let held = store.open(&crate::handle::Reference::to(&self.source.handle))?.scan(&[])?;
+                let values = columns.iter_names().filter(|name| !keys.iter().any(|key| key == *name));
+                let rows = engine::collect(listed.casualties(held))?.lazy();
+                (
+                    rows.with_columns(values.map(|name| column(name).reverse()).collect::<Vec<_>>()),
+                    without(Some(listed)),
+                )
+            }
+        };
+        let parts = write_parts(rows, &schema, scratch)?;
+        Ok(Change::Table(Box::new(TableChange {
+            schema,
+            base,
+            parts,
+            order: RowOrder::Fixed,
+            tombstones: Vec::new(),
+        })))
+    }
+}

@@ -1,0 +1,148 @@
+//! Where deleted rows may still be after a vacuum.
+
+use std::collections::{HashMap, HashSet};
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::needs::Snapshots;
+use crate::error::Result;
+use crate::handle::{Branch, Handle, SnapshotId};
+use crate::lake::Lake;
+use crate::lake::catalog::upkeep::{self, Reading};
+use crate::lake::catalog::{datasets, snapshots};
+use crate::store::DatasetId;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Lingering {
+    /// Whose rows they were. `None` for any.
+    pub dataset: Option<Handle>,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "in", rename_all = "snake_case")]
+pub(crate) enum Place {
+    /// Those from before the delete, which are not old enough to expire.
+    RecentSnapshots,
+    Branch {
+        branch: Branch,
+    },
+    /// An output that was built from them, and not since.
+    Output {
+        output: Handle,
+        branch: Branch,
+    },
+    /// Data files that the metadata of this table names.
+    Publication {
+        name: Handle,
+    },
+    /// Data files that are being read.
+    Process,
+    /// Data files that the vacuum was told to leave.
+    UnerasedFiles,
+    DamagedFile,
+    /// The copy that an upgrade made.
+    OldCatalog {
+        path: String,
+    },
+    /// SQLite's log, which a reader kept from being emptied.
+    CatalogLog,
+}
+
+impl Lingering {
+    pub fn of(dataset: &Handle, place: Place) -> Self {
+        Self { dataset: Some(dataset.clone()), place }
+    }
+}
+
+/// What is left from before each dataset's last `delete` commit, other than for the sake of someone whom the vacuum
+/// names anyway.
+pub(super) fn since_deletes(db: &Connection, recent: &Snapshots) -> Result<Vec<Lingering>> {
+    let deletes = upkeep::last_deletes(db)?;
+    if deletes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (names, heads, readings) = (upkeep::names(db)?, upkeep::heads(db)?, upkeep::readings(db)?);
+    let unexpired = upkeep::unexpired(db)?;
+    let mut found = Vec::new();
+    for (dataset, delete) in deletes {
+        let is_earlier = |snapshot: &upkeep::Unexpired| {
+            snapshot.dataset == dataset
+                && snapshot.id < delete
+                && !snapshot.is_head
+                && recent.0.contains(&(snapshot.line, snapshot.id))
+        };
+        let mut places = Vec::from_iter(unexpired.iter().any(is_earlier).then_some(Place::RecentSnapshots));
+        for (_, branch, head) in heads.iter().filter(|(of, ..)| *of == dataset) {
+            if !follows(db, *head, delete)? {
+                places.push(Place::Branch { branch: branch.clone() });
+            }
+        }
+        let output = |reading: &Reading| {
+            Some(Place::Output {
+                output: names.get(&reading.output)?.clone(),
+                branch: reading.branch.clone(),
+            })
+        };
+        places.extend(behind(&readings, &dataset, delete).into_iter().filter_map(output));
+        found.extend(places.into_iter().filter_map(|place| Some(Lingering::of(names.get(&dataset)?, place))));
+    }
+    Ok(found)
+}
+
+/// Whether `head` builds on `earlier`, or may have before its history was trimmed.
+fn follows(db: &Connection, head: SnapshotId, earlier: SnapshotId) -> Result<bool> {
+    let mut next = Some(head);
+    while let Some(id) = next.filter(|id| *id > earlier) {
+        next = snapshots::link(db, id)?.and_then(|link| link.follows);
+    }
+    Ok(next.is_none_or(|id| id == earlier))
+}
+
+/// The readings, direct or not, of `dataset` as it was before `delete`.
+fn behind<'a>(readings: &'a [Reading], dataset: &DatasetId, delete: SnapshotId) -> Vec<&'a Reading> {
+    let downstream = downstream(readings, dataset);
+    let is_outdated = |reading: &&Reading| {
+        let has_moved =
+            reading.input == *dataset || (downstream.contains(&reading.input) && reading.is_stale);
+        has_moved && reading.snapshot < delete
+    };
+    let mut behind: Vec<&Reading> = readings.iter().filter(is_outdated).collect();
+    let mut next = 0;
+    while let Some(&stale) = behind.get(next) {
+        let reads_it = |reading: &&Reading| {
+            reading.input == stale.output
+                && (stale.branch.is_trunk() || stale.branch == reading.branch)
+                && !behind.iter().any(|known| std::ptr::eq(*known, *reading))
+        };
+        behind.extend(readings.iter().filter(reads_it).collect::<Vec<_>>());
+        next += 1;
+    }
+    behind
+}
+
+fn downstream<'a>(readings: &'a [Reading], dataset: &'a DatasetId) -> HashSet<&'a DatasetId> {
+    let (mut found, mut waiting) = (HashSet::new(), vec![dataset]);
+    while let Some(input) = waiting.pop() {
+        let outputs =
+            readings.iter().filter(|reading| reading.input == *input).map(|reading| &reading.output);
+        waiting.extend(outputs.filter(|output| found.insert(*output)));
+    }
+    found
+}
+
+impl Lake {
+    /// The datasets of any branch that were built from `handle`, directly or not.
+    pub fn built_from(&self, handle: &Handle) -> Result<Vec<Handle>> {
+        self.open.catalog.read(|db| {
+            let (mut names, readings): (HashMap<_, _>, _) = (upkeep::names(db)?, upkeep::readings(db)?);
+            let dataset = datasets::named(db, handle)?;
+            let outputs = dataset.iter().flat_map(|dataset| downstream(&readings, dataset));
+            let mut outputs: Vec<Handle> = outputs.filter_map(|output| names.remove(output)).collect();
+            outputs.sort();
+            Ok(outputs)
+        })
+    }
+}

@@ -1,0 +1,200 @@
+//! The change feed: the rows or files that a dataset lost and gained between two of its states.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use polars::prelude::*;
+
+use super::{Contents, DatasetKind, Depth, NoDelta, Nothing, Table};
+use crate::engine::{self, Stream};
+use crate::error::{Error, Result, bail};
+use crate::schema::{conform, conform_frame, holds, stored_schema, type_name};
+
+pub(crate) const CHANGE_TYPE: &str = "_change_type";
+
+/// A value of [`CHANGE_TYPE`], as Delta spells it.
+#[derive(Clone, Copy)]
+pub(crate) enum ChangeType {
+    Insert,
+    Delete,
+    UpdatePreimage,
+    UpdatePostimage,
+}
+
+impl ChangeType {
+    pub const ALL: [Self; 4] = [Self::Insert, Self::Delete, Self::UpdatePreimage, Self::UpdatePostimage];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Insert => "insert",
+            Self::Delete => "delete",
+            Self::UpdatePreimage => "update_preimage",
+            Self::UpdatePostimage => "update_postimage",
+        }
+    }
+}
+
+/// The earlier state, less `removed`, with `inserted`, is the later one. No row is on both sides.
+#[derive(Clone)]
+pub(crate) struct Feed {
+    pub removed: Arc<dyn Contents>,
+    pub inserted: Arc<dyn Contents>,
+    /// What both states are keyed by, if anything.
+    pub keys: Vec<String>,
+}
+
+impl Feed {
+    pub fn of_appended(added: Arc<dyn Contents>) -> Self {
+        Self { removed: Arc::new(Nothing { like: Some(added.clone()) }), inserted: added, keys: Vec::new() }
+    }
+
+    /// Compares two tables whole. It is refused if the earlier rows cannot be given the later types.
+    pub fn between(earlier: Arc<dyn Contents>, later: Arc<dyn Contents>) -> Result<Result<Self, NoDelta>> {
+        let [old, new] = [earlier.schema()?, later.schema()?].map(Option::unwrap_or_default);
+        if let Some(refusal) = narrowed_column(&old, &new) {
+            return Ok(Err(refusal));
+        }
+        let [old_keys, keys] =
+            [&earlier, &later].map(|state| state.recorded_schema().map(|held| held.keys.clone()));
+        let keys = keys.filter(|keys| old_keys.as_ref() == Some(keys)).unwrap_or_default();
+        let sides = {
+            let new = new.clone();
+            move || {
+                let removed = (conform(earlier.scan(&[])?, &old, &new), earlier.count()?);
+                Ok([removed, (later.scan(&[])?, later.count()?)])
+            }
+        };
+        Ok(Ok(Self::net_of(new, keys, sides)))
+    }
+
+    /// `sides` gives rows that went and rows that came, each with their number. They have `schema`, keep their order
+    /// from one read to the next, and may overlap. It is called when the feed is first read.
+    pub fn net_of(
+        schema: Schema,
+        keys: Vec<String>,
+        sides: impl Fn() -> Result<[(LazyFrame, u64); 2]> + Send + Sync + 'static,
+    ) -> Self {
+        let (net, columns) = (Arc::new(OnceLock::new()), schema.clone());
+        let net = Arc::new(move || net.get_or_init(|| cancelled(sides()?, &columns)).clone());
+        let [removed, inserted] = [0, 1].map(|side| {
+            let net = net.clone();
+            Arc::new(Computed { schema: schema.clone(), rows: Box::new(move || Ok(net()?[side].clone())) })
+        });
+        Self { removed, inserted, keys }
+    }
+
+    /// Both sides as one table, the removed rows first. For a file dataset it lists the files.
+    pub fn changes(&self) -> Result<Arc<dyn Contents>> {
+        if self.inserted.kind() != DatasetKind::Table {
+            let [removed, inserted] = [listing(&*self.removed)?, listing(&*self.inserted)?];
+            return Self { removed, inserted, keys: vec!["path".to_owned()] }.changes();
+        }
+        let mut schema = self.inserted.schema()?.unwrap_or_default();
+        if schema.insert(CHANGE_TYPE.into(), DataType::String).is_some() {
+            bail!(
+                Schema,
+                "it has a column `{CHANGE_TYPE}` of its own; read `inserted()` and `removed()`, or rename it"
+            );
+        }
+        let (feed, columns) = (self.clone(), schema.clone());
+        let rows = move || {
+            use ChangeType::*;
+            let removed = feed.labelled(&*feed.removed, &*feed.inserted, Delete, UpdatePreimage)?;
+            let inserted = feed.labelled(&*feed.inserted, &*feed.removed, Insert, UpdatePostimage)?;
+            let plan = engine::chain(removed.into_iter().chain(inserted).collect(), &columns)?;
+            Ok((plan, feed.removed.count()? + feed.inserted.count()?))
+        };
+        Ok(Arc::new(Computed { schema, rows: Box::new(rows) }))
+    }
+
+    /// A row is `paired` if the other side has its key.
+    fn labelled(
+        &self,
+        side: &dyn Contents,
+        other: &dyn Contents,
+        alone: ChangeType,
+        paired: ChangeType,
+    ) -> Result<Option<LazyFrame>> {
+        if side.is_empty()? {
+            return Ok(None);
+        }
+        let label = |kind: ChangeType| lit(kind.name()).alias(CHANGE_TYPE);
+        if self.keys.is_empty() || other.is_empty()? {
+            return Ok(Some(side.scan(&[])?.with_column(label(alone))));
+        }
+        let keys = engine::columns(&self.keys);
+        let partners = other.scan(&[])?.select(&keys).with_column(label(paired));
+        let in_order = JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(JoinType::Left) };
+        let rows = side.scan(&[])?.join(partners, &keys, &keys, in_order);
+        Ok(Some(rows.with_column(engine::column(CHANGE_TYPE).fill_null(label(alone)))))
+    }
+}
+
+/// Why rows of the `old` columns cannot be shown with the `new` ones, if so.
+pub(crate) fn narrowed_column(old: &Schema, new: &Schema) -> Option<NoDelta> {
+    let (name, dtype) =
+        old.iter().find(|(name, dtype)| new.get(name).is_some_and(|now| !holds(now, dtype)))?;
+    let (was, is) = (type_name(dtype), type_name(new.get(name)?));
+    Some(NoDelta::Rewritten(format!("had its column `{name}` changed from {was} to {is}")))
+}
+
+fn listing(files: &dyn Contents) -> Result<Arc<dyn Contents>> {
+    let files: BTreeMap<_, _> =
+        files.folder()?.list(None, Depth::AllFiles)?.into_iter().map(|file| (file.path, file.size)).collect();
+    let rows =
+        df!("path" => Vec::from_iter(files.keys().cloned()), "size" => Vec::from_iter(files.into_values()))?;
+    let (schema, count) = (Schema::clone(rows.schema()), rows.height() as u64);
+    Ok(Arc::new(Table { plan: rows.lazy(), schema, rows: Some(count) }))
+}
+
+/// Takes from both sides the rows that they share.
+fn cancelled(sides: [(LazyFrame, u64); 2], schema: &Schema) -> Result<[(LazyFrame, u64); 2]> {
+    if sides.iter().any(|(_, rows)| *rows == 0) {
+        return Ok(sides);
+    }
+    let [(removed, _), (inserted, _)] = sides;
+    let [(removed, old), (inserted, new)] = [hashed(removed, schema)?, hashed(inserted, schema)?];
+    let [old, new] = engine::unmatched(&old, &new);
+    Ok([(removed, old), (inserted, new)].map(|(rows, mask)| {
+        let count = mask.set_bits() as u64;
+        (engine::chosen_rows(rows, schema, mask), count)
+    }))
+}
+
+/// The hash of each row, with a plan that gives the rows again: from memory, if they are few.
+pub(crate) fn hashed(plan: LazyFrame, schema: &Schema) -> Result<(LazyFrame, Vec<u128>)> {
+    const MAX_HELD_BYTES: usize = 64 << 20;
+    let (stored, mut hashes) = (stored_schema(schema), Vec::new());
+    let (mut held, mut bytes) = (DataFrame::empty_with_schema(schema), 0);
+    for batch in Stream::start(plan.clone())? {
+        let batch = batch?;
+        hashes.extend(engine::row_hashes(&conform_frame(&batch, &stored)?)?);
+        bytes += batch.estimated_size();
+        held = if bytes <= MAX_HELD_BYTES { held.vstack(&batch)? } else { held.clear() };
+    }
+    Ok((if bytes <= MAX_HELD_BYTES { held.lazy() } else { plan }, hashes))
+}
+
+/// A table whose columns are known before its rows are worked out.
+struct Computed {
+    schema: Schema,
+    rows: Box<dyn Fn() -> Result<(LazyFrame, u64), Error> + Send + Sync>,
+}
+
+impl Contents for Computed {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Table
+    }
+
+    fn schema(&self) -> Result<Option<Schema>> {
+        Ok(Some(self.schema.clone()))
+    }
+
+    fn scan(&self, _: &[String]) -> Result<LazyFrame> {
+        Ok((self.rows)()?.0)
+    }
+
+    fn count(&self) -> Result<u64> {
+        Ok((self.rows)()?.1)
+    }
+}

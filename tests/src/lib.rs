@@ -37,5 +37,6 @@ mod manual {
         Platform: "docs/platform.md",
         Spark: "docs/spark.md",
         Incremental: "docs/incremental.md",
+        Changes: "docs/changes.md",
     }
 }

@@ -75,10 +75,24 @@ fn flights_month_by_month() {
 }
 
 #[test]
+fn cookbook_captures_late_repeated_and_deleted_events() {
+    let project = Project::running(env!("CARGO_BIN_EXE_example-cookbook"));
+    copy_folder(&workspace().join("examples/cookbook"), &project.path(""));
+    project.ok("build paying");
+    project.ok("import crm.events more-events.csv --mode append");
+    project.ok("build paying");
+    assert_eq!(project.sql("SELECT id, plan FROM 'crm.paying' ORDER BY id"), "id,plan\n1,team\n3,pro\n");
+    let spans = "SELECT id, plan, day(valid_from) AS since, day(valid_to) AS until FROM 'crm.past' ORDER BY id, since";
+    let expected = "id,plan,since,until\n1,free,1,3\n1,pro,3,5\n1,team,5,\n2,pro,1,4\n2,team,4,9\n3,pro,2,\n";
+    assert_eq!(project.sql(spans), expected);
+    project.ok("verify paying --seed 1");
+}
+
+#[test]
 fn cookbook_recipes_follow_new_pictures_rows_and_parameters() -> lakeform::Result<()> {
     let project = Project::running(env!("CARGO_BIN_EXE_example-cookbook"));
     copy_folder(&workspace().join("examples/cookbook"), &project.path(""));
-    let all = "clean_visits=built daily_totals=built ingest=built fit=built predict=built thumbnails=built";
+    let all = "customers=built paying=built clean_visits=built daily_totals=built ingest=built fit=built predict=built thumbnails=built";
     assert_eq!(project.build(""), all);
     let client = project.client();
     let size_of = |name| {

@@ -3,6 +3,7 @@
 mod accepted_forms;
 mod branches;
 mod build;
+mod changes;
 mod checks;
 mod commands;
 mod context;

@@ -51,6 +51,24 @@ fn the_conformance_suite_passes_on_s3() {
 
 #[test]
 #[ignore = "needs SeaweedFS"]
+fn rows_on_s3_are_merged_deleted_and_erased() {
+    let bucket = Bucket::start();
+    let project = on(&bucket);
+    for rows in ["1,1,U\n2,1,U\n3,1,U\n4,1,U\n5,2,D", "2,2,U\n3,2,D\n5,1,U"] {
+        project.write("in.csv", format!("id,at,op\n{rows}\n"));
+        project.ok("import p.t in.csv --mode merge --keys id --sequence-by at --delete-when op='D'");
+    }
+    project.ok("delete p.t --where id=4");
+    let changes =
+        "id,at,op,_change_type\n2,1,U,update_preimage\n3,1,U,delete\n4,1,U,delete\n2,2,U,update_postimage\n";
+    assert_eq!(project.ok("export p.t@1..3 - --changes"), changes);
+    assert_eq!(project.json("vacuum --older-than 0s")["erased_rows"], 3);
+    assert_eq!(project.sql("SELECT id FROM 'p.t' WHERE id > 0"), "id\n1\n2\n");
+    assert_eq!(project.json("audit")["files"], objects(&bucket, "pipelines").len());
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
 fn a_lake_on_s3_is_operated_like_any_other() {
     let bucket = Bucket::start();
     let (project, neighbour) = (on(&bucket), on(&bucket));

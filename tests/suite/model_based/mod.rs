@@ -1,5 +1,6 @@
 //! Random histories, checked against a model of what each dataset must hold.
 
+mod changes;
 mod operations;
 mod pipelines;
 

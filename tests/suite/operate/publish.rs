@@ -61,6 +61,10 @@ fn each_version_follows_the_last_and_says_what_changed() {
     }
     project.ok("compact p.t");
     record("replace");
+    client.delete_where("p.t", col("id").eq(lit(1))).unwrap();
+    record("delete");
+    project.ok("compact p.t");
+    record("replace");
     overwrite(&client, "p.t", [3]);
     record("overwrite");
     overwrite(&client, "p.t", []);
@@ -123,6 +127,8 @@ fn pyiceberg_polars_and_duckdb_read_each_state() -> Result<()> {
     record();
     client.write("p.t", rows(6..10, "upserted"), WriteMode::Upsert)?;
     record();
+    client.delete_where("p.t", col("id").eq(lit(1)).or(col("id").eq(lit(4))).or(col("id").eq(lit(9))))?;
+    record();
     client.write("p.t", rows(10..12, "c").with_column(lit("new").alias("extra")), WriteMode::Append)?;
     record();
     client.write("p.t", rows(12..14, "e").select([col("id"), col("day")]), WriteMode::Append)?;
@@ -148,7 +154,7 @@ fn pyiceberg_polars_and_duckdb_read_each_state() -> Result<()> {
             Command::new(python).arg(&script).arg(reader).args(&states).current_dir(project.path("")),
         )
         .succeeded();
-        assert_eq!(said.trim(), "8 tables agree");
+        assert_eq!(said.trim(), "9 tables agree");
     }
     Ok(())
 }

@@ -79,6 +79,10 @@ fn process(id: &str) -> Option<(String, String)> {
 fn a_cluster_gives_the_rows_of_one_machine_whatever_is_killed() {
     let (cluster, spread, whole) = (Cluster::start(&[]), with_every_type(), with_every_type());
     let flags = on_spark(&cluster.master);
+    for project in [&spread, &whole] {
+        project.client().delete_where("s.events", (col("id") % lit(7)).eq(lit(3))).unwrap();
+        project.client().delete_where("s.names", col("user").eq(lit(8))).unwrap();
+    }
     let ran = spread.run(&format!("build {flags}"));
     assert_mentions(
         &ran.stderr,

@@ -4,11 +4,13 @@ import argparse
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import urllib.request
 from pathlib import Path
 
+from peers import quoted
 from timing import HEADER, Command, Side, compare, run
 
 parser = argparse.ArgumentParser()
@@ -280,6 +282,89 @@ def age() -> None:
     pair("Append and build after 10,000 commits / after 10", old, young)
 
 
+def duckdb_file(query: str, path: Path) -> Path:
+    run(*PEER, "execute", f"COPY ({query}) TO {quoted(str(path))} (FORMAT parquet)")
+    return path
+
+
+def data_bytes(lake: Path) -> int:
+    return sum(file.stat().st_size for file in lake.glob("datasets/*/*"))
+
+
+def few_rows() -> None:
+    """Random keys are the ordered ones, shuffled by a multiplication."""
+    columns = "hash(n)::VARCHAR AS name, (hash(n + 1) % 1000)::INT AS amount"
+    for order, key in (("in order", "n"), ("at random", "n * 2654435761 % 4294967291")):
+        sides = []
+        for rows, lake in ((10**7, LAKE), (10**6, OTHER_LAKE)):
+            table, loaded = f"SELECT {key} AS id, {columns} FROM range({rows}) AS t(n)", WORK / f"keyed-{rows}"
+            on_lake(None, ["import", "many.keyed", duckdb_file(table, THEIRS), "--keys", "id"], lake=loaded).run()
+            changed = f"SELECT * REPLACE (-1 AS amount) FROM ({table} WHERE n % {rows // 10} = 4321)"
+            batch = duckdb_file(changed, WORK / f"ten-{rows}.parquet")
+            sides.append(on_lake(loaded, ["import", "many.keyed", batch, "--mode", "upsert"], lake=lake))
+        pair(f"Upsert 10 scattered rows into 10 million / into 1 million, keys {order}", *sides)
+        query = "SELECT count(*) AS n, count(*) FILTER (amount = -1) AS changed FROM 'many.keyed'"
+        counted = subprocess.check_output([TPCH, "--lake", LAKE, "sql", query, "--format", "csv"], text=True)
+        assert counted.split()[1] == "10000000,10"
+        note(f"{data_bytes(LAKE) - data_bytes(WORK / 'keyed-10000000'):,} bytes written")
+
+
+def upsert() -> None:
+    folder, keyed, changed, delta = data(10), WORK / "keyed", WORK / "changed", WORK / "delta"
+    source, stored = folder / "orders-doubles.parquet", quoted(f"{keyed}/datasets/*/*.parquet")
+    on_lake(None, ["import", "tpch.orders", source, "--keys", "o_orderkey"], lake=keyed).run()
+    clone(keyed, read := WORK / "read")
+    run(TOOLS, "feed", read)
+    shutil.rmtree(delta, ignore_errors=True)
+    run(*PEER, "to_delta", source, delta)
+    scan = Side([[TOOLS, "scan", keyed, "tpch.orders"]])
+    for spread, picked in (("scattered", "hash(o_orderkey) % 100 = 0"), ("clustered", "o_orderkey // 600000 = 40")):
+        rows = f"SELECT * REPLACE (o_totalprice + 1 AS o_totalprice) FROM {quoted(str(source))} WHERE {picked}"
+        batch = duckdb_file(rows, WORK / "batch.parquet")
+        load: Command = ["import", "tpch.orders", batch, "--mode", "upsert"]
+        merge = Side([[*PEER, "merge_into_delta", OTHER_LAKE, batch]], lambda: clone(delta, OTHER_LAKE))
+        pair(f"Upsert 1% of `orders` at scale 10, {spread} / `deltalake`'s merge", on_lake(keyed, load), merge)
+        new = quoted(str(batch))
+        rewrite = f"FROM {stored} ANTI JOIN {new} USING (o_orderkey) UNION ALL FROM {new}"
+        duckdb = Side([[*PEER, "execute", f"COPY ({rewrite}) TO {quoted(str(THEIRS))} (FORMAT parquet)"]])
+        pair("The same / DuckDB rewriting the table", on_lake(keyed, load), duckdb)
+        require_equal("tpch.orders")
+
+        on_lake(read, load, lake=changed).run()
+        pair("Read its feed / a full scan", Side([[TOOLS, "feed", LAKE]], lambda: clone(changed, LAKE)), scan)
+        query = "SELECT sum(rows) AS rows FROM 'out.changes'"
+        note(
+            subprocess.check_output([TPCH, "--lake", LAKE, "sql", query, "--format", "csv"], text=True).split()[1]
+            + " rows"
+        )
+
+    on_lake(keyed, ["delete", "tpch.orders", "--where", "o_orderkey % 101 = 0"], lake=changed).run()
+    on_lake(changed, ["compact", "tpch.orders"], lake=OTHER_LAKE).run()
+    pair(
+        "Scan with 1% of the rows deleted / after compaction",
+        *(Side([[TOOLS, "scan", lake, "tpch.orders"]]) for lake in (changed, OTHER_LAKE)),
+    )
+    query = "SELECT o_orderpriority, sum(o_totalprice) AS total FROM 'tpch.orders' GROUP BY ALL"
+    pair(
+        "The same for a sum by group", *(Side([[TPCH, "--lake", lake, "sql", query]]) for lake in (changed, OTHER_LAKE))
+    )
+
+
+def pruning() -> None:
+    """All files but one are overwritten with zeros, so opening any would fail the query."""
+    clone(None, LAKE)
+    run(TOOLS, "files", LAKE, "10000")
+    shutil.rmtree(OTHER_LAKE, ignore_errors=True)
+    shutil.copytree(LAKE, OTHER_LAKE)
+    with sqlite3.connect(LAKE / "catalog.sqlite") as catalog:
+        for path, size in catalog.execute("SELECT path, bytes FROM files WHERE snapshot <> 7001"):
+            (LAKE / path).write_bytes(bytes(size))
+    one: Command = [TPCH, "--lake", LAKE, "sql", "SELECT id FROM 'many.files' WHERE id = 700042", "--format", "csv"]
+    assert subprocess.check_output(one, text=True).split() == ["id", "700042"]
+    every = Side([[TPCH, "--lake", OTHER_LAKE, "sql", "SELECT sum(id) FROM 'many.files'"]])
+    pair("A filter that matches one of 10,000 files / reading them all", Side([one]), every)
+
+
 def scale() -> None:
     large, small = data(10), data(1)
     for job in ("filtered", "chunked"):
@@ -327,8 +412,9 @@ def earlier() -> None:
         require_equal(dataset)
 
 
-USUAL = (local, http, rows, csv, many, edit, append, age, scale, rollback, history, wide, columns, spark)
-JOBS = {job.__name__: job for job in ((earlier,) if options.earlier else USUAL)}
+USUAL = (local, http, rows, csv, many, edit, append, age, few_rows, upsert, pruning)
+GROWTH = (scale, rollback, history, wide, columns, spark)
+JOBS = {job.__name__: job for job in ((earlier,) if options.earlier else (*USUAL, *GROWTH))}
 
 if unknown := set(options.jobs) - set(JOBS):
     parser.error(f"there is no job {unknown.pop()}; choose among {', '.join(JOBS)}")

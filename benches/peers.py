@@ -77,6 +77,27 @@ def sample(source: str, rows: str, out: str) -> None:
     pl.scan_parquet(source).head(int(rows)).sink_parquet(out)
 
 
+def execute(query: str) -> None:
+    import duckdb
+
+    duckdb.execute(query)
+
+
+def to_delta(source: str, table: str) -> None:
+    import pyarrow.dataset as ds
+    from deltalake import write_deltalake
+
+    write_deltalake(table, ds.dataset(source).scanner().to_reader())
+
+
+def merge_into_delta(table: str, batch: str) -> None:
+    import pyarrow.parquet as pq
+    from deltalake import DeltaTable
+
+    merge = DeltaTable(table).merge(pq.read_table(batch), "t.o_orderkey = s.o_orderkey", "s", "t")
+    merge.when_matched_update_all().when_not_matched_insert_all().execute()
+
+
 def from_dbt(database: str, table: str, out: str) -> None:
     import duckdb
 

@@ -303,7 +303,7 @@ def few_rows() -> None:
             batch = duckdb_file(changed, WORK / f"ten-{rows}.parquet")
             sides.append(on_lake(loaded, ["import", "many.keyed", batch, "--mode", "upsert"], lake=lake))
         pair(f"Upsert 10 scattered rows into 10 million / into 1 million, keys {order}", *sides)
-        query = "SELECT count(*) AS n, count(*) FILTER (amount = -1) AS changed FROM 'many.keyed'"
+        query = "SELECT count(*) AS n, count(*) FILTER (WHERE amount = -1) AS changed FROM 'many.keyed'"
         counted = subprocess.check_output([TPCH, "--lake", LAKE, "sql", query, "--format", "csv"], text=True)
         assert counted.split()[1] == "10000000,10"
         note(f"{data_bytes(LAKE) - data_bytes(WORK / 'keyed-10000000'):,} bytes written")

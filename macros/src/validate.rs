@@ -71,6 +71,13 @@ fn outputs(transform: &Transform, errors: &mut Errors) {
         } else if let (Some((Mode::Upsert, tokens)), None) = (&options.mode, &options.keys) {
             errors.at(tokens, "an upsert matches rows by key; add `keys = [\"id\"]`");
         } else if !options.has_unreadable_mode {
+            let replaces =
+                transform.incremental.is_none() && matches!(options.mode, None | Some((Mode::Replace, _)));
+            if let Some(protected) =
+                options.protected.as_ref().filter(|protected| protected.value && replaces)
+            {
+                errors.at(&protected.key, "every run replaces this output, so it cannot be protected; add `#[incremental]`, or a `mode` that keeps its rows");
+            }
             merge(options, errors);
         }
     }

@@ -17,4 +17,9 @@ fn not_incremental(Changed(rows): Changed<LazyFrame>) -> LazyFrame {
     rows
 }
 
+#[transform_df(rows = Input("p.rows"), out = Output("p.wiped", protected = true))]
+fn replaced(rows: LazyFrame) -> LazyFrame {
+    rows
+}
+
 fn main() {}

@@ -9,13 +9,13 @@ use polars::prelude::{DataFrame, IntoLazy};
 use super::freshness::{checkpoint_of, differing_sources};
 use super::resume::Start;
 use super::{Build, PinnedBindings};
-use crate::error::{Error, Result, bail, error};
+use crate::error::{Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::{conform, widen};
 use crate::store::{DatasetKind, Delta, NoDelta, Since};
 use crate::transform::{
-    Bound, Call, Condition, Descriptor, DraftTarget, Frames, Keys, Payload, Role, RunState, SharedDraft,
-    StartingPoint, WriteMode,
+    Binding, Bound, Call, Condition, Descriptor, DraftTarget, Frames, Keys, Payload, Role, RunState,
+    SharedDraft, StartingPoint, WriteMode,
 };
 
 const FLAG: &str = "--backfill";
@@ -46,12 +46,21 @@ impl Build<'_> {
                 "`{FLAG}` is for an `#[incremental]` transform, and any run of this one recomputes it"
             );
         }
-        let mut outputs =
-            transform.with_role(Role::Output).filter(|output| backfill.outputs.contains(&output.handle()));
-        if let Some(output) = outputs.find(|output| !output.can_be_recomputed()) {
+        let outputs =
+            || transform.with_role(Role::Output).filter(|output| backfill.outputs.contains(&output.handle()));
+        if let Some(output) = outputs().find(|output| !output.can_be_recomputed()) {
             bail!(
                 Unsupported,
                 "`{}` is a history of states that are past, so `{FLAG}` cannot recompute it",
+                output.dataset
+            );
+        }
+        let has_deletes =
+            |output: &&Binding| output.merge.as_ref().is_some_and(|merge| merge.delete_when.is_some());
+        if let Some(output) = outputs().find(has_deletes) {
+            bail!(
+                Unsupported,
+                "`{}` remembers deletes, which no range describes, so `{FLAG}` cannot recompute it; use `--full-refresh`",
                 output.dataset
             );
         }
@@ -69,17 +78,20 @@ impl Build<'_> {
             let mark = last.inputs.iter().find(|mark| mark.dataset == pin.dataset);
             let position =
                 mark.ok_or_else(|| build_first(&format!("it has not yet read `{}`", pin.handle)))?.position;
-            let then = self.store.delta(pin, Since::Checkpoint(Some(position)), None)?.previous;
-            let then = then.map_err(|(NoDelta::Rewritten(what) | NoDelta::Untracked(what))| -> Error {
-                build_first(&format!("`{}` {what}", pin.handle))
-            })?;
+            let Delta { added, previous, .. } =
+                self.store.delta(pin, Since::Checkpoint(Some(position)), None)?;
+            // Its earlier state has rows that were since corrected or deleted, which must not come back.
+            let then =
+                added.and(previous).map_err(|(NoDelta::Rewritten(what) | NoDelta::Untracked(what))| {
+                    build_first(&format!("since the last build, `{}` {what}", pin.handle))
+                })?;
             sources.insert(pin.handle.clone(), Delta::everything(then, Some(position)));
         }
         Ok(Start { starts_over: true, sources, backfill: Some(backfill.clone()), ..Start::default() })
     }
 }
 
-/// A lookup table that was corrected since the last run is read as it was.
+/// A lookup table that has grown since the last run is read as it was.
 pub(super) fn warn_of_later_rows(pins: &PinnedBindings, state: &RunState) {
     let Some(last) = pins.outputs.first().and_then(|(_, pin)| checkpoint_of(pin)) else {
         return;
@@ -96,7 +108,7 @@ pub(super) fn warn_of_later_rows(pins: &PinnedBindings, state: &RunState) {
 impl Backfill {
     /// So that Polars reads only what the range needs. A merge needs all the events of a key.
     pub(super) fn narrow(&self, transform: &Descriptor, frames: Frames) -> Result<Frames> {
-        let narrow = |(output, payload): (&crate::transform::Binding, Payload)| match payload {
+        let narrow = |(output, payload): (&Binding, Payload)| match payload {
             _ if !self.outputs.contains(&output.handle()) => Ok(Payload::Nothing),
             Payload::Plan(plan) if output.merge.is_none() && output.schema.is_none() => {
                 let range = self.range.on(&*crate::engine::schema_of(&plan)?, FLAG);

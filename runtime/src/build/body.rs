@@ -1,5 +1,6 @@
 //! Calls a transform's body, between the checks of its inputs and those of its outputs.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::checks::{Checks, OnBreach};
@@ -7,8 +8,10 @@ use super::resume::Start;
 use super::running::InBody;
 use super::{Backfill, Build, PinnedBindings};
 use crate::engine;
-use crate::error::{Error, ErrorKind, Result};
-use crate::transform::{Bound, Call, Descriptor, Finished, Notes, Returned, Role, RunState, SharedDraft};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::transform::{
+    Binding, Bound, Call, Descriptor, Finished, Notes, Returned, Role, RunState, SharedDraft, Slice,
+};
 
 impl Build<'_> {
     /// What the body left for each output, or `None` if it aborted.
@@ -31,6 +34,7 @@ impl Build<'_> {
             if !is_to_be_kept(state)? {
                 return Ok(None);
             }
+            require_whole_state(transform, start, &state.notes())?;
             call.outputs().try_for_each(SharedDraft::resolve_merge)?;
             start.backfill.iter().try_for_each(|backfill| backfill.confine(&mut call, pins))?;
             checks.of_outputs(&call)?;
@@ -67,6 +71,35 @@ pub(super) fn call_here(transform: &Descriptor, call: &Call, backfill: Option<&B
         return Ok(());
     }
     call.outputs().try_for_each(SharedDraft::require_no_other_handle)
+}
+
+/// A history of states ends every key that it is not given. So a body that reads only what is new would end all the
+/// others, unless each commit is a whole state and each run reads one.
+fn require_whole_state(transform: &Descriptor, start: &Start, notes: &Notes) -> Result<()> {
+    let Some(output) = transform.with_role(Role::Output).find(|output| !output.can_be_recomputed()) else {
+        return Ok(());
+    };
+    let is_partial = |input: &&Binding| {
+        let slices =
+            notes.views_read.iter().filter(|(handle, _)| *handle == input.handle()).map(|(_, slice)| *slice);
+        let has_nothing_new =
+            start.checkpoint.is_some() && notes.rows_read.get(&(input.handle(), Slice::Added)) == Some(&0);
+        let is_one_commit = input.transaction_limit == Some(NonZeroUsize::MIN) && !has_nothing_new;
+        let reads_all = notes.rows_read.contains_key(&(input.handle(), Slice::Whole));
+        !reads_all
+            && slices.into_iter().any(|slice| slice.is_of_feed() || (slice == Slice::Added && !is_one_commit))
+    };
+    match transform.with_role(Role::Input).find(is_partial) {
+        None => Ok(()),
+        Some(input) => bail!(
+            InvalidArgument,
+            "`{}` takes the whole present state and ends each key that is absent, but the body reads only what is new in \
+             `{}`. For events, add `sequence_by`; for a state, read the input whole, or give it `transaction_limit = 1` if \
+             each of its appends is one",
+            output.dataset,
+            input.dataset
+        ),
+    }
 }
 
 /// Runs `work` where a panic is an error and Spark's expressions have the build's clock.

@@ -258,7 +258,6 @@ impl Build<'_> {
     }
 
     fn record(&self, run: &Run, clock: &Clock, status: RunStatus, notes: &Notes) -> RunRecord {
-        let bound = run.pins.sources.iter().chain(&run.pins.outputs);
         RunRecord {
             build: self.info.id.clone(),
             transform: run.transform.full_name(),
@@ -268,10 +267,9 @@ impl Build<'_> {
             milliseconds: u64::try_from(clock.started.elapsed().as_millis()).unwrap_or(u64::MAX),
             rows_read: rows_read(notes),
             rows_written: BTreeMap::new(),
-            datasets: bound
-                .filter(|(_, pin)| pin.is_some() || status == RunStatus::Built)
-                .map(|(handle, _)| handle.clone())
-                .collect(),
+            past_inputs: Some(
+                run.transform.incremental.iter().flat_map(|_| run.transform.sources()).collect(),
+            ),
             warnings: notes.warnings.clone(),
             checks: notes.checks.clone(),
             error: None,

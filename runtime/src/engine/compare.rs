@@ -53,19 +53,30 @@ pub(crate) fn unmatched(one: &[u128], other: &[u128]) -> [Bitmap; 2] {
     const ROWS_PER_PASS: usize = 4 << 20;
     let [mut left_of_one, mut left_of_other] =
         [one, other].map(|side| MutableBitmap::from_len_set(side.len()));
-    let passes = one.len().div_ceil(ROWS_PER_PASS).next_power_of_two();
+    // A dump or an upsert mostly keeps the order, and rows that are equal in the same place need no table.
+    let mut unpaired = one.len();
+    for (at, _) in one.iter().zip(other).enumerate().filter(|(_, (one, other))| one == other) {
+        left_of_one.set(at, false);
+        left_of_other.set(at, false);
+        unpaired -= 1;
+    }
+    let [one_due, other_due] = [&left_of_one, &left_of_other].map(|left| left.clone().freeze());
+    let passes = unpaired.div_ceil(ROWS_PER_PASS).next_power_of_two();
     for pass in 0..passes {
         let is_due = |(_, hash): &(usize, &u128)| **hash as usize & (passes - 1) == pass;
+        let [one, other] = [(one, &one_due), (other, &other_due)]
+            .map(|(hashes, due)| move || due.true_idx_iter().map(move |at| (at, &hashes[at])).filter(is_due));
         // How many of `one` are still free, and how many were paired.
-        let mut counts: HashMap<u128, (usize, usize), PlRandomState> = HashMap::default();
-        one.iter().enumerate().filter(is_due).for_each(|(_, hash)| counts.entry(*hash).or_default().0 += 1);
-        for (at, hash) in other.iter().enumerate().filter(is_due) {
+        let mut counts: HashMap<u128, (usize, usize), _> =
+            HashMap::with_capacity_and_hasher(unpaired / passes, PlRandomState::default());
+        one().for_each(|(_, hash)| counts.entry(*hash).or_default().0 += 1);
+        for (at, hash) in other() {
             if let Some((free @ 1.., paired)) = counts.get_mut(hash) {
                 (*free, *paired) = (*free - 1, *paired + 1);
                 left_of_other.set(at, false);
             }
         }
-        for (at, hash) in one.iter().enumerate().filter(is_due) {
+        for (at, hash) in one() {
             if let Some((_, paired @ 1..)) = counts.get_mut(hash) {
                 *paired -= 1;
                 left_of_one.set(at, false);

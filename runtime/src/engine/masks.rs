@@ -4,10 +4,11 @@ use polars::prelude::*;
 pub(crate) use polars_arrow::bitmap::{Bitmap, MutableBitmap};
 
 use crate::error::{Result, through_polars};
-use crate::plan::ROW_IN_FILES;
 
-/// True where `mask` has the bit that the column [`ROW_IN_FILES`] numbers. It is asked for at each batch.
-pub(crate) fn is_chosen(mask: impl Fn() -> Result<Bitmap> + Send + Sync + 'static) -> Expr {
+const ROW: &str = "\0lakeform row";
+
+/// True where `mask` has the bit that the column `numbers` gives. It is asked for at each batch.
+pub(crate) fn is_chosen(numbers: &str, mask: impl Fn() -> Result<Bitmap> + Send + Sync + 'static) -> Expr {
     let choose = move |numbers: Column| {
         let (mask, name) = (mask().map_err(through_polars)?, numbers.name().clone());
         let numbers = numbers.idx()?;
@@ -25,21 +26,29 @@ pub(crate) fn is_chosen(mask: impl Fn() -> Result<Bitmap> + Send + Sync + 'stati
         };
         Ok(chosen.with_name(name).into_column())
     };
-    super::column(ROW_IN_FILES).map(choose, |_, field| Ok(Field::new(field.name.clone(), DataType::Boolean)))
+    super::column(numbers).map(choose, |_, field| Ok(Field::new(field.name.clone(), DataType::Boolean)))
 }
 
 /// The rows of `plan` whose bits are set. It must give its rows in the same order each time.
 pub(crate) fn chosen_rows(plan: LazyFrame, schema: &Schema, mask: Bitmap) -> LazyFrame {
-    const ROW: &str = "\0lakeform row";
     if mask.unset_bits() == 0 {
         return plan;
     }
-    let is_chosen = is_chosen(move || Ok(mask.clone())).map_expr(|part| match part {
-        Expr::Column(_) => super::column(ROW),
-        other => other,
-    });
-    let columns = schema.iter_names().map(|name| super::column(name));
-    plan.with_row_index(ROW, None).filter(is_chosen).select(columns.collect::<Vec<_>>())
+    let (plan, is_set) = numbered(plan, mask);
+    plan.filter(is_set).select(schema.iter_names().map(|name| super::column(name)).collect::<Vec<_>>())
+}
+
+/// `plan` with one more column, which `mark` makes from each row's bit.
+pub(crate) fn marked_rows(plan: LazyFrame, mask: Bitmap, mark: impl FnOnce(Expr) -> Expr) -> LazyFrame {
+    if mask.unset_bits() == 0 || mask.set_bits() == 0 {
+        return plan.with_column(mark(lit(mask.unset_bits() == 0)));
+    }
+    let (plan, is_set) = numbered(plan, mask);
+    plan.with_column(mark(is_set)).drop(by_name([ROW], true, false))
+}
+
+fn numbered(plan: LazyFrame, mask: Bitmap) -> (LazyFrame, Expr) {
+    (plan.with_row_index(ROW, None), is_chosen(ROW, move || Ok(mask.clone())))
 }
 
 /// `mask`, with those of its set bits cleared for which `within` has a clear one.

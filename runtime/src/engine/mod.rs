@@ -17,6 +17,7 @@ mod near;
 mod parts;
 mod quiet;
 mod sort;
+mod sparse;
 mod splice;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -36,11 +37,12 @@ pub use self::files::parquet_options;
 pub(crate) use self::files::{ParquetScan, null_count_type, scan_ipc, write_ipc, write_parquet};
 pub(crate) use self::footer::{ColumnIndex, footer_note, footer_rows, judge_column_index, read_footer};
 pub(crate) use self::foreign::{ForeignParquet, scan_copied, scan_foreign_ipc};
-pub(crate) use self::masks::{Bitmap, MutableBitmap, chosen_rows, is_chosen, narrowed};
+pub(crate) use self::masks::{Bitmap, MutableBitmap, chosen_rows, is_chosen, marked_rows, narrowed};
 pub(crate) use self::near::{Vicinity, near};
 pub(crate) use self::parts::PartWriter;
 pub(crate) use self::quiet::without_panic_message;
 pub(crate) use self::sort::Sorted;
+pub(crate) use self::sparse::{collect_picked, to_keep};
 pub(crate) use self::splice::splice;
 #[cfg(feature = "arrow")]
 pub(crate) use self::{arrow_export::to_record_batch, arrow_import::from_record_batch};
@@ -121,6 +123,11 @@ pub(crate) fn column(name: &str) -> Expr {
 
 pub(crate) fn columns(names: &[impl AsRef<str>]) -> Vec<Expr> {
     names.iter().map(|name| column(name.as_ref())).collect()
+}
+
+/// A join that keeps the order of its left side, and so streams that and holds the right.
+pub(crate) fn in_left_order(how: JoinType) -> JoinArgs {
+    JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(how) }
 }
 
 /// The rows of `plans`, which all have `schema`, one after the other.

@@ -121,6 +121,10 @@ impl Operation {
         matches!(self, Self::Compact | Self::Rekey | Self::Reorder | Self::Repair)
     }
 
+    pub fn may_lose_rows(self) -> bool {
+        matches!(self, Self::Replace | Self::Upsert | Self::Delete | Self::ReplaceWhere | Self::Rollback)
+    }
+
     /// Whether readers see those rows in the same order too, so that none becomes stale.
     pub fn keeps_order(self) -> bool {
         self.keeps_rows() && self != Self::Reorder

@@ -9,8 +9,8 @@ use polars::prelude::{LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Contents, DatasetKind, DeleteFile, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard,
-    Nothing, Part, RowMask, scan_parts, total_rows,
+    Contents, DatasetKind, Downloads, FileList, Folder, FolderContents, KeptFile, ModelCard, Nothing, Part,
+    RowMask, scan_parts, total_rows,
 };
 use crate::disk::Digest;
 use crate::error::Result;
@@ -42,7 +42,7 @@ struct DescribedPart {
     digest: Option<Digest>,
     rows: u64,
     bytes: u64,
-    deletes: Option<DeleteFile>,
+    mask: RowMask,
 }
 
 impl From<Parts> for Vec<Run> {
@@ -52,11 +52,7 @@ impl From<Parts> for Vec<Run> {
             digest: part.digest.clone(),
             rows: part.rows,
             bytes: part.bytes,
-            deletes: match &part.mask {
-                RowMask::AllBut(deletes) => Some(deletes.clone()),
-                // Rows are chosen only inside a commit or a feed, and neither is described.
-                RowMask::All | RowMask::Chosen(_) => None,
-            },
+            mask: part.mask.clone(),
         };
         let run = |parts: &[Part]| Run {
             schema: TableSchema::clone(&parts[0].schema),
@@ -70,9 +66,9 @@ impl From<Vec<Run>> for Parts {
     fn from(runs: Vec<Run>) -> Self {
         let parts = |Run { schema, files }| {
             let schema = Arc::new(schema);
-            files.into_iter().map(move |DescribedPart { location, digest, rows, bytes, deletes }| Part {
+            files.into_iter().map(move |DescribedPart { location, digest, rows, bytes, mask }| Part {
                 digest,
-                mask: deletes.map_or(RowMask::All, RowMask::AllBut),
+                mask,
                 ..Part::whole(location, rows, bytes, schema.clone())
             })
         };

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use polars::prelude::*;
 
 use super::{Contents, DatasetKind, Depth, NoDelta, Nothing, Table};
-use crate::engine::{self, Stream};
-use crate::error::{Error, Result, bail};
+use crate::engine::{self, Bitmap, Stream};
+use crate::error::{Error, Result, bail, caught};
 use crate::schema::{conform, conform_frame, holds, stored_schema, type_name};
 
 pub(crate) const CHANGE_TYPE: &str = "_change_type";
@@ -98,35 +98,41 @@ impl Feed {
         }
         let (feed, columns) = (self.clone(), schema.clone());
         let rows = move || {
-            use ChangeType::*;
-            let removed = feed.labelled(&*feed.removed, &*feed.inserted, Delete, UpdatePreimage)?;
-            let inserted = feed.labelled(&*feed.inserted, &*feed.removed, Insert, UpdatePostimage)?;
-            let plan = engine::chain(removed.into_iter().chain(inserted).collect(), &columns)?;
+            let plan = engine::chain(feed.labelled()?, &columns)?;
             Ok((plan, feed.removed.count()? + feed.inserted.count()?))
         };
         Ok(Arc::new(Computed { schema, rows: Box::new(rows) }))
     }
 
-    /// A row is `paired` if the other side has its key.
-    fn labelled(
-        &self,
-        side: &dyn Contents,
-        other: &dyn Contents,
-        alone: ChangeType,
-        paired: ChangeType,
-    ) -> Result<Option<LazyFrame>> {
-        if side.is_empty()? {
-            return Ok(None);
-        }
-        let label = |kind: ChangeType| lit(kind.name()).alias(CHANGE_TYPE);
-        if self.keys.is_empty() || other.is_empty()? {
-            return Ok(Some(side.scan(&[])?.with_column(label(alone))));
-        }
-        let keys = engine::columns(&self.keys);
-        let partners = other.scan(&[])?.select(&keys).with_column(label(paired));
-        let in_order = JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(JoinType::Left) };
-        let rows = side.scan(&[])?.join(partners, &keys, &keys, in_order);
-        Ok(Some(rows.with_column(engine::column(CHANGE_TYPE).fill_null(label(alone)))))
+    /// Each side that has rows. One whose key the other side has too is part of an update.
+    fn labelled(&self) -> Result<Vec<LazyFrame>> {
+        use ChangeType::*;
+        let sides = [&self.removed, &self.inserted];
+        let counts = [sides[0].count()?, sides[1].count()?];
+        let alone = if self.keys.is_empty() || counts.contains(&0) {
+            counts.map(|rows| Bitmap::new_with_value(true, rows as usize))
+        } else {
+            let columns = self.inserted.schema()?.unwrap_or_default().try_project(&self.keys)?;
+            let keys = |side: &Arc<dyn Contents>| {
+                Result::<_>::Ok(side.scan(&[])?.select(engine::columns(&self.keys)))
+            };
+            let [(_, old), (_, new)] = both_hashed([keys(sides[0])?, keys(sides[1])?], &columns)?;
+            engine::unmatched(&old, &new)
+        };
+        let names = [[Delete, UpdatePreimage], [Insert, UpdatePostimage]]
+            .map(|names| names.map(|kind| lit(kind.name())));
+        let label = |((side, alone), [lone, paired]): ((&Arc<dyn Contents>, Bitmap), [Expr; 2])| {
+            Ok(engine::marked_rows(side.scan(&[])?, alone, |is_alone| {
+                when(is_alone).then(lone).otherwise(paired).alias(CHANGE_TYPE)
+            }))
+        };
+        sides
+            .into_iter()
+            .zip(alone)
+            .zip(names)
+            .filter(|((_, alone), _)| !alone.is_empty())
+            .map(label)
+            .collect()
     }
 }
 
@@ -152,13 +158,20 @@ fn cancelled(sides: [(LazyFrame, u64); 2], schema: &Schema) -> Result<[(LazyFram
     if sides.iter().any(|(_, rows)| *rows == 0) {
         return Ok(sides);
     }
-    let [(removed, _), (inserted, _)] = sides;
-    let [(removed, old), (inserted, new)] = [hashed(removed, schema)?, hashed(inserted, schema)?];
+    let [(removed, old), (inserted, new)] = both_hashed(sides.map(|(rows, _)| rows), schema)?;
     let [old, new] = engine::unmatched(&old, &new);
     Ok([(removed, old), (inserted, new)].map(|(rows, mask)| {
         let count = mask.set_bits() as u64;
         (engine::chosen_rows(rows, schema, mask), count)
     }))
+}
+
+fn both_hashed([one, other]: [LazyFrame; 2], schema: &Schema) -> Result<[(LazyFrame, Vec<u128>); 2]> {
+    std::thread::scope(|scope| {
+        let one = engine::spawn_in(scope, "lakeform-feed", || hashed(one, schema))?;
+        let other = hashed(other, schema);
+        Ok([caught(one.join())?, other?])
+    })
 }
 
 /// The hash of each row, with a plan that gives the rows again: from memory, if they are few.
@@ -170,7 +183,10 @@ pub(crate) fn hashed(plan: LazyFrame, schema: &Schema) -> Result<(LazyFrame, Vec
         let batch = batch?;
         hashes.extend(engine::row_hashes(&conform_frame(&batch, &stored)?)?);
         bytes += batch.estimated_size();
-        held = if bytes <= MAX_HELD_BYTES { held.vstack(&batch)? } else { held.clear() };
+        match bytes {
+            ..=MAX_HELD_BYTES => _ = held.vstack_mut_owned(engine::to_keep(batch)?)?,
+            _ => held = held.clear(),
+        }
     }
     Ok((if bytes <= MAX_HELD_BYTES { held.lazy() } else { plan }, hashes))
 }

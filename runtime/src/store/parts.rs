@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use polars::prelude::{DataFrame, LazyFrame, Schema};
+use serde::{Deserialize, Serialize};
 
 use super::{DeleteFile, FileBounds, KeptFile};
 use crate::disk::Digest;
@@ -28,11 +29,12 @@ pub(crate) struct Part {
 }
 
 /// Which of a file's rows count.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum RowMask {
     All,
     AllBut(DeleteFile),
-    /// A bit for each row that the file stores.
+    /// A bit for each row that the file stores. Sending it to another process is an error.
+    #[serde(skip)]
     Chosen(Bitmap),
 }
 

@@ -135,9 +135,9 @@ pub(crate) struct RunRecord {
     pub milliseconds: u64,
     pub rows_read: BTreeMap<Handle, u64>,
     pub rows_written: BTreeMap<Handle, u64>,
-    /// Those whose rows its messages could show. Format 1 does not say.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub datasets: Vec<Handle>,
+    /// The inputs of which it could read an earlier state. Format 1 does not say.
+    #[serde(default)]
+    pub past_inputs: Option<Vec<Handle>>,
     pub warnings: Vec<String>,
     #[serde(default)]
     pub checks: Vec<CheckReport>,

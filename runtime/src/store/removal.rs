@@ -83,14 +83,14 @@ impl ListedRows {
 
     fn by_key(&self, rows: LazyFrame, how: JoinType) -> LazyFrame {
         let keys = names(&self.columns);
-        rows.join(self.rows.clone(), &keys, &keys, in_order(how))
+        rows.join(self.rows.clone(), &keys, &keys, engine::in_left_order(how))
     }
 
     /// An anti-join would take every copy of a row, and would tell neither zeros nor nulls apart rightly.
     fn counted(&self, rows: LazyFrame, how: JoinType, keep: Expr) -> LazyFrame {
         let (identity, on) = (row_identity(&self.columns).alias(IDENTITY), [engine::column(IDENTITY)]);
         let copies = self.rows.clone().select([identity.clone()]).group_by(&on).agg([len().alias(COPIES)]);
-        let rows = rows.with_column(identity).join(copies, &on, &on, in_order(how));
+        let rows = rows.with_column(identity).join(copies, &on, &on, engine::in_left_order(how));
         rows.filter(keep).drop(by_name([IDENTITY, COPIES], true, false))
     }
 }
@@ -107,8 +107,4 @@ fn is_wanted_copy() -> Expr {
 
 fn names(columns: &Schema) -> Vec<Expr> {
     columns.iter_names().map(|name| engine::column(name)).collect()
-}
-
-fn in_order(how: JoinType) -> JoinArgs {
-    JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(how) }
 }

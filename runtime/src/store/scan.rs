@@ -149,7 +149,7 @@ fn masked(mut plan: LazyFrame, run: &[Part]) -> Result<LazyFrame> {
             plan = plan.filter(engine::near(&IdxCa::from_vec(ROW_IN_FILES.into(), numbers).into_series())?);
         }
     }
-    Ok(plan.filter(engine::is_chosen(mask)))
+    Ok(plan.filter(engine::is_chosen(ROW_IN_FILES, mask)))
 }
 
 fn joined_masks(parts: &[Part]) -> Result<Bitmap> {

@@ -53,7 +53,12 @@ fn a_backfill_that_cannot_be_right_is_refused() {
     backfill("tax --full-refresh", "day = 1").failed(2, &["choose one"]);
     // The row would leave its range, and its old form would stay.
     backfill("shop.taxed --param rate=2", "tax = 20").failed(1, &["already has rows with these keys"]);
+    project.ok("delete shop.sales --where id=1");
+    backfill("tax", "day = 1")
+        .failed(1, &["`shop.sales` had rows or files deleted", "run `build tax` before"]);
     assert_eq!(taxes(&project), [10; 6]);
+    append(&project.client(), "crm.events", [1]);
+    backfill("crm.now", "true").failed(1, &["`crm.now` remembers deletes"]);
 
     project.client().write("app.users", df!("id" => [1], "email" => ["a@b"]), WriteMode::Replace).unwrap();
     backfill("remember", "true").failed(1, &["`#[incremental]`"]);

@@ -73,7 +73,7 @@ fn nothing_is_left_in_files_bounds_samples_errors_or_free_pages() {
 fn a_recent_message_goes_only_with_rows_that_its_run_could_read() {
     let project = project();
     users(&project);
-    project.run("build misread");
+    project.run("build misread").failed(1, &[PERSON]);
     let age = |dataset: &str| {
         let sql = "UPDATE snapshots SET retired_at = 0 WHERE retired_at NOTNULL AND dataset = (SELECT id FROM datasets WHERE handle = ?)";
         rusqlite::Connection::open(project.path(".lakeform/catalog.sqlite"))
@@ -99,6 +99,9 @@ fn a_vacuum_names_each_thing_that_still_holds_the_rows() -> Result<()> {
     project.ok("publish app.users");
     let vacuum = || project.ok("vacuum --older-than 0s");
     assert_mentions(&vacuum(), &["`app.users` may remain in the branch `dev`"]);
+    project.ok("delete app.users --where id=9 --branch dev");
+    assert_mentions(&project.ok("vacuum --older-than 0s --trim-history 0s"), &["in the branch `dev`"]);
+    assert_mentions(&vacuum(), &["in the branch `dev`"]);
     project.ok("branch delete dev");
     assert_mentions(&vacuum(), &["the Iceberg metadata of `app.users`", "`compact app.users`"]);
     project.ok("publish app.users --withdraw");
@@ -151,6 +154,32 @@ fn a_person_is_erased_from_a_change_capture_pipeline() {
     assert_eq!(traces(&project), [] as [PathBuf; 0]);
     assert_lines(&project.client(), "crm.paying", &["1,ann@example.com,max"]);
     assert_eq!(ids(&project.client(), "crm.past"), [1, 1]);
+}
+
+#[test]
+fn what_a_merge_deletes_is_traced_too() {
+    let project = project();
+    let send = |row: &str, target: &str| {
+        project.write(
+            "events.csv",
+            format!("id,at,op,email,plan\n{row}\n3,{},I,cy@example.com,pro\n", row.len()),
+        );
+        project.ok("import crm.events events.csv --mode append");
+        project.ok(&format!("build {target}"));
+    };
+    send("1,1,I,ann@example.com,pro", "paying");
+    send("1,2,D,,", "customers");
+    assert_mentions(&project.ok("vacuum"), &["`crm.now` may remain in `crm.paying`"]);
+}
+
+#[test]
+fn the_manifest_of_a_publish_that_was_cut_short_goes() {
+    let project = project();
+    users(&project);
+    project.ok("publish app.users");
+    project.write(".lakeform/published/app.users/metadata/manifest-99-2.avro", PERSON);
+    project.ok("vacuum");
+    assert_eq!(files_under(&project.path(".lakeform/published")).len(), 4);
 }
 
 #[test]

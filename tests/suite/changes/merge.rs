@@ -161,6 +161,31 @@ pub fn a_history_of_whole_states() -> Result<()> {
 }
 
 #[incremental]
+#[transform_df(rows = Input("t.state"), past = Output("t.past", mode = history, keys = ["id"]))]
+fn lacks_its_sequence(Added(rows): Added<LazyFrame>) -> LazyFrame {
+    rows
+}
+
+#[incremental]
+#[transform_df(rows = Input("t.state", transaction_limit = 1), past = Output("t.past", mode = history, keys = ["id"]))]
+fn dump_by_dump(Added(rows): Added<LazyFrame>) -> LazyFrame {
+    rows
+}
+
+#[test]
+fn new_rows_alone_are_not_taken_for_a_whole_state() -> Result<()> {
+    let client = Client::temporary()?;
+    append(&client, "t.state", [1]);
+    assert_fails(
+        lacks_its_sequence::run(&client),
+        ErrorKind::InvalidArgument,
+        &["`t.past`", "`t.state`", "`sequence_by`"],
+    );
+    assert_eq!(dump_by_dump::run(&client)?.rows_written(), 1);
+    Ok(())
+}
+
+#[incremental]
 #[transform(events = Input("t.events"), now = Output("t.now", mode = merge, keys = ["id"], sequence_by = "at"))]
 fn misuses(events: IncrementalInput, now: IncrementalOutput) -> Result<()> {
     now.delete_keys(events.added().lazy())

@@ -68,11 +68,8 @@ fn describe(Lingering { dataset, place }: &Lingering) -> String {
         Place::RecentSnapshots => {
             "its earlier snapshots, which are not old enough; `--older-than 0s` expires them".to_owned()
         }
-        Place::Branch { branch } if branch.is_trunk() => {
-            "the trunk; delete them there too, or promote the branch".to_owned()
-        }
         Place::Branch { branch } => {
-            format!("the branch `{branch}`; delete them there too, or delete the branch")
+            format!("the branch `{branch}`, which began before they went; delete the branch")
         }
         Place::Output { output, branch } if branch.is_trunk() => {
             format!("`{output}`, which was built from them; build it")
@@ -85,7 +82,10 @@ fn describe(Lingering { dataset, place }: &Lingering) -> String {
         Place::Publication { name: published } => format!(
             "files that the Iceberg metadata of `{published}` names; run `compact {name}`, `publish {published}` and `vacuum`"
         ),
-        Place::Process => "files that a running process is reading; run `vacuum` again later".to_owned(),
+        Place::Process => {
+            "files that a running process is reading or wrote; run `vacuum` again once it has ended"
+                .to_owned()
+        }
         Place::UnerasedFiles => "its data files, which `--no-erase` left as they are".to_owned(),
         Place::DamagedFile => "a damaged file, which cannot be rewritten; run `audit`".to_owned(),
         Place::OldCatalog { path } => {

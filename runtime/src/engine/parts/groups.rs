@@ -2,6 +2,7 @@
 
 use polars::prelude::*;
 
+use crate::engine::sparse::copied;
 use crate::error::Result;
 
 /// A scan queues a dozen row groups or more ahead of a slow reader, so this sets most of its memory.
@@ -46,9 +47,7 @@ impl Groups {
             } else if self.sharing.len() == MAX_SHARING_PIECES
                 && let Some(pieces) = stacked(self.sharing.drain(..))?
             {
-                let columns =
-                    pieces.materialized_column_iter().map(|values| copied(values).map(Column::from));
-                self.copied.push(DataFrame::new(pieces.height(), columns.collect::<PolarsResult<_>>()?)?);
+                self.copied.push(copied(&pieces)?);
             }
         }
         Ok(full)
@@ -64,22 +63,4 @@ fn stacked(mut pieces: impl Iterator<Item = DataFrame>) -> PolarsResult<Option<D
     let Some(mut all) = pieces.next() else { return Ok(None) };
     pieces.try_for_each(|piece| all.vstack_mut_owned(piece).map(drop))?;
     Ok(Some(all))
-}
-
-/// Joining chunks copies all but the bytes of strings.
-fn copied(values: &Series) -> PolarsResult<Series> {
-    let (name, values) = (values.name().clone(), values.rechunk());
-    let inner = |inner: Series| copied(&inner);
-    Ok(match values.dtype() {
-        DataType::String => {
-            StringChunked::with_chunk(name, values.str()?.downcast_as_array().clone().gc()).into_series()
-        }
-        DataType::Binary => {
-            BinaryChunked::with_chunk(name, values.binary()?.downcast_as_array().clone().gc()).into_series()
-        }
-        DataType::List(_) => values.list()?.apply_to_inner(&inner)?.into_series(),
-        DataType::Array(..) => values.array()?.apply_to_inner(&inner)?.into_series(),
-        DataType::Struct(_) => values.struct_()?.try_apply_fields(copied)?.into_series(),
-        _ => values,
-    })
 }

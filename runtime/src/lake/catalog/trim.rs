@@ -141,11 +141,12 @@ struct PastSnapshot {
 }
 
 /// Newest first. A walk for `added` ends at the data of a readable snapshot or of an incremental run's
-/// mark, and must meet every commit on its way. So all from the oldest such data on are needed.
+/// mark, and must meet every commit on its way. So must a vacuum's, down to where a branch forked. So all from the oldest such data on are needed.
 fn past_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastSnapshot>> {
     let sql = "WITH walked AS MATERIALIZED (
                    SELECT dataset, min(data) AS oldest FROM snapshots WHERE expired_at IS NULL OR id IN (
-                       SELECT snapshot FROM checkpoint_inputs JOIN checkpoints ON id = checkpoint WHERE semantic_version NOTNULL)
+                       SELECT snapshot FROM checkpoint_inputs JOIN checkpoints ON id = checkpoint WHERE semantic_version NOTNULL
+                       UNION SELECT fork FROM heads)
                    GROUP BY dataset)
                SELECT id, parent, iif(operation = 'rollback', restores, parent), operation, id IN (SELECT snapshot FROM imports),
                    coalesce(id >= oldest OR coalesce(retired_at, created_at) > ? OR id IN (

@@ -130,16 +130,6 @@ pub fn is_in_any(db: &Connection, file: FileId, snapshots: &RangeInclusive<Snaps
     Ok(row(db, sql, params![file, snapshots.start(), snapshots.end()], |_| Ok(()))?.is_some())
 }
 
-/// Of each dataset, the last commit that only deleted.
-pub fn last_deletes(db: &Connection) -> Result<Vec<(DatasetId, SnapshotId)>> {
-    rows(
-        db,
-        "SELECT dataset, max(id) FROM snapshots WHERE operation = 'delete' GROUP BY dataset",
-        [],
-        |row| row.try_into(),
-    )
-}
-
 pub fn heads(db: &Connection) -> Result<Vec<(DatasetId, Branch, SnapshotId)>> {
     rows(db, "SELECT dataset, branch, snapshot FROM heads WHERE snapshot NOTNULL", [], |row| row.try_into())
 }

@@ -14,6 +14,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::catalog::publications::{self, Publication};
+use super::lease::Locked;
 use super::{Effect, Lake};
 use crate::disk;
 use crate::error::{Result, bail};
@@ -63,7 +64,7 @@ impl Lake {
 
         self.require_trunk("publish")?;
         self.require_writable()?;
-        let _turn = super::lease::Locked::wait_for(&self.open.root.join("live").join("publishing"))?;
+        let _turn = self.wait_for_publishers()?;
         let (head, _hold) = self.hold_head(handle)?;
         let location = format!("file://{} {}", self.open.root.display(), self.open.data.root);
         let last =
@@ -120,6 +121,27 @@ impl Lake {
         // These fail while they hold another version.
         let _ = fs::remove_dir(&folder).and_then(|()| fs::remove_dir(disk::parent(&folder)));
         Ok(())
+    }
+
+    /// A `publish` that was cut short leaves a manifest, whose bounds are values of rows.
+    pub(super) fn remove_unfinished_metadata(&self) -> Result<()> {
+        let published = self.open.root.join("published");
+        if !published.exists() {
+            return Ok(());
+        }
+        let _turn = self.wait_for_publishers()?;
+        let known: Vec<Layout> =
+            self.open.catalog.read(publications::all)?.iter().map(|version| self.layout(version)).collect();
+        let files = walkdir::WalkDir::new(published).min_depth(3).max_depth(3).into_iter().flatten();
+        let mut manifests = files.filter(|file| file.file_name().to_string_lossy().starts_with("manifest-"));
+        manifests.try_for_each(|file| match known.iter().any(|version| version.manifest == file.path()) {
+            true => Ok(()),
+            false => disk::remove_if_present(file.path()),
+        })
+    }
+
+    fn wait_for_publishers(&self) -> Result<Locked> {
+        Locked::wait_for(&self.open.root.join("live").join("publishing"))
     }
 
     fn layout(&self, Publication { name, version, snapshot, .. }: &Publication) -> Layout {

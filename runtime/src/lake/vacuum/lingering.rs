@@ -11,7 +11,7 @@ use crate::handle::{Branch, Handle, SnapshotId};
 use crate::lake::Lake;
 use crate::lake::catalog::upkeep::{self, Reading};
 use crate::lake::catalog::{datasets, snapshots};
-use crate::store::DatasetId;
+use crate::store::{DatasetId, Operation};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Lingering {
@@ -26,6 +26,7 @@ pub(crate) struct Lingering {
 pub(crate) enum Place {
     /// Those from before the delete, which are not old enough to expire.
     RecentSnapshots,
+    /// One that parted from the trunk before the rows went.
     Branch {
         branch: Branch,
     },
@@ -38,7 +39,7 @@ pub(crate) enum Place {
     Publication {
         name: Handle,
     },
-    /// Data files that are being read.
+    /// Data files that a living process is reading, or wrote.
     Process,
     /// Data files that the vacuum was told to leave.
     UnerasedFiles,
@@ -57,26 +58,27 @@ impl Lingering {
     }
 }
 
-/// What is left from before each dataset's last `delete` commit, other than for the sake of someone whom the vacuum
-/// names anyway.
-pub(super) fn since_deletes(db: &Connection, recent: &Snapshots) -> Result<Vec<Lingering>> {
-    let deletes = upkeep::last_deletes(db)?;
-    if deletes.is_empty() {
-        return Ok(Vec::new());
-    }
+/// What is left from before the trunk's last commit that took rows out of each dataset, other than for the sake of
+/// someone whom the vacuum names anyway.
+pub(super) fn since_removals(db: &Connection, recent: &Snapshots) -> Result<Vec<Lingering>> {
     let (names, heads, readings) = (upkeep::names(db)?, upkeep::heads(db)?, upkeep::readings(db)?);
-    let unexpired = upkeep::unexpired(db)?;
-    let mut found = Vec::new();
-    for (dataset, delete) in deletes {
+    let (unexpired, mut found) = (upkeep::unexpired(db)?, Vec::new());
+    for (dataset, _, trunk) in heads.iter().filter(|(_, branch, _)| branch.is_trunk()) {
+        let Some((name, removal)) = names.get(dataset).zip(last(db, *trunk, Operation::may_lose_rows)?)
+        else {
+            continue;
+        };
+        // Keeping what an upsert or a replace took is what a snapshot is for, and not worth a line.
+        let delete = last(db, *trunk, |operation| operation == Operation::Delete)?;
         let is_earlier = |snapshot: &upkeep::Unexpired| {
-            snapshot.dataset == dataset
-                && snapshot.id < delete
+            snapshot.dataset == *dataset
+                && Some(snapshot.id) < delete
                 && !snapshot.is_head
                 && recent.0.contains(&(snapshot.line, snapshot.id))
         };
         let mut places = Vec::from_iter(unexpired.iter().any(is_earlier).then_some(Place::RecentSnapshots));
-        for (_, branch, head) in heads.iter().filter(|(of, ..)| *of == dataset) {
-            if !follows(db, *head, delete)? {
+        for (_, branch, head) in heads.iter().filter(|(of, ..)| of == dataset) {
+            if !follows(db, *head, removal)? {
                 places.push(Place::Branch { branch: branch.clone() });
             }
         }
@@ -86,28 +88,37 @@ pub(super) fn since_deletes(db: &Connection, recent: &Snapshots) -> Result<Vec<L
                 branch: reading.branch.clone(),
             })
         };
-        places.extend(behind(&readings, &dataset, delete).into_iter().filter_map(output));
-        found.extend(places.into_iter().filter_map(|place| Some(Lingering::of(names.get(&dataset)?, place))));
+        places.extend(behind(&readings, dataset, removal).into_iter().filter_map(output));
+        found.extend(places.into_iter().map(|place| Lingering::of(name, place)));
     }
     Ok(found)
 }
 
-/// Whether `head` builds on `earlier`, or may have before its history was trimmed.
+/// The last such commit that `head` builds on.
+fn last(db: &Connection, head: SnapshotId, is_wanted: fn(Operation) -> bool) -> Result<Option<SnapshotId>> {
+    let mut next = snapshots::link(db, head)?;
+    while let Some(link) = next.take_if(|link| !is_wanted(link.operation)) {
+        next = link.follows.map_or(Ok(None), |earlier| snapshots::link(db, earlier))?;
+    }
+    Ok(next.map(|link| link.id))
+}
+
+/// Whether `head` builds on `earlier`.
 fn follows(db: &Connection, head: SnapshotId, earlier: SnapshotId) -> Result<bool> {
     let mut next = Some(head);
     while let Some(id) = next.filter(|id| *id > earlier) {
         next = snapshots::link(db, id)?.and_then(|link| link.follows);
     }
-    Ok(next.is_none_or(|id| id == earlier))
+    Ok(next == Some(earlier))
 }
 
-/// The readings, direct or not, of `dataset` as it was before `delete`.
-fn behind<'a>(readings: &'a [Reading], dataset: &DatasetId, delete: SnapshotId) -> Vec<&'a Reading> {
+/// The readings, direct or not, of `dataset` as it was before `removal`.
+fn behind<'a>(readings: &'a [Reading], dataset: &DatasetId, removal: SnapshotId) -> Vec<&'a Reading> {
     let downstream = downstream(readings, dataset);
     let is_outdated = |reading: &&Reading| {
         let has_moved =
             reading.input == *dataset || (downstream.contains(&reading.input) && reading.is_stale);
-        has_moved && reading.snapshot < delete
+        has_moved && reading.snapshot < removal
     };
     let mut behind: Vec<&Reading> = readings.iter().filter(is_outdated).collect();
     let mut next = 0;

@@ -17,7 +17,7 @@ pub(crate) use self::lingering::{Lingering, Place};
 use self::needs::Keeper;
 use super::catalog::publications::{self, Publication};
 use super::catalog::trim::{self, Trimmed};
-use super::catalog::{FormatVersion, runs, upkeep};
+use super::catalog::{FormatVersion, runs, snapshots, upkeep};
 use super::data::writer_of;
 use super::holds::{SnapshotHolds, Span};
 use super::lease::{Locked, token_of};
@@ -87,7 +87,7 @@ struct Forgotten {
     files: Vec<(String, u64)>,
     publications: Vec<Publication>,
     suspects: Vec<Suspect>,
-    /// The datasets that lost files.
+    /// The datasets that lost rows.
     shrunk: HashSet<DatasetId>,
 }
 
@@ -96,7 +96,7 @@ impl Lake {
         self.require_trunk("vacuum")?;
         let ago = |age| Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let (cutoff, catalog) = (ago(age), &self.open.catalog);
-        let orphans = self.orphans(cutoff)?;
+        let (orphans, has_living_strays) = self.orphans(cutoff)?;
         if effect == Effect::Real {
             self.upgrade()?;
         }
@@ -139,6 +139,7 @@ impl Lake {
                 .map(|copy| Place::OldCatalog { path: copy.display().to_string() }),
         );
         if effect == Effect::Real {
+            self.remove_unfinished_metadata()?;
             self.find_missing_bounds()?;
             if (erasure == Erasure::Erase || report.trimmed.is_some()) && !catalog.shrink()? {
                 places.push(Place::CatalogLog);
@@ -148,6 +149,7 @@ impl Lake {
                 self.open.data.remove_empty_folders();
             }
         }
+        places.extend(has_living_strays.then_some(Place::Process));
         report.lingering.extend(places.into_iter().map(|place| Lingering { dataset: None, place }));
         report.lingering.sort();
         report.lingering.dedup();
@@ -155,17 +157,18 @@ impl Lake {
     }
 
     /// The order matters: a writer that was dead before the catalog is read can commit nothing later.
-    fn orphans(&self, cutoff: DateTime<Utc>) -> Result<Vec<(String, u64)>> {
+    /// Also says whether a living writer has files that no commit names, which may be left from an erasure.
+    fn orphans(&self, cutoff: DateTime<Utc>) -> Result<(Vec<(String, u64)>, bool)> {
         let mut found = self.open.data.list()?;
         let living = self.open.lease.gate()?.living()?;
         let known: HashSet<String> = self.open.catalog.read(upkeep::paths)?.into_iter().collect();
         let is_dead = |writer: &str| living.iter().all(|lease| token_of(lease) != Some(writer));
         found.retain(|file| {
-            file.modified <= cutoff
-                && !known.contains(&file.path)
-                && writer_of(&file.path).is_some_and(is_dead)
+            file.modified <= cutoff && !known.contains(&file.path) && writer_of(&file.path).is_some()
         });
-        Ok(found.into_iter().map(|file| (file.path, file.bytes)).collect())
+        let (dead, alive): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|file| writer_of(&file.path).is_some_and(is_dead));
+        Ok((dead.into_iter().map(|file| (file.path, file.bytes)).collect(), !alive.is_empty()))
     }
 }
 
@@ -196,26 +199,30 @@ fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forg
         }
         if !is_kept {
             upkeep::end_membership(db, file)?;
-            shrunk.insert(file.dataset.clone());
+            let ending = snapshots::link(db, file.snapshots.end)?;
+            shrunk
+                .extend(ending.is_none_or(|link| !link.operation.keeps_rows()).then(|| file.dataset.clone()));
         }
     }
     report.held = held
         .into_iter()
         .map(|((dataset, by), files)| Held { dataset, by, bytes: files.values().sum() })
         .collect();
-    report.lingering = lingering::since_deletes(db, &needs.recent)?;
+    report.lingering = lingering::since_removals(db, &needs.recent)?;
     let files = upkeep::forget_unused_files(db)?;
     Ok(Forgotten { report, files, publications, suspects: erase::suspects(db, holds)?, shrunk })
 }
 
-/// Nothing tells which rows a message shows. So it goes if it is old, or if its run may have read rows that are gone.
+/// Nothing tells which rows a message shows. The present rows that its run read outlive it, so it goes once it is old.
+/// An incremental run also reads earlier states, and its messages go when those may.
 fn erase_messages(db: &Connection, shrunk: &HashSet<DatasetId>, cutoff: DateTime<Utc>) -> Result<u64> {
     let names = upkeep::names(db)?;
     let has_lost_rows = |handle: &Handle| {
         let mut namesakes = names.iter().filter(|(_, name)| *name == handle).peekable();
         namesakes.peek().is_none() || namesakes.any(|(dataset, _)| shrunk.contains(dataset))
     };
-    let may_show_them = |run: &RunRecord| run.datasets.is_empty() || run.datasets.iter().any(has_lost_rows);
+    let may_show_them =
+        |run: &RunRecord| run.past_inputs.as_ref().is_none_or(|inputs| inputs.iter().any(has_lost_rows));
     runs::erase_messages(db, |run| run.started_at <= cutoff || (!shrunk.is_empty() && may_show_them(run)))
 }
 

@@ -35,7 +35,7 @@ impl WrittenDraft {
             ListedRows::new(ListedBy::Keys, written.schema.try_project(self.keys())?, written.plan.clone());
         // `apply_changes` has taken out the keys that it writes.
         if self.mode.get() != WriteMode::Upsert
-            && (self.rows.has_plain_write() || self.rows.has_swapped())
+            && (self.rows.has_plain_write || self.rows.has_swapped())
             && let Some(old) = self.survivors(&written, self.keys(), Some(&new))?
         {
             let clashes = new.casualties(old.select(engine::columns(self.keys())));

@@ -28,6 +28,7 @@ pub(super) struct StagedRows {
     swapped: Option<Expr>,
     /// `None` before the first write.
     order: Option<RowOrder>,
+    /// Whether rows were written without taking out those that they stand for.
     pub has_plain_write: bool,
     /// The keys of old rows that go or, if the table has no keys, those rows.
     pub unwanted: Vec<Part>,
@@ -43,11 +44,6 @@ impl StagedRows {
 
     pub fn has_swapped(&self) -> bool {
         self.swapped.is_some()
-    }
-
-    /// Whether rows were written other than by `replace_where`.
-    pub fn has_plain_write(&self) -> bool {
-        self.has_plain_write
     }
 
     pub fn order(&self) -> RowOrder {

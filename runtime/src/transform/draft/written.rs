@@ -89,7 +89,7 @@ impl WrittenDraft {
         }
         let appends = self.mode.get() != WriteMode::Upsert
             && self.old == OldContent::Stays
-            && self.rows.has_plain_write();
+            && self.rows.has_plain_write;
         ModeChoice::ByBody(if appends { WriteMode::Append } else { WriteMode::Upsert })
     }
 

@@ -92,7 +92,11 @@ impl Merge<'_> {
         let (yes, no) = (|name| lit(true).alias(name), |name| lit(false).alias(name));
         let mut all = Vec::new();
         if let Some(stored) = self.table.old_rows(&self.columns, &[], Some(&keys))? {
-            all.push(keys.casualties(stored).with_columns([no(IS_DELETE), no(IS_NEW)]));
+            all.push(
+                engine::collect_picked(keys.casualties(stored))?
+                    .lazy()
+                    .with_columns([no(IS_DELETE), no(IS_NEW)]),
+            );
         }
         if let Some((deletes, held)) = tombstones.of_keys(keys.rows)? {
             all.push(conform(deletes, &held, &self.columns).with_columns([yes(IS_DELETE), no(IS_NEW)]));

@@ -43,8 +43,7 @@ impl Merge<'_> {
         let [state, current] = [state, stored.filter(column(VALID_TO).is_null())]
             .map(|rows| rows.with_column(row_identity(&compared).alias(CONTENT)));
         let only_in = |one: &LazyFrame, other: &LazyFrame| {
-            let in_order =
-                JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(JoinType::Anti) };
+            let in_order = engine::in_left_order(JoinType::Anti);
             one.clone().join(
                 other.clone().select([column(CONTENT)]),
                 [column(CONTENT)],
@@ -52,7 +51,7 @@ impl Merge<'_> {
                 in_order,
             )
         };
-        let ended = engine::collect(only_in(&current, &state))?.lazy();
+        let ended = engine::collect_picked(only_in(&current, &state))?.lazy();
         // A version that began at this very time was never the state at any.
         let is_momentary = column(VALID_FROM).eq(now.clone());
         let momentary = engine::collect(ended.clone().filter(is_momentary.clone()))?;

@@ -51,8 +51,7 @@ impl Tombstones {
         }
         let keys = keys.unique(None, UniqueKeepStrategy::Any).with_column(self.hash());
         let (stored, on) = (scan_parts(&self.stored, &self.schema)?, [column(&self.hash_name)]);
-        let build_from_keys =
-            JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(JoinType::Inner) };
+        let build_from_keys = engine::in_left_order(JoinType::Inner);
         let found = stored.join(keys, &on, &on, build_from_keys);
         let schema = Schema::clone(&*engine::schema_of(&found)?);
         Ok(Some((found, schema)))

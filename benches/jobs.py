@@ -318,6 +318,7 @@ def upsert() -> None:
     shutil.rmtree(delta, ignore_errors=True)
     run(*PEER, "to_delta", source, delta)
     scan = Side([[TOOLS, "scan", keyed, "tpch.orders"]])
+    pair("Read a feed with no change / a full scan", Side([[TOOLS, "feed", LAKE]], lambda: clone(read, LAKE)), scan)
     for spread, picked in (("scattered", "hash(o_orderkey) % 100 = 0"), ("clustered", "o_orderkey // 600000 = 40")):
         rows = f"SELECT * REPLACE (o_totalprice + 1 AS o_totalprice) FROM {quoted(str(source))} WHERE {picked}"
         batch = duckdb_file(rows, WORK / "batch.parquet")

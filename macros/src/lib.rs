@@ -8,6 +8,7 @@
 mod errors;
 mod expand;
 mod incremental;
+mod merge;
 mod model;
 mod options;
 mod parse;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
 
-use super::resume::{Start, is_snapshot_input, refusal, refusal_of_feed};
+use super::refusals::{refusal, refusal_of_feed};
+use super::resume::{Start, is_snapshot_input};
 use super::{Build, PinnedBindings, Resources};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;

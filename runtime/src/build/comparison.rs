@@ -64,7 +64,7 @@ impl Build<'_> {
             library: plan::library(),
             plans: None,
             void_run: None,
-            follows_feed: earlier.is_some_and(|earlier| earlier.follows_feed),
+            follows_feed: earlier.and_then(|earlier| earlier.follows_feed),
         })
     }
 

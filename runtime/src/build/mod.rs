@@ -12,6 +12,7 @@ mod freshness;
 mod graph;
 mod ownership;
 mod plan;
+mod refusals;
 mod rehearse;
 mod report;
 mod resume;

@@ -141,8 +141,10 @@ impl Build<'_> {
         may_change: &BTreeSet<Handle>,
         orders: &Orders,
     ) -> Option<Forecast> {
-        let follows_feed =
-            pins.outputs.iter().any(|(_, pin)| checkpoint_of(pin).is_some_and(|last| last.code.follows_feed));
+        let follows_feed = pins
+            .outputs
+            .iter()
+            .any(|(_, pin)| checkpoint_of(pin).is_some_and(|last| last.code.follows_feed.is_some()));
         let problem = match pins.unwritten_sources().find(|(source, _)| !may_change.contains(source)) {
             Some((source, Some(_))) => return Some(Forecast::Waiting(source.clone())),
             Some((source, None)) => Some(self.store.missing(source)),

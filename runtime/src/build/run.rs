@@ -15,7 +15,7 @@ use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Claimant, Code, Commit, RunRecord, RunStatus};
+use crate::store::{Checkpoint, Claimant, Code, Commit, FeedPace, RunRecord, RunStatus};
 use crate::transform::{Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
 
 pub(super) struct Run<'a> {
@@ -226,12 +226,13 @@ impl Build<'_> {
         let is_shown_by_run =
             notes.has_read_past || finished.iter().any(|output| output.net_mode.is_chosen_by_body());
         let plans = Some(self.fingerprint_of_run(transform, pins, start, notes)?);
+        let pace = if has_transaction_limit(transform) { FeedPace::ByCommits } else { FeedPace::ToTheHead };
         Ok(Checkpoint {
             semantic_version: transform.semantic_version(),
             author: Some(transform.full_name()),
             code: Code {
                 plans,
-                follows_feed: !notes.feeds_followed().is_empty(),
+                follows_feed: (!notes.feeds_followed().is_empty()).then_some(pace),
                 ..self.code(transform, pins, earlier)?
             },
             parameters: self.info.parameters.digests(&notes.asked),
@@ -247,7 +248,7 @@ impl Build<'_> {
             warn_of_later_rows(pins, state);
         }
         let rules = self.store.rules();
-        let has_limit = transform.bindings.iter().any(|binding| binding.transaction_limit.is_some());
+        let has_limit = has_transaction_limit(transform);
         let rereads =
             orders.full_refresh && transform.incremental.is_some() && !transform.sources().is_empty();
         let caveats = [
@@ -280,6 +281,10 @@ impl Build<'_> {
 struct Clock {
     started_at: DateTime<Utc>,
     started: Instant,
+}
+
+fn has_transaction_limit(transform: &Descriptor) -> bool {
+    transform.bindings.iter().any(|binding| binding.transaction_limit.is_some())
 }
 
 fn shows_cumulative(finished: &[Finished], notes: &Notes) -> bool {

@@ -53,7 +53,8 @@ impl Client {
             merge: merge.map(MergeRule::Latest),
             ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), "import")
         };
-        let effective_mode = write.mode;
+        // A merge, like an append, passes over a file that the table has had.
+        let effective_mode = if write.merge.is_some() { WriteMode::Append } else { write.mode };
         self.write_with(write, |output, pin| {
             if mode.is_none() && holds_data(pin)? {
                 bail!(InvalidArgument, "`{handle}` exists; say what to do with it: `--mode replace`, `--mode append` or `--mode upsert`");

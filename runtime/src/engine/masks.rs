@@ -4,11 +4,10 @@ use polars::prelude::*;
 pub(crate) use polars_arrow::bitmap::{Bitmap, MutableBitmap};
 
 use crate::error::{Result, through_polars};
+use crate::plan::MASKED_ROW;
 
-const ROW: &str = "\0lakeform row";
-
-/// True where `mask` has the bit that the column `numbers` gives. It is asked for at each batch.
-pub(crate) fn is_chosen(numbers: &str, mask: impl Fn() -> Result<Bitmap> + Send + Sync + 'static) -> Expr {
+/// True where `mask` has the bit that the column [`MASKED_ROW`] gives. It is asked for at each batch.
+pub(crate) fn is_chosen(mask: impl Fn() -> Result<Bitmap> + Send + Sync + 'static) -> Expr {
     let choose = move |numbers: Column| {
         let (mask, name) = (mask().map_err(through_polars)?, numbers.name().clone());
         let numbers = numbers.idx()?;
@@ -26,7 +25,7 @@ pub(crate) fn is_chosen(numbers: &str, mask: impl Fn() -> Result<Bitmap> + Send 
         };
         Ok(chosen.with_name(name).into_column())
     };
-    super::column(numbers).map(choose, |_, field| Ok(Field::new(field.name.clone(), DataType::Boolean)))
+    super::column(MASKED_ROW).map(choose, |_, field| Ok(Field::new(field.name.clone(), DataType::Boolean)))
 }
 
 /// The rows of `plan` whose bits are set. It must give its rows in the same order each time.
@@ -44,11 +43,11 @@ pub(crate) fn marked_rows(plan: LazyFrame, mask: Bitmap, mark: impl FnOnce(Expr)
         return plan.with_column(mark(lit(mask.unset_bits() == 0)));
     }
     let (plan, is_set) = numbered(plan, mask);
-    plan.with_column(mark(is_set)).drop(by_name([ROW], true, false))
+    plan.with_column(mark(is_set)).drop(by_name([MASKED_ROW], true, false))
 }
 
 fn numbered(plan: LazyFrame, mask: Bitmap) -> (LazyFrame, Expr) {
-    (plan.with_row_index(ROW, None), is_chosen(ROW, move || Ok(mask.clone())))
+    (plan.with_row_index(MASKED_ROW, None), is_chosen(move || Ok(mask.clone())))
 }
 
 /// `mask`, with those of its set bits cleared for which `within` has a clear one.

@@ -147,7 +147,11 @@ pub(super) fn appends_between(
 }
 
 /// The commits that changed the data after `start` up to `end`, oldest first.
-fn commits_between(db: &Connection, start: &Snapshot, end: SnapshotId) -> Result<Vec<HistoryLink>> {
+pub(super) fn commits_between(
+    db: &Connection,
+    start: &Snapshot,
+    end: SnapshotId,
+) -> Result<Vec<HistoryLink>> {
     let (mut commits, mut next) = (Vec::new(), snapshots::link(db, end)?);
     while let Some(link) = next.filter(|link| link.data > start.data) {
         next = link.follows.map_or(Ok(None), |earlier| snapshots::link(db, earlier))?;

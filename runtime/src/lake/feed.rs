@@ -16,7 +16,8 @@ use super::contents::{self, Selection, SnapshotContents};
 use super::lease::Gate;
 use crate::error::Result;
 use crate::handle::SnapshotId;
-use crate::store::{Feed, NoDelta, Operation, Part, narrowed_column, scan_parts, total_rows};
+use crate::schema::TableSchema;
+use crate::store::{Feed, FeedColumns, NoDelta, Operation, Part, scan_parts, total_rows};
 
 /// Neither has expired.
 pub(super) fn between(
@@ -44,10 +45,12 @@ pub(super) fn between(
             return Ok(Err(NoDelta::Rewritten(format!("changed its kind from {was} to {is}"))));
         }
     };
-    let columns = new.logical()?;
-    if let Some(refusal) = narrowed_column(&old.logical()?, &columns).filter(|_| start.size.rows > 0) {
-        return Ok(Err(refusal));
-    }
+    let old_columns = if start.size.rows > 0 { old.logical()? } else { Default::default() };
+    let columns = match FeedColumns::between(&old_columns, &new.logical()?) {
+        Ok(columns) => columns,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let compared = TableSchema::new(&columns.compared, &[], Some(&new))?;
     let mut states = Vec::new();
     for ends in stretches(db, start, end.id)?.unwrap_or_else(|| vec![[start.id, end.id]]) {
         let [from, to] = ends.map(|id| open(&snapshots::load(db, id)?, Selection::All));
@@ -60,7 +63,7 @@ pub(super) fn between(
             removed.extend(only_in(&lake, from, to)?);
             inserted.extend(only_in(&lake, to, from)?);
         }
-        let side = |parts: &[Part]| Result::<_>::Ok((scan_parts(parts, &new)?, total_rows(parts)));
+        let side = |parts: &[Part]| Result::<_>::Ok((scan_parts(parts, &compared)?, total_rows(parts)));
         Ok([side(&removed)?, side(&inserted)?])
     })))
 }

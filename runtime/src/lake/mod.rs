@@ -11,6 +11,7 @@ mod delta;
 mod feed;
 mod holds;
 mod lease;
+mod lineage;
 mod names;
 mod prepare;
 mod publish;

@@ -6,14 +6,18 @@
 use std::sync::Arc;
 
 use polars::prelude::{DataType, DslPlan, Expr, FunctionExpr, Operator, StringFunction};
+use polars_plan::plans::DslFunction;
 
-/// Numbers the rows of a scan whose files have deleted rows.
-pub(crate) const ROW_IN_FILES: &str = "\0lakeform row in files";
+/// Numbers the rows of a plan, of which a mask then leaves some out.
+pub(crate) const MASKED_ROW: &str = "\0lakeform masked row";
 
 pub(crate) fn guard_deleted_rows(plan: &mut DslPlan) {
-    let is_masked = |step: &DslPlan| {
-        matches!(step, DslPlan::Scan { unified_scan_args, .. }
-            if unified_scan_args.row_index.as_ref().is_some_and(|index| index.name == ROW_IN_FILES))
+    let is_masked = |step: &DslPlan| match step {
+        DslPlan::Scan { unified_scan_args, .. } => {
+            unified_scan_args.row_index.as_ref().is_some_and(|index| index.name == MASKED_ROW)
+        }
+        DslPlan::MapFunction { function: DslFunction::RowIndex { name, .. }, .. } => name == MASKED_ROW,
+        _ => false,
     };
     if plan.into_iter().any(is_masked) && plan.into_iter().any(is_unguarded) {
         guard(plan);
@@ -79,8 +83,7 @@ fn guarded(predicate: Expr) -> Expr {
 
 fn may_fail(predicate: &Expr) -> bool {
     use StringFunction::{Contains, EndsWith, StartsWith};
-    let is_mask =
-        predicate.into_iter().any(|part| matches!(part, Expr::Column(name) if name == ROW_IN_FILES));
+    let is_mask = predicate.into_iter().any(|part| matches!(part, Expr::Column(name) if name == MASKED_ROW));
     let can_fail = |part: &Expr| match part {
         Expr::Function { function, .. } => !matches!(
             function,

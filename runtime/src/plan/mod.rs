@@ -17,7 +17,7 @@ use polars_plan::plans::IRPlan;
 pub(crate) use self::fingerprint::{Opacity, PlanInput, fingerprint, library, recognisable};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::identity::vouch_for_closures;
-pub(crate) use self::masked::{ROW_IN_FILES, guard_deleted_rows};
+pub(crate) use self::masked::{MASKED_ROW, guard_deleted_rows};
 #[cfg(feature = "sql")]
 pub(crate) use self::order::is_repeatable;
 pub(crate) use self::order::{RowOrder, row_order};

@@ -34,7 +34,7 @@ impl ChangeType {
     }
 }
 
-/// The earlier state, less `removed`, with `inserted`, is the later one. No row is on both sides.
+/// The earlier state, less `removed`, with `inserted`, is the later one. No unchanged row is on either side.
 #[derive(Clone)]
 pub(crate) struct Feed {
     pub removed: Arc<dyn Contents>,
@@ -51,31 +51,35 @@ impl Feed {
     /// Compares two tables whole. It is refused if the earlier rows cannot be given the later types.
     pub fn between(earlier: Arc<dyn Contents>, later: Arc<dyn Contents>) -> Result<Result<Self, NoDelta>> {
         let [old, new] = [earlier.schema()?, later.schema()?].map(Option::unwrap_or_default);
-        if let Some(refusal) = narrowed_column(&old, &new) {
-            return Ok(Err(refusal));
-        }
+        let columns = match FeedColumns::between(&old, &new) {
+            Ok(columns) => columns,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
         let [old_keys, keys] =
             [&earlier, &later].map(|state| state.recorded_schema().map(|held| held.keys.clone()));
         let keys = keys.filter(|keys| old_keys.as_ref() == Some(keys)).unwrap_or_default();
-        let sides = {
-            let new = new.clone();
-            move || {
-                let removed = (conform(earlier.scan(&[])?, &old, &new), earlier.count()?);
-                Ok([removed, (later.scan(&[])?, later.count()?)])
-            }
+        let compared = columns.compared.clone();
+        let sides = move || {
+            let side = |state: &dyn Contents, held| {
+                Result::<_>::Ok((conform(state.scan(&[])?, held, &compared), state.count()?))
+            };
+            Ok([side(&*earlier, &old)?, side(&*later, &new)?])
         };
-        Ok(Ok(Self::net_of(new, keys, sides)))
+        Ok(Ok(Self::net_of(columns, keys, sides)))
     }
 
-    /// `sides` gives rows that went and rows that came, each with their number. They have `schema`, keep their order
-    /// from one read to the next, and may overlap. It is called when the feed is first read.
+    /// `sides` gives rows that went and rows that came, each with their number. They have the compared columns, keep
+    /// their order from one read to the next, and may overlap. It is called when the feed is first read.
     pub fn net_of(
-        schema: Schema,
+        columns: FeedColumns,
         keys: Vec<String>,
         sides: impl Fn() -> Result<[(LazyFrame, u64); 2]> + Send + Sync + 'static,
     ) -> Self {
-        let (net, columns) = (Arc::new(OnceLock::new()), schema.clone());
-        let net = Arc::new(move || net.get_or_init(|| cancelled(sides()?, &columns)).clone());
+        let (net, schema) = (OnceLock::<Result<[(LazyFrame, u64); 2]>>::new(), columns.shown.clone());
+        let work_out = move || {
+            Ok(cancelled(sides()?, &columns.compared)?.map(|(rows, count)| (columns.show(rows), count)))
+        };
+        let net = Arc::new(move || net.get_or_init(&work_out).clone());
         let [removed, inserted] = [0, 1].map(|side| {
             let net = net.clone();
             Arc::new(Computed { schema: schema.clone(), rows: Box::new(move || Ok(net()?[side].clone())) })
@@ -136,12 +140,47 @@ impl Feed {
     }
 }
 
-/// Why rows of the `old` columns cannot be shown with the `new` ones, if so.
-pub(crate) fn narrowed_column(old: &Schema, new: &Schema) -> Option<NoDelta> {
-    let (name, dtype) =
-        old.iter().find(|(name, dtype)| new.get(name).is_some_and(|now| !holds(now, dtype)))?;
-    let (was, is) = (type_name(dtype), type_name(new.get(name)?));
-    Some(NoDelta::Rewritten(format!("had its column `{name}` changed from {was} to {is}")))
+/// The columns of a feed between two states that may have different ones.
+pub(crate) struct FeedColumns {
+    /// Those of both, so that a row whose value went with its column counts as changed.
+    pub compared: Schema,
+    /// The later state's.
+    shown: Schema,
+}
+
+impl FeedColumns {
+    /// Fails if a column's `new` type cannot hold its `old` values. A column of type null is as good as dropped.
+    pub fn between(old: &Schema, new: &Schema) -> Result<Self, NoDelta> {
+        let mut compared = new.clone();
+        for (name, was) in old.iter() {
+            match new.get(name) {
+                None | Some(DataType::Null) => _ = compared.insert(name.clone(), was.clone()),
+                Some(is) if holds(is, was) => {}
+                Some(is) => {
+                    let (was, is) = (type_name(was), type_name(is));
+                    return Err(NoDelta::Rewritten(format!(
+                        "had its column `{name}` changed from {was} to {is}"
+                    )));
+                }
+            }
+        }
+        Ok(Self { compared, shown: new.clone() })
+    }
+
+    fn show(&self, rows: LazyFrame) -> LazyFrame {
+        let mut kept = self.compared.clone();
+        kept.retain(|name, dtype| self.shown.get(name) == Some(dtype));
+        if kept == self.compared {
+            return rows;
+        }
+        let nulls = self
+            .shown
+            .iter_names()
+            .filter(|name| !kept.contains(name))
+            .map(|name| lit(NULL).alias(name.clone()));
+        let shown = self.shown.iter_names().map(|name| engine::column(name));
+        rows.with_columns(nulls.collect::<Vec<_>>()).select(shown.collect::<Vec<_>>())
+    }
 }
 
 fn listing(files: &dyn Contents) -> Result<Arc<dyn Contents>> {

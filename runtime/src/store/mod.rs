@@ -27,7 +27,7 @@ pub(crate) use self::deletes::DeleteFile;
 #[cfg(feature = "iceberg")]
 pub(crate) use self::deletes::PATH_FIELD_ID;
 pub(crate) use self::described::{Described, Parts};
-pub(crate) use self::feed::{CHANGE_TYPE, ChangeType, Feed, hashed, narrowed_column};
+pub(crate) use self::feed::{CHANGE_TYPE, ChangeType, Feed, FeedColumns, hashed};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
@@ -37,8 +37,8 @@ pub(crate) use self::parts::{
     Part, PendingParts, RowMask, join_parts, rewrite_part, total_rows, write_parts,
 };
 pub(crate) use self::record::{
-    Checkpoint, CheckpointId, Code, InputPosition, ModelCard, ModelPlace, MoveId, ParameterDigests, Position,
-    RunRecord, RunStatus, VoidRun,
+    Checkpoint, CheckpointId, Code, FeedPace, InputPosition, ModelCard, ModelPlace, MoveId, ParameterDigests,
+    Position, RunRecord, RunStatus, VoidRun,
 };
 pub(crate) use self::removal::{ListedBy, ListedRows, Removal};
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};

@@ -78,9 +78,17 @@ pub(crate) struct Code {
     /// A later call of the body that proved cumulative, and so committed nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub void_run: Option<VoidRun>,
-    /// Whether its last run read the change feed, and no `added` view.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub follows_feed: bool,
+    /// Set if its last run read the change feed of an input, and not that input's `added`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follows_feed: Option<FeedPace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum FeedPace {
+    ToTheHead,
+    /// It has a `transaction_limit`, and so needs the snapshots on the way.
+    ByCommits,
 }
 
 /// What it showed holds for this executable and these parameters only.

@@ -8,7 +8,7 @@ use polars::prelude::*;
 use super::{Part, RowMask, bounds};
 use crate::engine::{self, Bitmap, MutableBitmap, ParquetScan, Vicinity};
 use crate::error::Result;
-use crate::plan::ROW_IN_FILES;
+use crate::plan::MASKED_ROW;
 use crate::schema::{TableSchema, conform};
 
 /// Up to this many files whose rows must be numbered get a scan each, so that one which is skipped is not opened.
@@ -97,7 +97,7 @@ impl PartScan<'_> {
         let is_numbered = run.iter().any(|part| self.is_numbered(part));
         let statistics = (may_skip_files && run.iter().any(|part| part.bounds.is_some())).then(|| {
             let mut columns = stored.clone();
-            columns.extend(is_numbered.then(|| Field::new(ROW_IN_FILES.into(), IDX_DTYPE)));
+            columns.extend(is_numbered.then(|| Field::new(MASKED_ROW.into(), IDX_DTYPE)));
             bounds::as_statistics(run, &columns)
         });
         let has_statistics = statistics.is_some();
@@ -107,7 +107,7 @@ impl PartScan<'_> {
                 Some(Provenance::Path(name)) => Some(name),
                 _ => None,
             },
-            row_index: is_numbered.then_some(ROW_IN_FILES),
+            row_index: is_numbered.then_some(MASKED_ROW),
             missing_columns,
             statistics: statistics.transpose()?,
         };
@@ -119,8 +119,7 @@ impl PartScan<'_> {
             plan = masked(plan, run)?;
         }
         if let Some(Provenance::Position(name)) = self.provenance {
-            let position =
-                engine::column(ROW_IN_FILES).cast(DataType::UInt64) + lit(Scalar::from(rows_before));
+            let position = engine::column(MASKED_ROW).cast(DataType::UInt64) + lit(Scalar::from(rows_before));
             plan = plan.with_column(position.alias(name));
         }
         // Polars folds a user's `with_row_index` into a bare scan, and then looks for that column's bounds.
@@ -146,10 +145,10 @@ fn masked(mut plan: LazyFrame, run: &[Part]) -> Result<LazyFrame> {
         let chosen = mask()?;
         if chosen.set_bits() < chosen.len() / SPARSE {
             let numbers = chosen.true_idx_iter().map(|number| number as IdxSize).collect();
-            plan = plan.filter(engine::near(&IdxCa::from_vec(ROW_IN_FILES.into(), numbers).into_series())?);
+            plan = plan.filter(engine::near(&IdxCa::from_vec(MASKED_ROW.into(), numbers).into_series())?);
         }
     }
-    Ok(plan.filter(engine::is_chosen(ROW_IN_FILES, mask)))
+    Ok(plan.filter(engine::is_chosen(mask)))
 }
 
 fn joined_masks(parts: &[Part]) -> Result<Bitmap> {

@@ -118,6 +118,26 @@ fn a_vacuum_names_each_thing_that_still_holds_the_rows() -> Result<()> {
 }
 
 #[test]
+fn a_row_that_a_kept_snapshot_has_stays_while_its_neighbours_go() -> Result<()> {
+    let project = project();
+    let client = project.client();
+    append(&client, "shop.taxed", 0..8);
+    project.ok("delete shop.taxed --where id<2");
+    project.ok("build log --only");
+    let seen = head(&project, "shop.taxed");
+    project.ok("delete shop.taxed --where id=5");
+
+    assert_eq!(project.json("vacuum --older-than 0s")["erased_rows"], 2);
+    assert_eq!(ids_in_order(&client, &format!("shop.taxed@{seen}")), [2, 3, 4, 5, 6, 7]);
+    assert_eq!(ids_in_order(&client, "shop.taxed"), [2, 3, 4, 6, 7]);
+    project.ok("build log --only");
+    assert_eq!(project.sql("SELECT id FROM 'shop.log' WHERE _change_type = 'delete'"), "id\n5\n");
+    assert_eq!(project.json("vacuum --older-than 0s")["erased_rows"], 1);
+    project.ok("audit");
+    Ok(())
+}
+
+#[test]
 fn a_published_table_is_erased_by_a_compaction() {
     let project = project();
     users(&project);
@@ -142,7 +162,9 @@ fn a_person_is_erased_from_a_change_capture_pipeline() {
         project.ok("build paying");
     };
     send(&format!("1,1,I,ann@example.com,pro\n2,1,I,{PERSON},pro\n2,2,U,{PERSON},max\n"));
-    for table in ["crm.events", "crm.now", "crm.past"] {
+    delete(&project, "crm.events").succeeded();
+    project.ok("build paying");
+    for table in ["crm.now", "crm.past"] {
         delete(&project, table).succeeded();
     }
     assert_mentions(

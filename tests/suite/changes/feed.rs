@@ -53,7 +53,8 @@ fn removed_rows_have_the_present_columns_or_are_refused() -> Result<()> {
     client.write("f.rows", df!("id" => [1, 2], "old" => [5, 6]), WriteMode::Replace)?;
     last_changes::run(&client)?;
     client.write("f.rows", df!("id" => [1i64, 3], "new" => [None, Some("n")]), WriteMode::Replace)?;
-    assert_changes(&client, &["2,null,delete", "3,n,insert"]);
+    // The first row has lost a value.
+    assert_changes(&client, &["1,null,delete", "1,null,insert", "2,null,delete", "3,n,insert"]);
 
     client.write("f.rows", df!("id" => [1i8]), WriteMode::Replace)?;
     assert_fails(
@@ -61,6 +62,67 @@ fn removed_rows_have_the_present_columns_or_are_refused() -> Result<()> {
         ErrorKind::NeedsFullRefresh,
         &["`id` changed from i64 to i8", "--full-refresh"],
     );
+    Ok(())
+}
+
+#[incremental]
+#[transform(rows = Input("f.rows"), copy = Output("f.copy", keys = ["id"]))]
+fn mirrors_by_key(rows: IncrementalInput, copy: IncrementalOutput) -> Result<()> {
+    copy.apply_changes(rows.changes().lazy())
+}
+
+#[test]
+fn a_value_that_goes_with_its_column_goes_downstream_too() -> Result<()> {
+    let untyped = with_ids([1, 2]).lazy().with_column(lit(NULL).alias("email"));
+    for later in [with_ids([1, 2]).lazy(), untyped] {
+        let client = Client::temporary()?;
+        client.write("f.rows", df!("id" => [1i64, 2], "email" => [Some("ada"), None]), WriteMode::Replace)?;
+        mirrors_by_key::run(&client)?;
+        client.write("f.rows", later, WriteMode::Replace)?;
+        assert_eq!(mirrors_by_key::run(&client)?.rows_written(), 1);
+        assert_lines(&client, "f.copy", &["1,null", "2,null"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_filter_never_fails_on_a_row_that_came_and_went() -> Result<()> {
+    #[incremental]
+    #[transform(rows = Input("f.rows"), copy = Output("f.copy"))]
+    fn parses(rows: IncrementalInput, copy: IncrementalOutput) -> Result<()> {
+        copy.write_dataframe(
+            rows.inserted().lazy()?.filter(col("text").str().to_integer(lit(10), None, true).gt(lit(0))),
+        )
+    }
+
+    let project = project();
+    let client = project.client();
+    client.write("f.rows", df!("text" => ["1"]), WriteMode::Append)?;
+    parses::run(&client)?;
+    client.write("f.rows", df!("text" => ["oops", "2"]), WriteMode::Append)?;
+    project.ok("compact f.rows");
+    client.delete_where("f.rows", col("text").eq(lit("oops")))?;
+    parses::run(&client)?;
+    assert_lines(&client, "f.copy", &["1", "2"]);
+    Ok(())
+}
+
+#[test]
+fn a_vacuum_keeps_each_commit_for_a_reader_with_a_limit() -> Result<()> {
+    #[incremental]
+    #[transform_df(rows = Input("f.rows", transaction_limit = 1), last = Output("f.last", mode = replace))]
+    fn stepwise(Changed(rows): Changed<LazyFrame>) -> LazyFrame {
+        rows
+    }
+
+    let project = project();
+    let client = project.client();
+    client.upsert("f.rows", pairs(&[(1, 0)]), ["id"])?;
+    stepwise::run(&client)?;
+    (1..4).for_each(|v| _ = client.write("f.rows", pairs(&[(1, v)]), WriteMode::Upsert).unwrap());
+    project.ok("vacuum --older-than 0s");
+    stepwise::run(&client)?;
+    assert_lines(&client, "f.last", &["1,0,update_preimage", "1,1,update_postimage"]);
     Ok(())
 }
 

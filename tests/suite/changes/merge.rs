@@ -153,9 +153,13 @@ pub fn a_history_of_whole_states() -> Result<()> {
     assert_eq!(history(), ["1,0,a,1,null", "2,0,b,1,2", "2,0,null,2,null", "3,0,c,1,2"]);
     assert_fails(see(3, &[(1, 0, "a"), (1, 0, "b")]), ErrorKind::InvalidData, &["repeated"]);
     assert_fails(see(1, &[]), ErrorKind::InvalidData, &["clock"]);
-    see(4, &[(3, 0, "x"), (4, 0, "y")])?;
+    // The runs of one build have the same time, and each state must stay.
+    see(4, &[(3, 0, "x")])?;
     see(4, &[(3, 0, "c")])?;
-    assert_eq!(history(), ["1,0,a,1,4", "2,0,b,1,2", "2,0,null,2,4", "3,0,c,1,2", "3,0,c,4,null"]);
+    assert_eq!(
+        history(),
+        ["1,0,a,1,4", "2,0,b,1,2", "2,0,null,2,4", "3,0,c,1,2", "3,0,c,4,null", "3,0,x,4,4"]
+    );
     assert_eq!(see(5, &[(3, 1, "c")])?.rows_written(), 0);
     Ok(())
 }
@@ -213,6 +217,9 @@ fn import_merges_files() {
     merge("1,2026-01-02,1,U\n1,2026-01-02,2,V\n2,2026-01-05,1,D\n3,2026-01-01,1,U\n").succeeded();
     merge("2,2026-01-04,1,U\n1,2026-01-01,9,U\n3,2026-01-02,1,D\n").succeeded();
     assert_lines(&project.client(), "t.now", &["1,2026-01-02,2,V"]);
+    merge("4,2026-01-01,1,U\n").succeeded();
+    project.ok("delete t.now --where id=4");
+    assert_mentions(&merge("4,2026-01-01,1,U\n").stderr, &["is skipped"]);
     merge("1,2026-01-02,2,W\n").failed(1, &["same key"]);
     project.run("import t.now events.csv --mode merge").failed(2, &["--sequence-by"]);
     project.run("import t.now events.csv --mode append --sequence-by at").failed(2, &["--mode merge"]);

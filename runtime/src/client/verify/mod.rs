@@ -11,7 +11,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::feed::ReplayedInput;
-use self::rewrites::RewrittenInput;
 use self::schedule::{Dice, Schedule};
 use super::{Backend, Client};
 use crate::build::{Build, Ending, InPlace, Ran};
@@ -19,7 +18,6 @@ use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::lake::Lake;
 use crate::store::Contents;
-use crate::text::Table;
 use crate::transform::{Binding, Descriptor, Role};
 
 /// How `name::verify_with` replays a transform.
@@ -146,55 +144,6 @@ impl Client {
         if !ran.feeds_followed.is_empty() && transform.bindings.iter().all(|binding| binding.merge.is_none())
         {
             runs += self.replay_rewrites(transform, &sources, &ran, options, &mut dice)?;
-        }
-        Ok(runs)
-    }
-
-    /// Compares with a full run after every step, since a later step could hide a row that was wrongly kept.
-    fn replay_rewrites(
-        &self,
-        transform: &Descriptor,
-        sources: &[ReplayedInput],
-        whole: &Ran,
-        options: &VerifyOptions,
-        dice: &mut Dice,
-    ) -> Result<u64> {
-        let lake = self.scratch()?;
-        let (build, mut runs) = (lake.start_build(), 0);
-        let (rewritten, fixed): (Vec<_>, Vec<_>) =
-            sources.iter().partition(|source| whole.feeds_followed.contains(&source.handle));
-        fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
-        let mut inputs: Vec<RewrittenInput> = rewritten.into_iter().map(RewrittenInput::new).collect();
-        let names = inputs.iter().map(|input| input.source.handle.to_string());
-        let mut story = Table::new(["RUN".to_owned()].into_iter().chain(names)).align_right([0]);
-        for (number, rewrites) in (1..).zip(rewrites::STEPS) {
-            let mut cells = vec![number.to_string()];
-            for input in &mut inputs {
-                let done = rewrites.iter().map(|rewrite| input.apply(*rewrite, build.store, dice));
-                cells.push(done.collect::<Result<Vec<_>>>()?.join(", then "));
-            }
-            story.row(cells);
-            let full = self.scratch()?;
-            let full = Build { info: build.info.clone(), ..full.start_build() };
-            // A state that no full run takes, as for a check on the whole input, says nothing about this one.
-            let Ok((_, expected)) =
-                run_in_full(&full, transform, &lake.sources(transform, &StandIns::new())?)
-            else {
-                continue;
-            };
-            let story = format!("The replay, with seed {}:\n{story}", options.seed);
-            run_to_the_end(&build, transform)
-                .map_err(|cause| cause.with_note(format_args!("A full run succeeds. {story}")))?;
-            let found = outputs_of(&build, transform)?;
-            require_same(
-                transform,
-                options,
-                &found,
-                &expected,
-                "how its input was updated and deleted from",
-                &story,
-            )?;
-            runs += 2;
         }
         Ok(runs)
     }

@@ -10,16 +10,20 @@ use polars::prelude::*;
 
 use super::feed::ReplayedInput;
 use super::schedule::Dice;
+use super::{StandIns, VerifyOptions, outputs_of, require_same, run_in_full, run_to_the_end};
+use crate::build::{Build, Ran};
+use crate::client::Client;
 use crate::engine::{self, Bitmap, column};
 use crate::error::Result;
 use crate::plan::RowOrder;
 use crate::schema::TableSchema;
 use crate::store::{Base, Change, ListedBy, ListedRows, Removal, Store, TableChange, write_parts};
-use crate::text;
+use crate::text::{self, Table};
+use crate::transform::Descriptor;
 
 /// What is done to an input before a run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rewrite {
+enum Rewrite {
     /// Adds some of what it lacks.
     Append,
     /// Gives some keys the values of others. Without keys, or without a pair, it appends.
@@ -30,24 +34,75 @@ pub(super) enum Rewrite {
 }
 
 /// Each kind follows a run, and one run follows two.
-pub(super) const STEPS: [&[Rewrite]; 7] = {
+const STEPS: [&[Rewrite]; 7] = {
     use Rewrite::*;
     [&[Append], &[Upsert], &[Delete], &[Append, Upsert], &[Replace], &[Upsert, Delete], &[Delete, Append]]
 };
 
+impl Client {
+    /// Compares with a full run after every step, since a later step could hide a row that was wrongly kept.
+    pub(super) fn replay_rewrites(
+        &self,
+        transform: &Descriptor,
+        sources: &[ReplayedInput],
+        whole: &Ran,
+        options: &VerifyOptions,
+        dice: &mut Dice,
+    ) -> Result<u64> {
+        let lake = self.scratch()?;
+        let (build, mut runs) = (lake.start_build(), 0);
+        let (rewritten, fixed): (Vec<_>, Vec<_>) =
+            sources.iter().partition(|source| whole.feeds_followed.contains(&source.handle));
+        fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
+        let mut inputs: Vec<RewrittenInput> = rewritten.into_iter().map(RewrittenInput::new).collect();
+        let names = inputs.iter().map(|input| input.source.handle.to_string());
+        let mut story = Table::new(["RUN".to_owned()].into_iter().chain(names)).align_right([0]);
+        for (number, rewrites) in (1..).zip(STEPS) {
+            let mut cells = vec![number.to_string()];
+            for input in &mut inputs {
+                let done = rewrites.iter().map(|rewrite| input.apply(*rewrite, build.store, dice));
+                cells.push(done.collect::<Result<Vec<_>>>()?.join(", then "));
+            }
+            story.row(cells);
+            let full = self.scratch()?;
+            let full = Build { info: build.info.clone(), ..full.start_build() };
+            // A state that no full run takes, as for a check on the whole input, says nothing about this one.
+            let Ok((_, expected)) =
+                run_in_full(&full, transform, &lake.sources(transform, &StandIns::new())?)
+            else {
+                continue;
+            };
+            let story = format!("The replay, with seed {}:\n{story}", options.seed);
+            run_to_the_end(&build, transform)
+                .map_err(|cause| cause.with_note(format_args!("A full run succeeds. {story}")))?;
+            let found = outputs_of(&build, transform)?;
+            require_same(
+                transform,
+                options,
+                &found,
+                &expected,
+                "how its input was updated and deleted from",
+                &story,
+            )?;
+            runs += 2;
+        }
+        Ok(runs)
+    }
+}
+
 /// An input in a scratch lake, and which of the real rows or files it has.
-pub(super) struct RewrittenInput<'a> {
-    pub source: &'a ReplayedInput,
+struct RewrittenInput<'a> {
+    source: &'a ReplayedInput,
     is_held: Vec<bool>,
 }
 
 impl<'a> RewrittenInput<'a> {
-    pub fn new(source: &'a ReplayedInput) -> Self {
+    fn new(source: &'a ReplayedInput) -> Self {
         Self { source, is_held: vec![false; source.length as usize] }
     }
 
     /// Returns what it did, in words.
-    pub fn apply(&mut self, rewrite: Rewrite, store: &dyn Store, dice: &mut Dice) -> Result<String> {
+    fn apply(&mut self, rewrite: Rewrite, store: &dyn Store, dice: &mut Dice) -> Result<String> {
         let keys = self.source.keys();
         let can_upsert = !keys.is_empty() && self.is_held.iter().filter(|held| **held).count() > 1;
         let rewrite = if rewrite == Rewrite::Upsert && !can_upsert { Rewrite::Append } else { rewrite };

@@ -7,11 +7,11 @@ use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
 
 use super::ids::{FileId, LineId};
-use super::values::Instant;
+use super::values::{Instant, Json};
 use super::{execute, now, row, rows};
 use crate::error::{Result, error};
 use crate::handle::{Branch, Handle, SnapshotId};
-use crate::store::DatasetId;
+use crate::store::{Code, DatasetId, FeedPace};
 
 /// A snapshot that can still be read.
 pub struct Unexpired {
@@ -45,17 +45,18 @@ pub struct ResumePoint {
     pub branch: Branch,
     pub input: DatasetId,
     pub snapshot: SnapshotId,
+    pub follows_feed: Option<FeedPace>,
 }
 
 pub fn resume_points(db: &Connection) -> Result<Vec<ResumePoint>> {
-    let sql = "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot
+    let sql = "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot, code
                FROM heads JOIN datasets ON datasets.id = heads.dataset
                JOIN checkpoints ON checkpoints.id = heads.checkpoint AND semantic_version IS NOT NULL
                JOIN checkpoint_inputs AS mark ON mark.checkpoint = heads.checkpoint AND is_bound
                GROUP BY heads.checkpoint, branch, mark.dataset ORDER BY 1, 2";
     rows(db, sql, [], |row| {
-        let (output, branch, input, snapshot) = row.try_into()?;
-        Ok(ResumePoint { output, branch, input, snapshot })
+        let (output, branch, input, snapshot, Json(Code { follows_feed, .. })) = row.try_into()?;
+        Ok(ResumePoint { output, branch, input, snapshot, follows_feed })
     })
 }
 

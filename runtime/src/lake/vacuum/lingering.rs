@@ -1,16 +1,14 @@
 //! Where deleted rows may still be after a vacuum.
 
-use std::collections::{HashMap, HashSet};
-
 use rusqlite::Connection;
 use serde::Serialize;
 
 use super::needs::Snapshots;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
-use crate::lake::Lake;
+use crate::lake::catalog::snapshots;
 use crate::lake::catalog::upkeep::{self, Reading};
-use crate::lake::catalog::{datasets, snapshots};
+use crate::lake::lineage::downstream;
 use crate::store::{DatasetId, Operation};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -132,28 +130,4 @@ fn behind<'a>(readings: &'a [Reading], dataset: &DatasetId, removal: SnapshotId)
         next += 1;
     }
     behind
-}
-
-fn downstream<'a>(readings: &'a [Reading], dataset: &'a DatasetId) -> HashSet<&'a DatasetId> {
-    let (mut found, mut waiting) = (HashSet::new(), vec![dataset]);
-    while let Some(input) = waiting.pop() {
-        let outputs =
-            readings.iter().filter(|reading| reading.input == *input).map(|reading| &reading.output);
-        waiting.extend(outputs.filter(|output| found.insert(*output)));
-    }
-    found
-}
-
-impl Lake {
-    /// The datasets of any branch that were built from `handle`, directly or not.
-    pub fn built_from(&self, handle: &Handle) -> Result<Vec<Handle>> {
-        self.open.catalog.read(|db| {
-            let (mut names, readings): (HashMap<_, _>, _) = (upkeep::names(db)?, upkeep::readings(db)?);
-            let dataset = datasets::named(db, handle)?;
-            let outputs = dataset.iter().flat_map(|dataset| downstream(&readings, dataset));
-            let mut outputs: Vec<Handle> = outputs.filter_map(|output| names.remove(output)).collect();
-            outputs.sort();
-            Ok(outputs)
-        })
-    }
 }

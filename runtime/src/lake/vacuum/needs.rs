@@ -10,9 +10,9 @@ use crate::handle::{Handle, SnapshotId};
 use crate::lake::catalog::ids::LineId;
 use crate::lake::catalog::upkeep::{self, ResumePoint, Unexpired};
 use crate::lake::catalog::{publications, snapshots};
-use crate::lake::delta::appends_between;
+use crate::lake::delta::{appends_between, commits_between};
 use crate::lake::holds::Span;
-use crate::store::DatasetId;
+use crate::store::{DatasetId, FeedPace};
 
 /// Snapshots with their lines, in the order that `members` rows are matched against.
 #[derive(Default)]
@@ -77,6 +77,9 @@ pub(super) fn find(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Re
         for end in ends.get(&mark.input).into_iter().flatten() {
             ids.push(start.id);
             ids.extend(appends_between(db, &start, *end)?.unwrap_or_default());
+            if mark.follows_feed == Some(FeedPace::ByCommits) {
+                ids.extend(commits_between(db, &start, *end)?.iter().map(|commit| commit.id));
+            }
         }
         keep(Keeper::Checkpoint(mark), ids);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lakeform_syntax::suggest::quoted;
 use polars::prelude::*;
 
-use super::WrittenDraft;
+use super::{OldContent, SharedDraft, WrittenDraft};
 use crate::check::sample;
 use crate::engine;
 use crate::error::{Result, bail};
@@ -16,9 +16,33 @@ use crate::store::{
 };
 use crate::text;
 
+impl SharedDraft {
+    pub fn delete_keys(&self, frame: LazyFrame) -> Result<()> {
+        self.require_plain("delete_keys")?;
+        let (_open, given) = (self.open_write(), self.report(engine::schema_of(&frame))?);
+        let columns = self.edit(|draft| draft.begin_with(OldContent::Stays)?.key_columns(&given))?;
+        let (keys, schema) = self.set_aside(conform(frame, &given, &columns), &columns)?;
+        self.edit(|draft| draft.begun().remove_keys(scan_parts(&keys, &schema)?, &columns))
+    }
+
+    pub fn apply_changes(&self, frame: LazyFrame) -> Result<()> {
+        self.require_plain("apply_changes")?;
+        let (_open, given) = (self.open_write(), self.report(engine::schema_of(&frame))?);
+        self.report(require_change_type(&given))?;
+        let (changes, schema) = self.set_aside(frame, &given)?;
+        self.edit(|draft| draft.begin_with(OldContent::Stays)?.apply_changes(&changes, &schema))
+    }
+
+    /// Runs a user's plan once, and outside the lock, for rows that are then read several times.
+    fn set_aside(&self, frame: LazyFrame, given: &Schema) -> Result<(Vec<Part>, Arc<TableSchema>)> {
+        let schema = self.report(TableSchema::new(given, &[], None).map(Arc::new))?;
+        Ok((self.report(write_parts(frame, &schema, self.run().scratch()))?, schema))
+    }
+}
+
 impl WrittenDraft {
     /// The columns of a frame of keys that `delete_keys` needs.
-    pub(super) fn key_columns(&self, given: &Schema) -> Result<Schema> {
+    fn key_columns(&self, given: &Schema) -> Result<Schema> {
         self.require_table("delete_keys")?;
         if self.keys().is_empty() {
             bail!(InvalidArgument, "`delete_keys` matches rows by key; give the output `keys = [..]`");
@@ -59,7 +83,7 @@ impl WrittenDraft {
     }
 
     /// `changes` have a `_change_type`. All that they remove goes first.
-    pub(super) fn apply_changes(&mut self, changes: &[Part], schema: &TableSchema) -> Result<()> {
+    fn apply_changes(&mut self, changes: &[Part], schema: &TableSchema) -> Result<()> {
         use ChangeType::*;
         self.require_table("apply_changes")?;
         let (changes, mut given) = (scan_parts(changes, schema)?, schema.logical()?);
@@ -75,7 +99,7 @@ impl WrittenDraft {
         let (inserted, sink) = self.plan_write(side(&[Insert, UpdatePostimage]), &given, RowOrder::Fixed)?;
         engine::run_sinks(vec![sink])?;
         if !self.keys().is_empty() {
-            self.remove_keys(changes, &given)?;
+            self.remove_keys(changes, &schema.logical()?)?;
         } else if let Some(table) = self.rows.schema.clone() {
             if self.rows.has_swapped() {
                 bail!(
@@ -116,7 +140,7 @@ impl WrittenDraft {
     }
 }
 
-pub(super) fn require_change_type(given: &Schema) -> Result<()> {
+fn require_change_type(given: &Schema) -> Result<()> {
     require_columns(given, &[CHANGE_TYPE.to_owned()], "apply_changes")?;
     match given.try_get(CHANGE_TYPE)? {
         DataType::String | DataType::Categorical(..) | DataType::Enum(..) => Ok(()),

@@ -4,19 +4,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use polars::prelude::{Expr, LazyFrame, Schema};
+use polars::prelude::{Expr, LazyFrame};
 
 use super::merge::PendingMerge;
-use super::removing::require_change_type;
 use super::{BlankDraft, Draft, DraftTarget, Finished, MergeRule, ModeChoice, OldContent, Share};
 use crate::engine;
 use crate::error::{About, Error, Result, error};
 use crate::handle::{FilePath, Handle};
 use crate::row::Contract;
-use crate::schema::{TableSchema, conform};
-use crate::store::{
-    Contents, Depth, FileEntry, Folder, Nothing, Part, PendingParts, Table, scan_parts, write_parts,
-};
+use crate::store::{Contents, Depth, FileEntry, Folder, Nothing, PendingParts, Table};
 use crate::transform::{RunState, Slice, TransformInput, WriteMode};
 
 /// How long a thread that has finished its writes may take to drop its handle.
@@ -181,28 +177,6 @@ impl SharedDraft {
             .edit(|draft| draft.begin_with(OldContent::Stays)?.plan_swap(&predicate, frame, &given, order))?;
         self.report(engine::run_sinks(vec![sink]))?;
         self.edit(|draft| draft.begun().swap(predicate, parts.written()?))
-    }
-
-    pub fn delete_keys(&self, frame: LazyFrame) -> Result<()> {
-        self.require_plain("delete_keys")?;
-        let (_open, given) = (self.open_write(), self.report(engine::schema_of(&frame))?);
-        let columns = self.edit(|draft| draft.begin_with(OldContent::Stays)?.key_columns(&given))?;
-        let (keys, schema) = self.set_aside(conform(frame, &given, &columns), &columns)?;
-        self.edit(|draft| draft.begun().remove_keys(scan_parts(&keys, &schema)?, &columns))
-    }
-
-    pub fn apply_changes(&self, frame: LazyFrame) -> Result<()> {
-        self.require_plain("apply_changes")?;
-        let (_open, given) = (self.open_write(), self.report(engine::schema_of(&frame))?);
-        self.report(require_change_type(&given))?;
-        let (changes, schema) = self.set_aside(frame, &given)?;
-        self.edit(|draft| draft.begin_with(OldContent::Stays)?.apply_changes(&changes, &schema))
-    }
-
-    /// Runs a user's plan once, and outside the lock, for rows that are then read several times.
-    fn set_aside(&self, frame: LazyFrame, given: &Schema) -> Result<(Vec<Part>, Arc<TableSchema>)> {
-        let schema = self.report(TableSchema::new(given, &[], None).map(Arc::new))?;
-        Ok((self.report(write_parts(frame, &schema, self.run().scratch()))?, schema))
     }
 
     pub fn previous(&self) -> TransformInput {

@@ -17,24 +17,13 @@ pub(super) fn instant_type() -> DataType {
 impl Merge<'_> {
     pub(super) fn keep_states(mut self, track: &[String]) -> Result<()> {
         require_unique(self.written.plan.clone(), self.identity, "the rows written")?;
-        let clock = self.table.target.run.build.now;
-        let now =
-            lit(Scalar::new_datetime(clock.timestamp_micros(), TimeUnit::Microseconds, Some(TimeZone::UTC)));
-        let now = now.cast(self.columns.try_get(VALID_FROM)?.clone());
+        let stored = self.table.old_rows(&self.columns, &[], None)?;
+        let now = self.instant(stored.as_ref())?;
         let state = conform(self.written.plan.clone(), &self.written.schema, &self.columns)
             .with_column(now.clone().alias(VALID_FROM));
-        let Some(stored) = self.table.old_rows(&self.columns, &[], None)? else {
+        let Some(stored) = stored else {
             return self.write(state);
         };
-        if engine::count(
-            stored.clone().filter(column(VALID_FROM).gt(now.clone()).or(column(VALID_TO).gt(now.clone()))),
-        )? > 0
-        {
-            bail!(
-                InvalidData,
-                "it has versions from after {clock}, the time of this build; correct the clock, or build later"
-            );
-        }
 
         let mut compared = self.payload(true);
         compared.retain(|name, _| {
@@ -52,14 +41,29 @@ impl Merge<'_> {
             )
         };
         let ended = engine::collect_picked(only_in(&current, &state))?.lazy();
-        // A version that began at this very time was never the state at any.
-        let is_momentary = column(VALID_FROM).eq(now.clone());
-        let momentary = engine::collect(ended.clone().filter(is_momentary.clone()))?;
-        if momentary.height() > 0 {
-            self.table.remove_keys(momentary.clone().lazy(), momentary.schema())?;
+        let changed = vec![ended.with_column(now.alias(VALID_TO)), only_in(&state, &current)];
+        self.write(engine::chain(changed, &Schema::default())?)
+    }
+
+    /// The build's time. Its runs share that, so each after the first takes the microsecond after the last change.
+    fn instant(&self, stored: Option<&LazyFrame>) -> Result<Expr> {
+        /// So many runs of one build are allowed for. A change that is later still shows a wrong clock.
+        const MAX_MICROSECONDS_AHEAD: i64 = 100_000;
+        let clock = self.table.target.run.build.now;
+        let mut instant = clock.timestamp_micros();
+        if let Some(stored) = stored {
+            let ends = [VALID_FROM, VALID_TO].map(|end| column(end).cast(DataType::Int64).max());
+            for last in engine::collect(stored.clone().select(ends))?.columns() {
+                instant = instant.max(last.i64()?.get(0).map_or(instant, |last| last.saturating_add(1)));
+            }
         }
-        let ended = ended.filter(is_momentary.not()).with_column(now.alias(VALID_TO));
-        let changed = engine::chain(vec![ended, only_in(&state, &current)], &Schema::default())?;
-        self.write(changed)
+        if instant.saturating_sub(clock.timestamp_micros()) > MAX_MICROSECONDS_AHEAD {
+            bail!(
+                InvalidData,
+                "it has versions from after {clock}, the time of this build; correct the clock, or build later"
+            );
+        }
+        let instant = Scalar::new_datetime(instant, TimeUnit::Microseconds, Some(TimeZone::UTC));
+        Ok(lit(instant).cast(self.columns.try_get(VALID_FROM)?.clone()))
     }
 }

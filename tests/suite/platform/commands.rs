@@ -185,7 +185,10 @@ fn the_examples_give_the_same_rows_on_the_lake_and_over_http() {
             let handle = file.trim_start_matches("data/").trim_end_matches(".csv").replace('/', ".");
             laptop.remote(&served.url, &format!("import {handle} {file} --create-outputs")).succeeded();
         }
-        laptop.remote(&served.url, "build --create-outputs --full-refresh").succeeded();
+        let files: &[&str] = if name == "cookbook" { &["ops.thumbnails", "web.spend_model"] } else { &[] };
+        // By name, since the platform refuses the cookbook's change capture.
+        let wanted = [tables, files].concat().join(" ");
+        laptop.remote(&served.url, &format!("build {wanted} --create-outputs --full-refresh")).succeeded();
 
         for table in tables {
             let rows = |project: &Project| {
@@ -201,7 +204,7 @@ fn the_examples_give_the_same_rows_on_the_lake_and_over_http() {
             assert!(!rows(&local).is_empty());
             assert_eq!(rows(&served.project), rows(&local), "{table}");
         }
-        for files in ["ops.thumbnails", "web.spend_model"].iter().filter(|_| name == "cookbook") {
+        for files in files {
             assert_eq!(served.project.json(&format!("show {files}")), local.json(&format!("show {files}")));
         }
     }

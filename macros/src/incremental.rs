@@ -52,14 +52,22 @@ fn read(attribute: Attribute, errors: &mut Errors) -> Incremental {
         Meta::List(list) => list.tokens.clone(),
         Meta::NameValue(pair) => pair.value.to_token_stream(),
     };
+    let mut entries = options::split(arguments);
+    let is_auto = entries.extract_if(.., |entry| entry.to_string() == "auto").count() > 0;
+    let (owner, known) = match is_auto {
+        true => ("`#[incremental(auto)]`", &["require_incremental", "pure"][..]),
+        false => ("`#[incremental]`", &KNOWN[..]),
+    };
     let mut incremental = Incremental {
         attribute,
+        is_auto,
+        is_pure: false,
         semantic_version: 1,
         rebuild_on_rewrite: false,
         require_incremental: false,
         snapshot_inputs: Vec::new(),
     };
-    for option in options::known(options::split(arguments), "`#[incremental]`", &KNOWN, errors) {
+    for option in options::known(entries, owner, known, errors) {
         match text(&option.key).as_str() {
             "semantic_version" => match options::integer(&option.value) {
                 Some(version) => incremental.semantic_version = version,
@@ -72,6 +80,7 @@ fn read(attribute: Attribute, errors: &mut Errors) -> Incremental {
             }
             "snapshot_inputs" => incremental.snapshot_inputs = binding_names(&option, errors),
             "require_incremental" => incremental.require_incremental = options::boolean(&option, errors),
+            "pure" => incremental.is_pure = options::boolean(&option, errors),
             // No store deletes rows by a retention policy, so there is nothing for it to allow.
             _ => _ = options::boolean(&option, errors),
         }

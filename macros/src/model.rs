@@ -61,6 +61,15 @@ pub struct Transform {
 }
 
 impl Transform {
+    /// `#[incremental]` without `auto`.
+    pub fn by_hand(&self) -> Option<&Incremental> {
+        self.incremental.as_ref().filter(|incremental| !incremental.is_auto)
+    }
+
+    pub fn maintained(&self) -> Option<&Incremental> {
+        self.incremental.as_ref().filter(|incremental| incremental.is_auto)
+    }
+
     pub fn outputs(&self) -> impl Iterator<Item = &Binding> {
         self.bindings.iter().filter(|binding| binding.role == Some(Role::Output))
     }
@@ -144,6 +153,9 @@ pub enum Mode {
 
 pub struct Incremental {
     pub attribute: syn::Attribute,
+    /// Whether Lakeform works out the changes, which leaves only `require_incremental` and `pure`.
+    pub is_auto: bool,
+    pub is_pure: bool,
     pub semantic_version: u32,
     pub rebuild_on_rewrite: bool,
     pub require_incremental: bool,

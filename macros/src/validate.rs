@@ -11,7 +11,42 @@ pub fn transform(transform: &Transform, errors: &mut Errors) {
     distinct_datasets(&transform.bindings, errors);
     parameters(transform, errors);
     incremental(transform, errors);
+    maintained(transform, errors);
     splits(transform, errors);
+}
+
+fn maintained(transform: &Transform, errors: &mut Errors) {
+    let Some(attribute) = transform.maintained().map(|options| &options.attribute) else { return };
+    if transform.kind == Kind::Handles {
+        errors.at(
+            attribute,
+            "`auto` reads the plans that a `#[transform_df]` returns; use that attribute, or remove `auto`",
+        );
+    } else if !transform.allows_fingerprint {
+        errors.at(
+            attribute,
+            "`auto` calls the body to see its plans, which `fingerprint = false` forbids; remove one of them",
+        );
+    }
+    for Binding { name, role, options, .. } in &transform.bindings {
+        if matches!(role, Some(Role::Model | Role::Connection)) {
+            errors.at(name, "`auto` follows the changes of datasets only; use this in a transform of its own, or remove `auto`");
+        }
+        if let Some((_, mode)) = &options.mode {
+            errors.at(mode, "under `auto` an output always holds the query's whole result; remove `mode`");
+        }
+        let keys = [
+            options.protected.as_ref().filter(|protected| protected.value).map(|option| &option.key),
+            options.transaction_limit.as_ref().map(|option| &option.key),
+            options.split.as_ref().map(|option| &option.key),
+        ];
+        for key in keys.into_iter().flatten() {
+            errors.at(
+                key,
+                format!("under `auto` any run may be one full run over whole inputs; remove `{key}`"),
+            );
+        }
+    }
 }
 
 fn splits(transform: &Transform, errors: &mut Errors) {

@@ -36,6 +36,7 @@ mod formats;
 mod handle;
 mod lake;
 mod location;
+mod maintain;
 mod plan;
 mod platform;
 pub mod prelude;
@@ -68,6 +69,14 @@ pub use lakeform_macros::Row;
 /// | `snapshot_inputs = ["name"]` | With `"rebuild"`: inputs that are read whole and may be rewritten |
 /// | `require_incremental = true` | With `"rebuild"`: fail all the same |
 /// | `allow_retention = true` | Accepted; no store has a retention policy |
+///
+/// With `#[incremental(auto)]`, the body of a `#[transform_df]` is the whole query over [`LazyFrame`](polars::prelude::LazyFrame)s.
+/// Lakeform works out how its outputs change from how its inputs did. It takes only these options:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `require_incremental = true` | Never run in full to save time, and fail if the plan cannot be maintained |
+/// | `pure = true` | The result of each closure in the plan follows from its arguments alone |
 pub use lakeform_macros::incremental;
 /// Declares a function that trains a model.
 ///
@@ -190,7 +199,8 @@ pub mod __private {
     pub use crate::transform::{
         Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredMerge,
         DeclaredRow, Descriptor, FrameParameter, Frames, Incremental, IncrementalOptions,
-        IncrementalOutputParameter, Kind, MergeMode, Metrics, ModelParameter, OnRewrite, OutputParameter,
-        Registration, Returned, Role, SeveralOutputs, Split, ViewParameter, Whole, frames,
+        IncrementalOutputParameter, Kind, MaintainedOptions, MaintainedParameter, MergeMode, Metrics,
+        ModelParameter, OnRewrite, OutputParameter, Registration, Returned, Role, SeveralOutputs, Split,
+        ViewParameter, Whole, frames,
     };
 }

@@ -38,5 +38,6 @@ mod manual {
         Spark: "docs/spark.md",
         Incremental: "docs/incremental.md",
         Changes: "docs/changes.md",
+        Maintained: "docs/maintained.md",
     }
 }

@@ -24,7 +24,10 @@ fn shop_builds_in_full_then_incrementally_then_not_at_all() {
     cargo_run(&project, "shop", &["import", "shop.orders", more.to_str().unwrap(), "--mode", "append"]);
     assert_mentions(
         &cargo_run(&project, "shop", &[]),
-        &["shop.orders_valid +2 rows, shop.orders_rejected +1 row"],
+        &[
+            "shop.orders_valid +2 rows, shop.orders_rejected +1 row",
+            "`shop.orders_valid` changed; maintained",
+        ],
     );
     assert_mentions(&cargo_run(&project, "shop", &[]), &["Nothing to do: 2 fresh"]);
     let revenue = "country,orders,revenue\nDE,2,113.0\nFR,3,76.0\nJP,2,87.5\nNA,1,158.0\n";
@@ -35,8 +38,14 @@ fn shop_builds_in_full_then_incrementally_then_not_at_all() {
 fn shop_passes_each_layer_before_its_first_build() {
     let project = Project::running(env!("CARGO_BIN_EXE_example-shop"));
     assert_mentions(&cargo_run(&project, "shop", &["schema", "--check"]), &["is up to date"]);
-    assert_mentions(&cargo_run(&project, "shop", &["check"]), &["2 sound, 0 failed, 0 not checked"]);
-    assert_mentions(&cargo_run(&project, "shop", &["verify", "--seed", "1"]), &["validate   equal"]);
+    assert_mentions(
+        &cargo_run(&project, "shop", &["check"]),
+        &["revenue    yes", "2 sound, 0 failed, 0 not checked"],
+    );
+    assert_mentions(
+        &cargo_run(&project, "shop", &["verify", "--seed", "1"]),
+        &["validate   equal", "revenue    equal"],
+    );
 }
 
 #[test]

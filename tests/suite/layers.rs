@@ -10,7 +10,7 @@ const LAYERS: [&[&str]; 19] = [
     &["server"],
     &["client"],
     &["build"],
-    &["transform"],
+    &["transform", "maintain"],
     &["lake", "platform"],
     &["store"],
     &["formats"],

@@ -16,6 +16,7 @@ mod import;
 mod incremental;
 mod lake;
 mod layers;
+mod maintained;
 mod migration;
 mod model_based;
 mod models;

@@ -28,7 +28,8 @@ struct Revenue {
     revenue: f64,
 }
 
-/// Recomputed whenever either input changes.
+/// The whole query. After its first run, Lakeform works out what each change to an input does to the result.
+#[incremental(auto)]
 #[transform_df(
     orders = Input("shop.orders_valid", checks = [Check::references("customer_id", "customers", "customer_id")]),
     customers = Input("shop.customers", columns = ["customer_id", "country"]),

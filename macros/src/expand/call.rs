@@ -52,6 +52,7 @@ fn argument(transform: &Transform, parameter: &Parameter, call: &Ident) -> Token
         _ if binding.name == "ctx" => return quote!(::core::unreachable!()),
         (None, _) => return quote!(::core::unreachable!()),
         (Some(Role::Input), Kind::Handles) => quote!(ViewParameter<#style>),
+        (Some(Role::Input), _) if transform.maintained().is_some() => quote!(MaintainedParameter),
         (Some(Role::Input), _) => quote!(FrameParameter<#style>),
         (Some(Role::Model), _) | (Some(Role::Output), Kind::Train) => quote!(ModelParameter),
         (Some(Role::Output), _) if transform.incremental.is_some() => quote!(IncrementalOutputParameter),

@@ -18,7 +18,7 @@ pub fn of(transform: &Transform) -> TokenStream {
         Kind::Train => quote!(Train),
     };
     let bindings = transform.bindings.iter().filter_map(|one| binding(transform, one));
-    let incremental = optional(transform.incremental.as_ref().map(|incremental| {
+    let incremental = optional(transform.by_hand().map(|incremental| {
         let (version, required) = (incremental.semantic_version, incremental.require_incremental);
         let on_rewrite = if incremental.rebuild_on_rewrite { quote!(Rebuild) } else { quote!(Fail) };
         let snapshot_inputs = incremental.snapshot_inputs.iter().map(text);
@@ -31,6 +31,10 @@ pub fn of(transform: &Transform) -> TokenStream {
             }
         }
     }));
+    let maintained = optional(transform.maintained().map(|options| {
+        let (is_required, is_pure) = (options.require_incremental, options.is_pure);
+        quote!(#runtime::__private::MaintainedOptions { is_required: #is_required, is_pure: #is_pure })
+    }));
     let code_version = optional(transform.code_version.map(|version| quote!(#version)));
     let allows_fingerprint = transform.allows_fingerprint;
     quote! {
@@ -42,6 +46,7 @@ pub fn of(transform: &Transform) -> TokenStream {
             kind: #runtime::__private::Kind::#kind,
             bindings: &[#(#bindings),*],
             incremental: #incremental,
+            maintained: #maintained,
             code_version: #code_version,
             allows_fingerprint: #allows_fingerprint,
             body: __lakeform_body,

@@ -23,14 +23,29 @@ impl Build<'_> {
         state: &Arc<RunState>,
         on_breach: OnBreach,
     ) -> Result<Option<Vec<Finished>>> {
+        self.between_checks(transform, pins, start, state, on_breach, |call| {
+            match self.spreader.zip(transform.split_input()) {
+                Some((spreader, input)) => self.spread(spreader, transform, input, pins, start, call),
+                None => call_here(transform, call, start.backfill.as_ref()),
+            }
+        })
+    }
+
+    /// The same, with `write` in the place of the body.
+    pub(super) fn between_checks(
+        &self,
+        transform: &Descriptor,
+        pins: &PinnedBindings,
+        start: &Start,
+        state: &Arc<RunState>,
+        on_breach: OnBreach,
+        write: impl FnOnce(&Call) -> Result<()> + Send,
+    ) -> Result<Option<Vec<Finished>>> {
         let mut call = self.binder().call(transform, pins, start, state)?;
         let checks = Checks { transform, start, state, on_breach };
         let checked_body = || {
             checks.of_inputs()?;
-            match self.spreader.zip(transform.split_input()) {
-                Some((spreader, input)) => self.spread(spreader, transform, input, pins, start, &call)?,
-                None => call_here(transform, &call, start.backfill.as_ref())?,
-            }
+            write(&call)?;
             if !is_to_be_kept(state)? {
                 return Ok(None);
             }

@@ -106,6 +106,8 @@ impl Subject for Place<'_> {
 
     fn new_rows(&self) -> Result<LazyFrame> {
         match self.table {
+            // Its checks find what they would after a full run.
+            _ if self.checks.transform.maintained.is_some() => self.all_rows(),
             Judged::Input(delta) => delta.added.as_ref().unwrap_or(&delta.current).scan(&[]),
             Judged::Output(draft) => Ok(match draft.written()? {
                 Some(written) => written.plan,

@@ -65,6 +65,8 @@ impl Build<'_> {
             plans: None,
             void_run: None,
             follows_feed: earlier.and_then(|earlier| earlier.follows_feed),
+            is_auto: transform.maintained.is_some(),
+            maintained: earlier.and_then(|earlier| earlier.maintained.clone()),
         })
     }
 

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
 
 use super::body::as_body;
+use super::maintained::{Shapes, shapes};
 use super::resume::Start;
 use super::{Build, PinnedBindings};
 use crate::disk::Digest;
 use crate::engine;
 use crate::error::Result;
-use crate::plan::{self, Opacity, Placeholders, PlanInput};
+use crate::handle::Handle;
+use crate::plan::{self, Closures, Opacity, Placeholders, PlanInput};
 use crate::store::{Checkpoint, Delta, Table};
 use crate::transform::{
     AskedParameters, Binding, Call, CallPurpose, Descriptor, Kind, Notes, Returned, Role, RunState,
@@ -80,7 +82,7 @@ fn of_returned(transform: &Descriptor, pins: &PinnedBindings, notes: &Notes) -> 
             plans.push((label, plan));
         }
         plans.sort_by(|one: &(String, Option<LazyFrame>), other| one.0.cmp(&other.0));
-        Ok(plan::fingerprint(&plans, &inputs))
+        Ok(plan::fingerprint(&plans, &inputs, Closures::Opaque))
     });
     digest.unwrap_or(Err(Opacity::NoPlan))
 }
@@ -112,30 +114,42 @@ impl Build<'_> {
         if let Some(opacity) = declared_opacity(transform) {
             return Ok(Probe { plans: Err(opacity), asked: AskedParameters::default() });
         }
-        let (placeholders, state) =
-            (Placeholders::default(), RunState::new(self.info.clone(), self.store.scratch()?));
+        let (_, plans, notes) =
+            self.call_on_placeholders(transform, pins, &shapes(transform, pins)?, checkpoint)?;
+        let digest = || engine::on_own_thread("lakeform-plan", || Ok(of_returned(transform, pins, &notes)));
+        Ok(Probe {
+            plans: plans.and_then(|_| digest().unwrap_or(Err(Opacity::NoPlan))),
+            asked: notes.asked.clone(),
+        })
+    }
+
+    /// Returns the placeholder of each whole input, the plan for each output, and what else the call left.
+    pub(super) fn call_on_placeholders(
+        &self,
+        transform: &Descriptor,
+        pins: &PinnedBindings,
+        shapes: &Shapes,
+        checkpoint: Option<Arc<Checkpoint>>,
+    ) -> Result<(BTreeMap<Handle, LazyFrame>, ReturnedPlans, Notes)> {
+        let scratch = self.store.scratch()?;
+        let (placeholders, state) = (Placeholders::default(), RunState::new(self.info.clone(), scratch));
+        let (mut given, mut sources) = (BTreeMap::new(), BTreeMap::new());
+        for (handle, (schema, rows)) in shapes {
+            let [current, added] = [(); 2].map(|()| {
+                Arc::new(Table {
+                    plan: placeholders.with_columns(schema),
+                    schema: schema.clone(),
+                    rows: Some(*rows),
+                })
+            });
+            given.insert(handle.clone(), current.plan.clone());
+            let previous = Delta::everything(current.clone(), None).previous;
+            sources.insert(handle.clone(), Delta::of(Ok(added), previous, current));
+        }
+        let start = Start { checkpoint, sources, ..Start::default() };
         let called = as_body(transform, &state, || {
             // A body that unwraps what it collects panics here, and is then run in earnest.
             engine::without_panic_message();
-            let mut sources = BTreeMap::new();
-            for pin in pins.written_sources(self.store)? {
-                let schema =
-                    pin.contents.as_ref().map_or(Ok(None), |held| held.schema())?.unwrap_or_default();
-                // A query orders its joins by these.
-                let rows = pin.contents.as_ref().map_or(Ok(0), |held| held.count())?;
-                let [current, added] = [(); 2].map(|()| {
-                    Arc::new(Table {
-                        plan: placeholders.with_columns(&schema),
-                        schema: schema.clone(),
-                        rows: Some(rows),
-                    })
-                });
-                sources.insert(
-                    pin.handle.clone(),
-                    Delta::of(Ok(added), Delta::everything(current.clone(), None).previous, current),
-                );
-            }
-            let start = Start { checkpoint, sources, ..Start::default() };
             let call = Call {
                 purpose: CallPurpose::Fingerprint,
                 ..self.binder().call(transform, pins, &start, &state)?
@@ -143,16 +157,17 @@ impl Build<'_> {
             if let Returned::Frames(frames) = (transform.body)(&call)? {
                 call.note_returned(&frames);
             }
-            let notes = state.notes().clone();
-            Ok(if notes.is_aborted { Err(Opacity::NoPlan) } else { of_returned(transform, pins, &notes) })
+            Ok(())
         });
-        let notes = state.notes();
-        let plans = match (called, &notes.returned) {
+        let notes = state.notes().clone();
+        let plans = match (called, notes.returned.clone()) {
             _ if placeholders.were_read() => Err(Opacity::ReadsRows),
-            (Ok(plans), _) => plans,
-            (Err(_), Some(Err(opacity))) => Err(*opacity),
-            (Err(_), _) => Err(Opacity::NoPlan),
+            (Ok(()), Some(returned)) if !notes.is_aborted => returned,
+            (Err(_), Some(Err(opacity))) => Err(opacity),
+            _ => Err(Opacity::NoPlan),
         };
-        Ok(Probe { plans, asked: notes.asked.clone() })
+        Ok((given, plans, notes))
     }
 }
+
+type ReturnedPlans = Result<Vec<Option<LazyFrame>>, Opacity>;

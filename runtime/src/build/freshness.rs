@@ -57,6 +57,9 @@ impl Build<'_> {
             }
             return rerun(REASON.to_owned());
         }
+        if last.code.is_auto && transform.maintained.is_none() {
+            return rerun("it is no longer maintained".to_owned());
+        }
         // A run that would do harm is refused as it starts.
         if let swapped @ [_, ..] = swapped(transform, pins, last).as_slice() {
             return rerun(describe_swap(swapped));
@@ -159,6 +162,9 @@ fn new_work(transform: &Descriptor, pins: &PinnedBindings, checkpoint: &Checkpoi
         }
         (None, Some(_)) => return Some("it became incremental".to_owned()),
         _ => {}
+    }
+    if transform.maintained.is_some() && !checkpoint.code.is_auto {
+        return Some("it became maintained".to_owned());
     }
     let changed = differing_sources(pins, checkpoint, |position| position.data);
     if !changed.is_empty() {

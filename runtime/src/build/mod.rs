@@ -10,6 +10,7 @@ mod execute;
 mod fingerprint;
 mod freshness;
 mod graph;
+mod maintained;
 mod ownership;
 mod plan;
 mod refusals;
@@ -70,7 +71,15 @@ pub(crate) struct Build<'a> {
     pub info: Arc<BuildInfo>,
     /// What runs the transforms that say how they split. With none they run whole, here.
     pub spreader: Option<&'a dyn Spreader>,
+    pub cost_rule: CostRule,
     pub findings: Findings,
+}
+
+/// Whether a maintained transform runs in full when that is cheaper.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CostRule {
+    On,
+    Off,
 }
 
 /// Where a transform's datasets stood at one instant, in the order of its descriptor.

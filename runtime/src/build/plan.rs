@@ -42,8 +42,8 @@ pub(crate) enum Forecast {
 
 impl Request<'_> {
     pub(super) fn orders(&self, id: TransformId) -> Orders {
-        let Self { full_refresh, discard_history, .. } = *self;
-        let named = Orders { full_refresh, discard_history, backfill: self.backfill.clone() };
+        let Self { full_refresh, force: is_forced, discard_history, .. } = *self;
+        let named = Orders { full_refresh, is_forced, discard_history, backfill: self.backfill.clone() };
         if self.selection.named.contains(&id) { named } else { Orders::default() }
     }
 }
@@ -66,6 +66,17 @@ impl Build<'_> {
                     self.obstacle(transform, &self.pin(transform)?, &may_change, &request.orders(id))
             {
                 *forecast = obstacle;
+            }
+            // What is still to be loaded or built above it may change its course.
+            if let Forecast::Stale(reason) = forecast
+                && transform.maintained.is_some()
+                && !transform.sources().iter().any(|source| may_change.contains(source))
+            {
+                *forecast = match self.forecast_course(transform, &self.pin(transform)?, &request.orders(id))
+                {
+                    Ok(course) => Forecast::Stale(format!("{reason}; {course}")),
+                    Err(refusal) => Forecast::Refused(refusal),
+                };
             }
             may_change.extend(transform.outputs());
         }

@@ -12,6 +12,7 @@ use super::{Build, Graph, PinnedBindings, Selection, TransformId};
 use crate::engine;
 use crate::error::{About, Error, Result, bail};
 use crate::handle::Handle;
+use crate::plan::Obstacle;
 use crate::schema::require_columns;
 use crate::store::{Change, Delta, Table};
 use crate::transform::{Descriptor, Kind, Role, RunState};
@@ -21,6 +22,8 @@ pub(crate) type Schemas = BTreeMap<Handle, Option<Schema>>;
 
 pub(crate) enum Finding {
     Sound,
+    /// It is sound and `#[incremental(auto)]`, with what would make it run in full every time.
+    Maintained(Option<Obstacle>),
     Mistake(Error),
     /// With the reason.
     Unchecked(String),
@@ -45,14 +48,33 @@ impl Build<'_> {
         }
         let rehearse = |&id: &TransformId| {
             let transform = graph.transform(id);
-            let finding = match self.rehearse_one(transform, skipped.contains(&id), schemas) {
-                Ok(None) => Finding::Sound,
-                Ok(Some(reason)) => Finding::Unchecked(reason),
-                Err(error) => Finding::Mistake(error.concerning(transform.subject())),
-            };
-            (transform, finding)
+            let finding =
+                self.rehearse_one(transform, skipped.contains(&id), schemas).and_then(|unchecked| {
+                    unchecked.map_or_else(
+                        || self.judge_maintenance(transform, schemas),
+                        |why| Ok(Finding::Unchecked(why)),
+                    )
+                });
+            (
+                transform,
+                finding.unwrap_or_else(|error| Finding::Mistake(error.concerning(transform.subject()))),
+            )
         };
         selection.all.iter().map(rehearse).collect()
+    }
+
+    fn judge_maintenance(&self, transform: &Descriptor, schemas: &Schemas) -> Result<Finding> {
+        let Some(options) = &transform.maintained else {
+            return Ok(Finding::Sound);
+        };
+        let shape = |input: Handle| Some((input.clone(), (schemas.get(&input)?.clone()?, 0)));
+        match self.obstacle_to_maintenance(
+            transform,
+            &transform.sources().into_iter().filter_map(shape).collect(),
+        )? {
+            Some(obstacle) if options.is_required => Err(super::maintained::refusal(&obstacle)),
+            obstacle => Ok(Finding::Maintained(obstacle)),
+        }
     }
 
     /// Returns why the body could not be checked, if so.

@@ -31,6 +31,7 @@ pub(super) struct Start {
 #[derive(Clone, Default)]
 pub(super) struct Orders {
     pub full_refresh: bool,
+    pub is_forced: bool,
     pub discard_history: bool,
     pub backfill: Option<Backfill>,
 }

@@ -9,13 +9,16 @@ use chrono::{DateTime, Utc};
 use super::backfill::warn_of_later_rows;
 use super::checks::OnBreach;
 use super::freshness::{Occasion, checkpoint_of};
+use super::maintained::Course;
 use super::ownership::{bound_datasets, require_own_outputs};
 use super::resume::{Orders, Start};
 use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport};
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::store::{Checkpoint, Claimant, Code, Commit, FeedPace, RunRecord, RunStatus};
+use crate::store::{
+    Checkpoint, Claimant, Code, Commit, FeedPace, MaintainedPlan, RunRecord, RunStatus, Update,
+};
 use crate::transform::{Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
 
 pub(super) struct Run<'a> {
@@ -106,7 +109,16 @@ impl Build<'_> {
             self.info.announce("Read inputs");
         }
         let has_same_inputs = run.occasion == Occasion::SameInputs;
-        let finished = match self.call_body(transform, pins, &start, state, OnBreach::Fail) {
+        let (mut is_incremental, mut maintained) = (start.checkpoint.is_some(), None);
+        let called = match transform.maintained {
+            Some(_) => self.run_maintained(transform, pins, &run.orders, &start, state).map(|ran| {
+                run.reason = format!("{}; {}", run.reason, ran.course);
+                (is_incremental, maintained) = (matches!(ran.course, Course::Maintained), ran.plan);
+                ran.finished
+            }),
+            None => self.call_body(transform, pins, &start, state, OnBreach::Fail),
+        };
+        let finished = match called {
             // Finding no added rows may well fail a check.
             Err(_) if has_same_inputs && start.checkpoint.is_some() && state.notes().has_read_past => None,
             called => called?,
@@ -130,7 +142,7 @@ impl Build<'_> {
         let (outcome, outputs) = match finished.filter(|_| !is_void) {
             Some(finished) => {
                 let record = self.record(run, clock, RunStatus::Built, &notes);
-                (Outcome::Built, self.commit(run, &start, finished, record, state)?)
+                (Outcome::Built, self.commit(run, &start, finished, maintained, record, state)?)
             }
             None => {
                 self.store.rules().accept_abort()?;
@@ -154,7 +166,7 @@ impl Build<'_> {
             transform: transform.full_name(),
             outcome,
             reason: run.reason.clone(),
-            is_incremental: start.checkpoint.is_some(),
+            is_incremental,
             inputs: transform.sources().iter().map(input).collect(),
             outputs,
             warnings: state.notes().warnings.clone(),
@@ -170,7 +182,10 @@ impl Build<'_> {
             report,
             is_void,
             followed: followed.collect(),
-            feeds_followed: notes.feeds_followed(),
+            feeds_followed: match transform.maintained {
+                Some(_) => transform.sources().into_iter().collect(),
+                None => notes.feeds_followed(),
+            },
             has_more: outcome == Outcome::Built
                 && start.backfill.is_none()
                 && pins.sources.iter().any(is_clipped),
@@ -181,13 +196,26 @@ impl Build<'_> {
         &self,
         run: &Run,
         start: &Start,
-        finished: Vec<Finished>,
+        mut finished: Vec<Finished>,
+        maintained: Option<MaintainedPlan>,
         mut record: RunRecord,
         state: &RunState,
     ) -> Result<Vec<OutputReport>> {
         let Run { transform, pins, .. } = run;
         let notes = state.notes().clone();
-        let checkpoint = || self.checkpoint(transform, pins, start, &finished, &notes);
+        // No output keeps the state of an earlier plan.
+        let had_state = |update: &Update| {
+            checkpoint_of(&update.expected).is_some_and(|last| last.code.maintained.is_some())
+        };
+        for output in
+            finished.iter_mut().filter(|output| transform.maintained.is_some() || had_state(&output.update))
+        {
+            output.update.hidden_state.get_or_insert_default();
+        }
+        let checkpoint = || {
+            let checkpoint = self.checkpoint(transform, pins, start, &finished, &notes)?;
+            Result::<_>::Ok(Checkpoint { code: Code { maintained, ..checkpoint.code }, ..checkpoint })
+        };
         let is_amendment = start.backfill.is_some();
         let checkpoint =
             (self.store.rules().keeps_checkpoints() && !is_amendment).then(checkpoint).transpose()?;
@@ -269,7 +297,11 @@ impl Build<'_> {
             rows_read: rows_read(notes),
             rows_written: BTreeMap::new(),
             past_inputs: Some(
-                run.transform.incremental.iter().flat_map(|_| run.transform.sources()).collect(),
+                run.transform
+                    .sources()
+                    .into_iter()
+                    .filter(|_| run.transform.goes_on_from_last_run())
+                    .collect(),
             ),
             warnings: notes.warnings.clone(),
             checks: notes.checks.clone(),

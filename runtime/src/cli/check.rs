@@ -25,10 +25,20 @@ pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Ou
     let findings = client.rehearse(&graph, &seeds(&client, &graph)?, &selection, &skipped)?;
 
     let (mut entries, mut unchecked, mut mistakes) = (Vec::new(), Table::new(["NOT CHECKED", "WHY"]), 0);
+    let mut maintained = Table::new(["TRANSFORM", "MAINTAINED"]);
     for (transform, finding) in &findings {
         let mut entry = json!({ "transform": transform.full_name(), "file": transform.file, "line": transform.line, "outcome": "sound" });
         match finding {
             Finding::Sound => {}
+            Finding::Maintained(obstacle) => {
+                let verdict =
+                    obstacle.as_ref().map_or("yes".to_owned(), |obstacle| format!("no, since {obstacle}"));
+                maintained.row([transform.short_name(), verdict]);
+                entry["is_maintained"] = json!(obstacle.is_none());
+                if let Some(obstacle) = obstacle {
+                    entry["reason"] = json!(obstacle.to_string());
+                }
+            }
             Finding::Mistake(error) => {
                 note(format_args!("error: {error}"));
                 (entry["outcome"], entry["error"]) = (json!("failed"), error_json(error));
@@ -41,9 +51,14 @@ pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Ou
         }
         entries.push(entry);
     }
-    let sound = findings.iter().filter(|(_, finding)| matches!(finding, Finding::Sound)).count();
+    let sound = findings
+        .iter()
+        .filter(|(_, finding)| matches!(finding, Finding::Sound | Finding::Maintained(_)))
+        .count();
     let left_out = findings.len() - sound - mistakes;
-    let listing = if left_out > 0 { format!("{unchecked}\n") } else { String::new() };
+    let has_maintained = findings.iter().any(|(_, finding)| matches!(finding, Finding::Maintained(_)));
+    let tables = [has_maintained.then_some(maintained), (left_out > 0).then_some(unchecked)];
+    let listing: String = tables.into_iter().flatten().map(|table| format!("{table}\n")).collect();
     let elapsed = text::duration(started.elapsed());
     let summary = format!("{listing}{sound} sound, {mistakes} failed, {left_out} not checked, in {elapsed}");
     out.verdict(mistakes == 0, || json!({ "transforms": entries }), || summary)

@@ -26,7 +26,11 @@ pub(super) fn run(arguments: &GraphArguments, out: &mut Output) -> Result<()> {
 fn text(transforms: &[&Descriptor]) -> String {
     let mut lines = Vec::new();
     for transform in transforms {
-        let incremental = if transform.incremental.is_some() { " (incremental)" } else { "" };
+        let incremental = match (&transform.incremental, &transform.maintained) {
+            (Some(_), _) => " (incremental)",
+            (_, Some(_)) => " (maintained)",
+            _ => "",
+        };
         lines.push(format!("{}{incremental}", transform.short_name()));
         for (role, verb) in [
             (Role::Connection, "lists "),
@@ -70,6 +74,7 @@ fn json(transforms: &[&Descriptor]) -> Value {
             "file": transform.file,
             "line": transform.line,
             "semantic_version": transform.incremental.as_ref().map(|options| options.semantic_version),
+            "is_maintained": transform.maintained.is_some(),
             "inputs": handles(Role::Input),
             "models": handles(Role::Model),
             "connections": handles(Role::Connection),

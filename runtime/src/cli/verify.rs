@@ -35,7 +35,7 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
         .all
         .iter()
         .map(|&id| graph.transform(id))
-        .filter(|transform| transform.incremental.is_some() || transform.split_input().is_some())
+        .filter(|transform| transform.goes_on_from_last_run() || transform.split_input().is_some())
     {
         let is_ignored = transform.outputs().iter().all(|output| arguments.ignore.contains(output));
         let mut entry = json!({ "transform": transform.full_name() });

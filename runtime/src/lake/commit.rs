@@ -27,7 +27,9 @@ impl Output {
     /// incremental transform could not put them in order again, and goes on.
     fn keeps_checkpoint(&self) -> bool {
         let last_run = self.expected.as_ref().and_then(|pin| pin.checkpoint.as_ref());
-        let is_incremental = last_run.is_some_and(|run| run.semantic_version.is_some());
+        let ignores_order =
+            |run: &Checkpoint| run.code.maintained.as_ref().is_some_and(|plan| !plan.has_ordered_output);
+        let is_incremental = last_run.is_some_and(|run| run.semantic_version.is_some() || ignores_order(run));
         let is_harmless = if is_incremental { Operation::keeps_rows } else { Operation::keeps_order };
         self.prepared.as_ref().is_none_or(|prepared| is_harmless(prepared.operation))
     }
@@ -132,7 +134,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
 }
 
 fn ready(lake: &Lake, update: Update, scratch: &std::path::Path) -> Result<Output> {
-    let Update { handle, expected, change, .. } = update;
+    let Update { handle, expected, change, hidden_state, .. } = update;
     let (dataset, parent) = lake.open.catalog.read(|db| {
         let position = expected.as_ref().and_then(|pin| pin.position);
         let parent = position.map(|position| snapshots::load(db, position.snapshot)).transpose()?;
@@ -141,6 +143,10 @@ fn ready(lake: &Lake, update: Update, scratch: &std::path::Path) -> Result<Outpu
     let prepared = match change {
         Some(change) => prepare::snapshot(lake, parent.as_ref(), change, scratch)?,
         None => None,
+    };
+    let prepared = match hidden_state {
+        Some(wanted) => prepare::with_state(lake, parent.as_ref(), prepared, &wanted)?,
+        None => prepared,
     };
     Ok(Output {
         handle,

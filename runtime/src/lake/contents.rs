@@ -80,6 +80,16 @@ impl SnapshotContents {
         Ok(listed.as_ref().map_err(Error::clone)?.iter().map(|file| &file.record))
     }
 
+    fn hidden(&self, role: FileRole) -> Result<Vec<Part>> {
+        let files = self.lake.open.catalog.read(|db| files::members(db, &self.snapshot, role))?;
+        let parts = parts(&self.lake, files.iter().map(|file| &file.record))?;
+        Ok(parts
+            .into_iter()
+            .zip(files)
+            .map(|(part, file)| Part { digest: Some(file.record.digest), ..part })
+            .collect())
+    }
+
     fn by_name(&self) -> Result<BTreeMap<FilePath, KeptFile>> {
         Ok(self
             .files()?
@@ -159,9 +169,11 @@ impl Contents for SnapshotContents {
     }
 
     fn tombstones(&self) -> Result<Vec<Part>> {
-        let files =
-            self.lake.open.catalog.read(|db| files::members(db, &self.snapshot, FileRole::Tombstones))?;
-        parts(&self.lake, files.iter().map(|file| &file.record))
+        self.hidden(FileRole::Tombstones)
+    }
+
+    fn hidden_state(&self) -> Result<Vec<Part>> {
+        self.hidden(FileRole::State)
     }
 
     fn count(&self) -> Result<u64> {

@@ -11,7 +11,9 @@ use super::contents::{Selection, SnapshotContents};
 use super::lease::Gate;
 use crate::error::{Result, bail, error};
 use crate::handle::SnapshotId;
-use crate::store::{Contents, Delta, Feed, NoDelta, Nothing, Operation, PinnedDataset, Since, Unreadable};
+use crate::store::{
+    Contents, Delta, Feed, NoDelta, Nothing, Operation, PinnedDataset, Position, Since, Unreadable,
+};
 
 pub(super) fn split(
     lake: &Lake,
@@ -128,7 +130,11 @@ pub(super) fn appends_between(
                 appends.push(id);
                 None
             }
-            Operation::Compact | Operation::Rekey | Operation::Reorder | Operation::Repair => None,
+            Operation::Compact
+            | Operation::Rekey
+            | Operation::Reorder
+            | Operation::Repair
+            | Operation::State => None,
             Operation::Create | Operation::Rollback => None,
             Operation::Replace => Some("was replaced"),
             Operation::Upsert => Some("had rows or files overwritten by an upsert"),
@@ -159,6 +165,21 @@ pub(super) fn commits_between(
     }
     commits.reverse();
     Ok(commits)
+}
+
+/// A feed passes over a commit that only reorders. Between states that do not build on each other it passes over nothing.
+pub(super) fn was_reordered(db: &Connection, then: Position, now: Position) -> Result<bool> {
+    let mut next = Some(now.snapshot);
+    while let Some(id) = next.filter(|id| *id >= then.data) {
+        match snapshots::link(db, id)? {
+            Some(link) if link.data == then.data => {
+                return Ok(snapshots::load(db, id)?.position().ordering != then.ordering);
+            }
+            Some(link) if link.operation != Operation::Reorder => next = link.follows,
+            _ => return Ok(true),
+        }
+    }
+    Ok(false)
 }
 
 fn passed_over(lost: SnapshotId) -> Delta {

@@ -34,11 +34,7 @@ pub(super) fn between(
         (Some(old), Some(new)) => (old, new.clone()),
         (None, None) => {
             let only_in = |one, other| open(one, Selection::NotIn(open(other, Selection::All)?));
-            return Ok(Ok(Feed {
-                removed: only_in(start, end)?,
-                inserted: only_in(end, start)?,
-                keys: Vec::new(),
-            }));
+            return Ok(Ok(Feed::of(only_in(start, end)?, only_in(end, start)?)));
         }
         _ => {
             let (was, is) = (start.kind.name(), end.kind.name());

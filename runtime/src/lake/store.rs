@@ -16,7 +16,7 @@ use crate::handle::{Handle, Reference};
 use crate::location::Location;
 use crate::store::{
     Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, Feed, NoDelta,
-    OwnCheckpoints, PinnedDataset, RunRecord, RunRules, Since, Staging, Store,
+    OwnCheckpoints, PinnedDataset, Position, RunRecord, RunRules, Since, Staging, Store,
 };
 
 impl Store for Lake {
@@ -114,6 +114,10 @@ impl Store for Lake {
 
     fn delta(&self, pin: &PinnedDataset, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta> {
         delta::split(self, pin, since, limit)
+    }
+
+    fn was_reordered(&self, then: Position, now: Position) -> Result<bool> {
+        self.open.catalog.read(|db| delta::was_reordered(db, then, now))
     }
 
     fn scratch(&self) -> Result<TempDir> {

@@ -43,6 +43,14 @@ impl std::fmt::Display for Opacity {
     }
 }
 
+/// What a user's closure does to a fingerprint.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Closures {
+    Opaque,
+    /// Only its place counts. The caller answers for what it does.
+    Trusted,
+}
+
 /// A plan that a body was given. Wherever it appears, `label` and its columns stand for it.
 pub(crate) struct PlanInput {
     pub label: String,
@@ -66,6 +74,7 @@ pub(crate) fn library() -> String {
 pub(crate) fn fingerprint(
     plans: &[(String, Option<LazyFrame>)],
     inputs: &[PlanInput],
+    closures: Closures,
 ) -> Result<Digest, Opacity> {
     let resolve = |plan: &LazyFrame| {
         super::resolve(&plan.logical_plan, OptFlags::schema_only()).map_err(|_| Opacity::NoPlan)
@@ -84,7 +93,7 @@ pub(crate) fn fingerprint(
         labels.insert(Identifier::new(plan, &mut here).step(plan.lp_top)?, label.identity());
     }
 
-    let (mut anywhere, mut whole) = (Validity::lasting(renumbers), Description::default());
+    let (mut anywhere, mut whole) = (Validity::lasting(renumbers, closures), Description::default());
     for ((label, _), plan) in plans.iter().zip(&resolved) {
         whole.debug((label, plan.is_some()));
         let Some(plan) = plan else { continue };

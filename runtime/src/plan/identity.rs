@@ -12,8 +12,8 @@ use polars_plan::plans::{
 };
 use polars_plan::prelude::{Node, PlanCallback};
 
-use super::Opacity;
 use super::description::{Description, Identity};
+use super::{Closures, Opacity};
 
 /// The values that the constants of one transform's plans may have in all, since each is read at every run.
 const MAX_CONSTANT_VALUES: usize = 100_000;
@@ -22,7 +22,7 @@ const MAX_COMPARED_VALUES: usize = 64;
 /// Polars numbers these names with one counter for the whole process.
 pub(super) const TEMPORARY_NAME: &str = "_POLARS_TMP_";
 /// Starts the label of a closure of ours. The rest is a digest of all that decides its result.
-const VOUCHED: &str = "lakeform#";
+pub(super) const VOUCHED: &str = "lakeform#";
 
 /// Labels the closures in an expression that Lakeform made, all of which follow from `origin` alone.
 #[cfg(any(feature = "scripts", feature = "sql"))]
@@ -41,7 +41,7 @@ pub(super) enum Validity {
     /// While the plans are alive. Closures and frames are known by their addresses, so every step has an identity.
     Process { functions: Vec<IRFunctionExpr>, strangers: usize },
     /// In any process that has the same Lakeform and Polars.
-    Lasting { temporaries: Option<HashMap<String, usize>>, allowance: usize },
+    Lasting { temporaries: Option<HashMap<String, usize>>, allowance: usize, closures: Closures },
 }
 
 impl Validity {
@@ -50,8 +50,8 @@ impl Validity {
     }
 
     /// Temporary names are numbered again unless the user's own columns look like them.
-    pub fn lasting(renumbers: bool) -> Self {
-        Self::Lasting { temporaries: renumbers.then(HashMap::new), allowance: MAX_CONSTANT_VALUES }
+    pub fn lasting(renumbers: bool, closures: Closures) -> Self {
+        Self::Lasting { temporaries: renumbers.then(HashMap::new), allowance: MAX_CONSTANT_VALUES, closures }
     }
 }
 
@@ -243,6 +243,7 @@ impl<'a> Identifier<'a> {
             }
             (Validity::Process { .. }, _)
             | (_, Random { seed: Some(_), .. } | Rank { seed: Some(_), .. }) => {}
+            (Validity::Lasting { closures: Closures::Trusted, .. }, _) if has_closure && !has_enum => {}
             _ if has_closure => return Err(Opacity::Closure),
             _ if has_enum => return Err(Opacity::Unknown),
             _ if may_vary => return Err(Opacity::Random),
@@ -290,6 +291,7 @@ impl<'a> Identifier<'a> {
     fn in_process(&self, out: &mut Description, otherwise: Opacity, what: impl Hash) -> Described {
         match self.validity {
             Validity::Process { .. } => what.hash(out),
+            Validity::Lasting { closures: Closures::Trusted, .. } if otherwise == Opacity::Closure => {}
             Validity::Lasting { .. } => return Err(otherwise),
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! Reads Polars' plans without running them: whether two are the same, what may be shared, and what is left open.
+//! Reads Polars' plans without running them: whether two are the same, what may be shared, what is left open, and
+//! which steps they have.
 //!
 //! Polars may panic in any of these, so callers go through `engine::guarded`.
 
@@ -10,11 +11,12 @@ mod masked;
 mod order;
 mod placeholder;
 mod sharing;
+mod tree;
 
 use polars::prelude::{DslPlan, LazyFrame, OptFlags};
 use polars_plan::plans::IRPlan;
 
-pub(crate) use self::fingerprint::{Opacity, PlanInput, fingerprint, library, recognisable};
+pub(crate) use self::fingerprint::{Closures, Opacity, PlanInput, fingerprint, library, recognisable};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::identity::vouch_for_closures;
 pub(crate) use self::masked::{MASKED_ROW, guard_deleted_rows};
@@ -23,6 +25,12 @@ pub(crate) use self::order::is_repeatable;
 pub(crate) use self::order::{RowOrder, row_order};
 pub(crate) use self::placeholder::Placeholders;
 pub(crate) use self::sharing::{safe_optimizations, unshared};
+#[cfg(any(feature = "scripts", feature = "sql"))]
+pub(crate) use self::tree::as_partition_key;
+pub(crate) use self::tree::{
+    ColumnName, EquiJoin, NodeId, Obstacle, Partitioned, QueryTree, Reshaping, Sorting, Total, TotalKind,
+    Totals, TreeNode, TreeStep, Work, has_floats, lift,
+};
 use crate::error::Result;
 
 /// Polars' own resolved form, in which selectors are expanded and callbacks that make plans have been called.

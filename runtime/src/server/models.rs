@@ -69,7 +69,7 @@ impl Server {
             files,
             model: Some(card),
         }));
-        let updates = vec![Update { handle: entry.handle.clone(), expected, change, last_write: 0 }];
+        let updates = vec![Update::new(entry.handle.clone(), expected, change)];
         self.lake.commit(Commit {
             updates,
             author: "serve".to_owned(),

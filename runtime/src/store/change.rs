@@ -43,8 +43,16 @@ pub(crate) struct Update {
     pub expected: Option<PinnedDataset>,
     /// `None` moves only the checkpoint.
     pub change: Option<Change>,
+    /// All the files of hidden state that it has from now on. `None` leaves them with the rows that they are beside.
+    pub hidden_state: Option<Vec<Part>>,
     /// When the run last wrote to it. A store with no transactions writes in this order.
     pub last_write: u64,
+}
+
+impl Update {
+    pub fn new(handle: Handle, expected: Option<PinnedDataset>, change: Option<Change>) -> Self {
+        Self { handle, expected, change, hidden_state: None, last_write: 0 }
+    }
 }
 
 pub(crate) enum Change {
@@ -111,6 +119,8 @@ pub(crate) enum Operation {
     Reorder,
     /// The same rows, in place of damaged files.
     Repair,
+    /// The same rows, with other hidden state.
+    State,
     /// What an earlier snapshot held, or nothing.
     Rollback,
 }
@@ -118,7 +128,7 @@ pub(crate) enum Operation {
 impl Operation {
     /// Whether readers see the bag of rows that they saw before, so that none loses its place.
     pub fn keeps_rows(self) -> bool {
-        matches!(self, Self::Compact | Self::Rekey | Self::Reorder | Self::Repair)
+        matches!(self, Self::Compact | Self::Rekey | Self::Reorder | Self::Repair | Self::State)
     }
 
     pub fn may_lose_rows(self) -> bool {
@@ -142,6 +152,7 @@ impl Operation {
             Self::Rekey => "rekey",
             Self::Reorder => "reorder",
             Self::Repair => "repair",
+            Self::State => "state",
             Self::Rollback => "rollback",
         }
     }

@@ -51,6 +51,11 @@ pub(crate) trait Contents: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The files in which a maintained transform keeps the results of its plan's steps.
+    fn hidden_state(&self) -> Result<Vec<Part>> {
+        Ok(Vec::new())
+    }
+
     /// The first rows, fetched without the others.
     fn head(&self, rows: u32) -> Result<LazyFrame> {
         Ok(self.scan(&[])?.limit(rows as IdxSize))

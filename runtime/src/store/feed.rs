@@ -41,11 +41,33 @@ pub(crate) struct Feed {
     pub inserted: Arc<dyn Contents>,
     /// What both states are keyed by, if anything.
     pub keys: Vec<String>,
+    /// What the two sides are netted from, if they are.
+    candidates: Option<Arc<Candidates>>,
 }
 
+type Candidates = dyn Fn() -> Result<[(LazyFrame, u64); 2]> + Send + Sync;
+
 impl Feed {
+    /// For sides that share no row.
+    pub fn of(removed: Arc<dyn Contents>, inserted: Arc<dyn Contents>) -> Self {
+        Self { removed, inserted, keys: Vec::new(), candidates: None }
+    }
+
+    /// The rows that went and those that came, as `columns`, each with their number. One that was written again is on
+    /// both sides, and no row is read to tell.
+    pub fn before_netting(&self, columns: &Schema) -> Result<[(LazyFrame, u64); 2]> {
+        let side = |side: &dyn Contents| {
+            let rows = conform(side.scan(&[])?, &side.schema()?.unwrap_or_default(), columns);
+            Result::<_>::Ok((rows, side.count()?))
+        };
+        match &self.candidates {
+            Some(candidates) => candidates(),
+            None => Ok([side(&*self.removed)?, side(&*self.inserted)?]),
+        }
+    }
+
     pub fn of_appended(added: Arc<dyn Contents>) -> Self {
-        Self { removed: Arc::new(Nothing { like: Some(added.clone()) }), inserted: added, keys: Vec::new() }
+        Self::of(Arc::new(Nothing { like: Some(added.clone()) }), added)
     }
 
     /// Compares two tables whole. It is refused if the earlier rows cannot be given the later types.
@@ -76,6 +98,8 @@ impl Feed {
         sides: impl Fn() -> Result<[(LazyFrame, u64); 2]> + Send + Sync + 'static,
     ) -> Self {
         let (net, schema) = (OnceLock::<Result<[(LazyFrame, u64); 2]>>::new(), columns.shown.clone());
+        let sides: Arc<Candidates> = Arc::new(sides);
+        let candidates = Some(sides.clone());
         let work_out = move || {
             Ok(cancelled(sides()?, &columns.compared)?.map(|(rows, count)| (columns.show(rows), count)))
         };
@@ -84,14 +108,14 @@ impl Feed {
             let net = net.clone();
             Arc::new(Computed { schema: schema.clone(), rows: Box::new(move || Ok(net()?[side].clone())) })
         });
-        Self { removed, inserted, keys }
+        Self { removed, inserted, keys, candidates }
     }
 
     /// Both sides as one table, the removed rows first. For a file dataset it lists the files.
     pub fn changes(&self) -> Result<Arc<dyn Contents>> {
         if self.inserted.kind() != DatasetKind::Table {
             let [removed, inserted] = [listing(&*self.removed)?, listing(&*self.inserted)?];
-            return Self { removed, inserted, keys: vec!["path".to_owned()] }.changes();
+            return Self { keys: vec!["path".to_owned()], ..Self::of(removed, inserted) }.changes();
         }
         let mut schema = self.inserted.schema()?.unwrap_or_default();
         if schema.insert(CHANGE_TYPE.into(), DataType::String).is_some() {
@@ -193,7 +217,7 @@ fn listing(files: &dyn Contents) -> Result<Arc<dyn Contents>> {
 }
 
 /// Takes from both sides the rows that they share.
-fn cancelled(sides: [(LazyFrame, u64); 2], schema: &Schema) -> Result<[(LazyFrame, u64); 2]> {
+pub(crate) fn cancelled(sides: [(LazyFrame, u64); 2], schema: &Schema) -> Result<[(LazyFrame, u64); 2]> {
     if sides.iter().any(|(_, rows)| *rows == 0) {
         return Ok(sides);
     }

@@ -27,7 +27,7 @@ pub(crate) use self::deletes::DeleteFile;
 #[cfg(feature = "iceberg")]
 pub(crate) use self::deletes::PATH_FIELD_ID;
 pub(crate) use self::described::{Described, Parts};
-pub(crate) use self::feed::{CHANGE_TYPE, ChangeType, Feed, FeedColumns, hashed};
+pub(crate) use self::feed::{CHANGE_TYPE, ChangeType, Feed, FeedColumns, cancelled, hashed};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
@@ -37,8 +37,8 @@ pub(crate) use self::parts::{
     Part, PendingParts, RowMask, join_parts, rewrite_part, total_rows, write_parts,
 };
 pub(crate) use self::record::{
-    Checkpoint, CheckpointId, Code, FeedPace, InputPosition, ModelCard, ModelPlace, MoveId, ParameterDigests,
-    Position, RunRecord, RunStatus, VoidRun,
+    Checkpoint, CheckpointId, Code, FeedPace, InputPosition, MaintainedPlan, ModelCard, ModelPlace, MoveId,
+    ParameterDigests, Position, RunRecord, RunStatus, VoidRun,
 };
 pub(crate) use self::removal::{ListedBy, ListedRows, Removal};
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};
@@ -76,6 +76,11 @@ pub(crate) trait Store: Send + Sync {
 
     /// Splits a pinned input into old and new, taking at most `limit` new commits.
     fn delta(&self, pin: &PinnedDataset, since: Since, limit: Option<NonZeroUsize>) -> Result<Delta>;
+
+    /// Whether rows that a dataset's feed leaves out may have changed places between these two points.
+    fn was_reordered(&self, _then: Position, _now: Position) -> Result<bool> {
+        Ok(true)
+    }
 
     /// `None` if the store has no connections, so that the project's settings name them.
     fn connection(&self, _: &Handle) -> Result<Option<Arc<dyn Folder>>> {

@@ -48,6 +48,8 @@ pub(crate) struct Checkpoint {
     pub bindings: BTreeMap<String, DatasetId>,
     /// How many outputs it left. Given by the store.
     pub output_count: usize,
+    /// The data that it left in each. Given by the store.
+    pub output_data: BTreeMap<DatasetId, SnapshotId>,
     /// Those that have since been dropped.
     pub dropped_outputs: Vec<Handle>,
 }
@@ -81,6 +83,23 @@ pub(crate) struct Code {
     /// Set if its last run read the change feed of an input, and not that input's `added`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follows_feed: Option<FeedPace>,
+    /// Whether it was `#[incremental(auto)]`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_auto: bool,
+    /// Set if a later run can go on from this one's outputs by its inputs' changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maintained: Option<MaintainedPlan>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MaintainedPlan {
+    pub fingerprint: Digest,
+    /// The size of each input that its joins were ordered for.
+    pub planned_rows: BTreeMap<DatasetId, u64>,
+    /// Whether putting an output in another order undoes the run.
+    pub has_ordered_output: bool,
+    /// For each step that stores its result, the files of hidden state that have it.
+    pub stored: Vec<(usize, Vec<Digest>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

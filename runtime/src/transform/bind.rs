@@ -96,6 +96,22 @@ impl<T: FromView> FrameParameter<Incremental> for Changed<T> {
 }
 
 #[diagnostic::on_unimplemented(
+    message = "under `#[incremental(auto)]` an `Input` cannot arrive as `{Self}`",
+    label = "use `LazyFrame`, and write the query over the whole input",
+    note = "to follow `Added<_>` or `Changed<_>` yourself, remove `auto`"
+)]
+pub trait MaintainedParameter: Sized {
+    fn bind(call: &Call, position: usize) -> Result<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl MaintainedParameter for LazyFrame {
+    fn bind(call: &Call, position: usize) -> Result<Self> {
+        <Self as FrameParameter<Whole>>::bind(call, position)
+    }
+}
+
+#[diagnostic::on_unimplemented(
     message = "an `Input` cannot arrive here as `{Self}`",
     label = "use `TransformInput`; for `IncrementalInput`, put `#[incremental]` on the function",
     note = "`LazyFrame`, `DataFrame` and `Added<_>` are for `#[transform_df]`"

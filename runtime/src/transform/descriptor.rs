@@ -19,6 +19,8 @@ pub struct Descriptor {
     pub kind: Kind,
     pub bindings: &'static [Binding],
     pub incremental: Option<IncrementalOptions>,
+    /// Of `#[incremental(auto)]`. Its body and its outputs are those of a transform that is not incremental.
+    pub maintained: Option<MaintainedOptions>,
     pub code_version: Option<u32>,
     /// Whether its body may be called just to see its plans.
     pub allows_fingerprint: bool,
@@ -98,6 +100,11 @@ pub struct IncrementalOptions {
     pub snapshot_inputs: &'static [&'static str],
 }
 
+pub struct MaintainedOptions {
+    pub is_required: bool,
+    pub is_pure: bool,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnRewrite {
     Fail,
@@ -165,6 +172,11 @@ impl Descriptor {
 
     pub(crate) fn split_input(&self) -> Option<(&'static Binding, Split)> {
         self.bindings.iter().find_map(|binding| Some((binding, binding.split?)))
+    }
+
+    /// Whether a run builds on what the last one left, be it by the author's logic or by Lakeform's.
+    pub(crate) fn goes_on_from_last_run(&self) -> bool {
+        self.incremental.is_some() || self.maintained.is_some()
     }
 
     pub(crate) fn semantic_version(&self) -> Option<u32> {

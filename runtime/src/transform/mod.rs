@@ -17,15 +17,15 @@ mod view;
 
 pub use self::bind::{
     ConnectionParameter, ContextParameter, FrameParameter, Incremental, IncrementalOutputParameter,
-    ModelParameter, OutputParameter, ViewParameter, Whole,
+    MaintainedParameter, ModelParameter, OutputParameter, ViewParameter, Whole,
 };
 pub(crate) use self::call::{Bound, CallPurpose, LazyInput};
 pub use self::call::{Call, Returned};
 pub(crate) use self::condition::Condition;
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
-    Binding, Declared, DeclaredMerge, DeclaredRow, Descriptor, IncrementalOptions, Kind, MergeMode,
-    OnRewrite, Registration, Role, Split,
+    Binding, Declared, DeclaredMerge, DeclaredRow, Descriptor, IncrementalOptions, Kind, MaintainedOptions,
+    MergeMode, OnRewrite, Registration, Role, Split,
 };
 use self::draft::ModeChoice;
 pub(crate) use self::draft::{

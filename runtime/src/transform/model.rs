@@ -97,7 +97,7 @@ impl TransformModel {
         }
         let card = ModelCard { metrics: self.run.notes().metrics.clone(), ..self.card.clone() };
         let change = Some(Change::Files(FilesChange { base: Base::Discard, files, model: Some(card) }));
-        let update = Update { handle: self.handle.clone(), expected, change, last_write: 0 };
+        let update = Update::new(self.handle.clone(), expected, change);
         Ok(Finished { update, rows: 0, files: count, net_mode: ModeChoice::Declared(WriteMode::Replace) })
     }
 

@@ -103,6 +103,13 @@ pub(crate) struct Notes {
 }
 
 impl Notes {
+    /// Takes a call of the body on placeholders as this run's own.
+    pub fn adopt_call(&mut self, call: &Self) {
+        self.asked.clone_from(&call.asked);
+        self.lazy_inputs.clone_from(&call.lazy_inputs);
+        self.returned.clone_from(&call.returned);
+    }
+
     /// The inputs of which the body read the change feed, and not `added`.
     pub fn feeds_followed(&self) -> BTreeSet<Handle> {
         let reads_added = |handle: &Handle| self.views_read.contains(&(handle.clone(), Slice::Added));

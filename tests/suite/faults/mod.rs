@@ -26,15 +26,22 @@ fn is_thorough() -> bool {
 }
 
 /// What the lake holds, read from a copy so that the next command is the first to open what a fault left.
-fn contents(project: &Project) -> [Vec<i64>; 5] {
+fn contents(project: &Project) -> [Vec<i64>; 6] {
     let copy = Project::new();
     copy_folder(&project.path(".lakeform"), &copy.path(".lakeform"));
     let client = copy.client();
-    [("app.events", "id"), ("app.even", "id"), ("app.odd", "id"), ("app.users", "v"), ("app.latest", "v")]
-        .map(|(dataset, column)| match client.read(dataset) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            rows => integers(&sorted(rows.unwrap(), "id"), column),
-        })
+    [
+        ("app.events", "id"),
+        ("app.even", "id"),
+        ("app.odd", "id"),
+        ("app.users", "v"),
+        ("app.latest", "v"),
+        ("app.totals", "v"),
+    ]
+    .map(|(dataset, column)| match client.read(dataset) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        rows => integers(&sorted(rows.unwrap(), "id"), column),
+    })
 }
 
 /// Writes the files that the next `IMPORT`, `UPSERT` and `MERGE` load.

@@ -32,7 +32,12 @@ fn at_each_step(start: &Project, line: &str, stride: usize) {
         std::process::Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&shim, &source]).arg("-ldl"),
     )
     .succeeded();
-    let (before, finished) = (contents(start), copy_of(start));
+    let copy = || {
+        let mut copy = copy_of(start);
+        copy.program.clone_from(&start.program);
+        copy
+    };
+    let (before, finished) = (contents(start), copy());
     finished.ok(line);
     let after = contents(&finished);
 
@@ -40,7 +45,7 @@ fn at_each_step(start: &Project, line: &str, stride: usize) {
     for (offset, fault) in FAULTS.into_iter().enumerate() {
         let (first, stride) = if is_thorough() { (1, 1) } else { (1 + offset, stride) };
         for step in (first..).step_by(stride) {
-            let project = copy_of(start);
+            let mut project = copy();
             let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
             let ended = Finished::of(
                 command.env("LD_PRELOAD", &shim).env("FAULT_AT", step.to_string()).env("FAULT", fault),
@@ -59,6 +64,7 @@ fn at_each_step(start: &Project, line: &str, stride: usize) {
             project.ok(line);
             assert_eq!(contents(&project), after, "{fault} at step {step}");
             assert_eq!(old_catalog(&project), old_catalog(&finished), "{fault} at step {step}");
+            project.program = PIPELINE.into();
             assert_sound(&project);
         }
     }
@@ -74,6 +80,16 @@ fn in_a_first_build() {
 #[test]
 fn in_an_incremental_build() {
     at_each_step(&pending_work(false), BUILD, 3);
+}
+
+/// It changes rows and hidden state.
+#[test]
+fn in_a_maintained_build() {
+    let mut project = pending_work(false);
+    project.program = env!("CARGO_BIN_EXE_changes").into();
+    ["build totals", UPSERT, DELETE].into_iter().for_each(|line| _ = project.ok(line));
+    assert_eq!(project.status_of("totals"), "stale: `app.users` changed; maintained");
+    at_each_step(&project, "build totals", 7);
 }
 
 #[test]

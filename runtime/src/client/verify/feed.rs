@@ -117,7 +117,7 @@ impl ReplayedInput {
 
     pub fn commit(&self, store: &dyn Store, change: Change) -> Result<()> {
         let expected = store.pin(std::slice::from_ref(&self.handle), &[])?.pop().flatten();
-        let update = Update { handle: self.handle.clone(), expected, change: Some(change), last_write: 0 };
+        let update = Update::new(self.handle.clone(), expected, Some(change));
         store.commit(Commit::by("verify", update)).map(drop)
     }
 

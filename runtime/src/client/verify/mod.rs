@@ -13,7 +13,7 @@ use std::sync::Arc;
 use self::feed::ReplayedInput;
 use self::schedule::{Dice, Schedule};
 use super::{Backend, Client};
-use crate::build::{Build, Ending, InPlace, Ran};
+use crate::build::{Build, CostRule, Ending, InPlace, Ran};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::lake::Lake;
@@ -63,10 +63,15 @@ impl Client {
         Ok(Self { backend: Backend::Lake(Lake::temporary()?), ..self.clone() })
     }
 
+    /// A full run in the place of a maintained one would prove nothing.
+    fn start_replay(&self) -> Build<'_> {
+        Build { cost_rule: CostRule::Off, ..self.start_build() }
+    }
+
     /// The outputs of one full run in a scratch lake.
     fn try_in_full(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<StandIns> {
         let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
-        run_in_full(&scratch.start_build(), transform, &sources).map(|(_, outputs)| outputs)
+        run_in_full(&scratch.start_replay(), transform, &sources).map(|(_, outputs)| outputs)
     }
 
     /// Returns how many runs it took. A difference is an error.
@@ -77,7 +82,7 @@ impl Client {
         options: &VerifyOptions,
     ) -> Result<u64> {
         let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
-        let build = scratch.start_build();
+        let build = scratch.start_replay();
         let (ran, expected) = run_in_full(&build, transform, &sources)?;
         // An input that is only read whole, beside one that is followed, is a lookup table.
         let grows = |source: &&ReplayedInput| {
@@ -99,7 +104,7 @@ impl Client {
             for tasks in [2, 12 + dice.below(8)] {
                 let (lake, spreader) = (self.scratch()?, InPlace { tasks });
                 let build =
-                    Build { info: build.info.clone(), spreader: Some(&spreader), ..lake.start_build() };
+                    Build { info: build.info.clone(), spreader: Some(&spreader), ..lake.start_replay() };
                 let story = format!("The replay had up to {tasks} tasks. Correct `split`, or remove it");
                 run_in_full(&build, transform, &sources)
                     .map_err(|cause| cause.with_note(format_args!("A whole run succeeds. {story}")))?;
@@ -116,7 +121,7 @@ impl Client {
             let build = Build {
                 info: build.info.clone(),
                 spreader: spreader.as_ref().map(|spreader| spreader as _),
-                ..lake.start_build()
+                ..lake.start_replay()
             };
             fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
             let replayed = |steps| {

@@ -50,7 +50,7 @@ impl Client {
         dice: &mut Dice,
     ) -> Result<u64> {
         let lake = self.scratch()?;
-        let (build, mut runs) = (lake.start_build(), 0);
+        let (build, mut runs) = (lake.start_replay(), 0);
         let (rewritten, fixed): (Vec<_>, Vec<_>) =
             sources.iter().partition(|source| whole.feeds_followed.contains(&source.handle));
         fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
@@ -65,7 +65,7 @@ impl Client {
             }
             story.row(cells);
             let full = self.scratch()?;
-            let full = Build { info: build.info.clone(), ..full.start_build() };
+            let full = Build { info: build.info.clone(), ..full.start_replay() };
             // A state that no full run takes, as for a check on the whole input, says nothing about this one.
             let Ok((_, expected)) =
                 run_in_full(&full, transform, &lake.sources(transform, &StandIns::new())?)

@@ -10,6 +10,9 @@ use crate::error::{Result, error};
 use crate::handle::SnapshotId;
 use crate::store::{Checkpoint, CheckpointId, DatasetId, InputPosition, Position};
 
+/// In a query of `checkpoints`: whether the next run reads its inputs as this one left them.
+pub const READS_THE_PAST: &str = "(semantic_version NOTNULL OR code -> 'maintained' NOTNULL)";
+
 pub fn load(db: &Connection, id: CheckpointId) -> Result<Checkpoint> {
     let sql = "SELECT mark.dataset, handle, snapshot, data, coalesce(ordering, data), is_bound
                FROM checkpoint_inputs AS mark JOIN snapshots ON snapshots.id = snapshot WHERE checkpoint = ?";
@@ -19,6 +22,9 @@ pub fn load(db: &Connection, id: CheckpointId) -> Result<Checkpoint> {
     })?;
     let sql = "SELECT handle FROM checkpoint_outputs JOIN datasets ON id = dataset WHERE checkpoint = ? AND dropped_at IS NOT NULL";
     let mut dropped_outputs = rows(db, sql, [id], |row| row.get(0))?;
+    let sql = "SELECT output.dataset, data FROM checkpoint_outputs AS output JOIN snapshots ON snapshots.id = snapshot
+               WHERE checkpoint = ?";
+    let mut output_data = rows(db, sql, [id], |row| row.try_into())?;
     let sql = "SELECT semantic_version, code, parameters, is_cumulative, author, bindings,
                       (SELECT count(*) FROM checkpoint_outputs WHERE checkpoint = id)
                FROM checkpoints WHERE id = ?";
@@ -32,6 +38,7 @@ pub fn load(db: &Connection, id: CheckpointId) -> Result<Checkpoint> {
             author: row.get(4)?,
             bindings: row.get::<_, Json<_>>(5)?.0,
             output_count: row.get(6)?,
+            output_data: output_data.drain(..).collect(),
             inputs: std::mem::take(&mut inputs),
             dropped_outputs: std::mem::take(&mut dropped_outputs),
         })

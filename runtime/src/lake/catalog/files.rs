@@ -26,6 +26,8 @@ pub enum FileRole {
     /// It belongs to a data file, and is a member of no line.
     Deletes,
     Tombstones,
+    /// The stored result of a step of a maintained plan.
+    State,
 }
 
 impl FileRole {
@@ -34,6 +36,7 @@ impl FileRole {
             Self::Data => "data",
             Self::Deletes => "deletes",
             Self::Tombstones => "tombstones",
+            Self::State => "state",
         }
     }
 }
@@ -80,7 +83,7 @@ impl FileRecord {
         let bytes = self.bytes + self.deletes.as_ref().map_or(0, |deletes| deletes.bytes);
         match self.role {
             FileRole::Data => Size { rows: self.rows, files: 1, bytes },
-            FileRole::Deletes | FileRole::Tombstones => Size { bytes, ..Size::default() },
+            FileRole::Deletes | FileRole::Tombstones | FileRole::State => Size { bytes, ..Size::default() },
         }
     }
 }

@@ -31,7 +31,7 @@ CREATE TABLE snapshots (
     line INTEGER NOT NULL,
     -- The last snapshot that changed the data.
     data INTEGER NOT NULL,
-    -- `compact`, `rekey`, `reorder` and `repair` keep the rows, and so their parent's `data`.
+    -- `compact`, `rekey`, `reorder`, `repair` and `state` keep the rows, and so their parent's `data`.
     operation TEXT NOT NULL,
     kind TEXT NOT NULL,
     schema INTEGER REFERENCES schemas,
@@ -65,7 +65,7 @@ CREATE TABLE files (
     digest TEXT NOT NULL,
     -- JSON: for each column by name, [nulls, least, greatest]. Whatever is null is unknown.
     statistics TEXT,
-    -- `data`, `deletes` or `tombstones`. A snapshot's `rows` and `files` count only data.
+    -- `data`, `deletes`, `tombstones` or `state`. A snapshot's `rows` and `files` count only data.
     role TEXT NOT NULL DEFAULT 'data',
     -- The position deletes that apply to it, which `rows` leaves out. A data file has a row here for each set of them.
     deletes INTEGER REFERENCES files

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
+use super::checkpoints::READS_THE_PAST;
 use super::moves::TRIMMED;
 use super::values::Instant;
 use super::{execute, rows};
@@ -143,9 +144,9 @@ struct PastSnapshot {
 /// Newest first. A walk for `added` ends at the data of a readable snapshot or of an incremental run's
 /// mark, and must meet every commit on its way. So must a vacuum's, down to where a branch forked. So all from the oldest such data on are needed.
 fn past_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastSnapshot>> {
-    let sql = "WITH walked AS MATERIALIZED (
+    let sql = &format!("WITH walked AS MATERIALIZED (
                    SELECT dataset, min(data) AS oldest FROM snapshots WHERE expired_at IS NULL OR id IN (
-                       SELECT snapshot FROM checkpoint_inputs JOIN checkpoints ON id = checkpoint WHERE semantic_version NOTNULL
+                       SELECT snapshot FROM checkpoint_inputs JOIN checkpoints ON id = checkpoint WHERE {READS_THE_PAST}
                        UNION SELECT fork FROM heads)
                    GROUP BY dataset)
                SELECT id, parent, iif(operation = 'rollback', restores, parent), operation, id IN (SELECT snapshot FROM imports),
@@ -153,7 +154,7 @@ fn past_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastSnap
                        SELECT snapshot FROM moves UNION SELECT snapshot FROM files UNION SELECT snapshot FROM publications
                        UNION SELECT snapshot FROM checkpoint_inputs UNION SELECT snapshot FROM checkpoint_outputs
                        UNION SELECT fork FROM heads UNION SELECT seed_data FROM heads), false)
-               FROM snapshots LEFT JOIN walked USING (dataset) ORDER BY id DESC";
+               FROM snapshots LEFT JOIN walked USING (dataset) ORDER BY id DESC");
     rows(db, sql, [Instant(cutoff)], |row| {
         let (id, parent, follows, operation, has_imports, is_needed) = row.try_into()?;
         Ok(PastSnapshot { id, parent, follows, operation, has_imports, is_needed })

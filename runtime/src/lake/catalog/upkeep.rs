@@ -6,6 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
 
+use super::checkpoints::READS_THE_PAST;
 use super::ids::{FileId, LineId};
 use super::values::{Instant, Json};
 use super::{execute, now, row, rows};
@@ -49,11 +50,13 @@ pub struct ResumePoint {
 }
 
 pub fn resume_points(db: &Connection) -> Result<Vec<ResumePoint>> {
-    let sql = "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot, code
+    let sql = &format!(
+        "SELECT min(datasets.handle), branch, mark.dataset, mark.snapshot, code
                FROM heads JOIN datasets ON datasets.id = heads.dataset
-               JOIN checkpoints ON checkpoints.id = heads.checkpoint AND semantic_version IS NOT NULL
+               JOIN checkpoints ON checkpoints.id = heads.checkpoint AND {READS_THE_PAST}
                JOIN checkpoint_inputs AS mark ON mark.checkpoint = heads.checkpoint AND is_bound
-               GROUP BY heads.checkpoint, branch, mark.dataset ORDER BY 1, 2";
+               GROUP BY heads.checkpoint, branch, mark.dataset ORDER BY 1, 2"
+    );
     rows(db, sql, [], |row| {
         let (output, branch, input, snapshot, Json(Code { follows_feed, .. })) = row.try_into()?;
         Ok(ResumePoint { output, branch, input, snapshot, follows_feed })

@@ -5,6 +5,7 @@ mod casualties;
 mod categories;
 mod named_files;
 mod policy;
+mod state;
 mod survey;
 mod table;
 mod tombstones;
@@ -12,6 +13,7 @@ mod tombstones;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(super) use self::state::with_state;
 use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, FileRole, StoredFile};
 use super::catalog::ids::FilePosition;

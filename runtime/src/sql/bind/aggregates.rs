@@ -184,7 +184,18 @@ impl Aggregate {
         if wide.is_float() || digits + 10 <= MAX_PRECISION {
             return Ok(total);
         }
-        let largest = self.reduce(reducer, "max", &Scalar::call("abs", [value.cast(&wide)?])?, Expr::max)?;
+        // Only a value that could overflow counts, so that removing an ordinary one leaves this maximum as it is.
+        let limit = Int128Chunked::from_vec(PlSmallStr::EMPTY, vec![10i128.pow(MAX_PRECISION as u32 - 10)]);
+        let limit = match wide {
+            DataType::Decimal(precision, scale) => {
+                limit.into_decimal_unchecked(precision, scale).into_series()
+            }
+            _ => limit.into_series(),
+        };
+        let size = Scalar::call("abs", [value.cast(&wide)?])?;
+        let is_large = Scalar::call(">=", [size.clone(), Scalar::constant(limit)])?;
+        let large = Scalar::call("if", [is_large, size, Scalar::null(&wide)])?;
+        let largest = self.reduce(reducer, "max", &large, Expr::max)?;
         Scalar::call("checked sum", [total, largest, self.count(reducer, value)?])
     }
 

@@ -6,6 +6,7 @@
 
 mod blank;
 mod chunks;
+mod exchange;
 mod files;
 mod keys;
 mod merge;

@@ -11,6 +11,7 @@ use super::{BlankDraft, Draft, DraftTarget, Finished, MergeRule, ModeChoice, Old
 use crate::engine;
 use crate::error::{About, Error, Result, error};
 use crate::handle::{FilePath, Handle};
+use crate::plan::RowOrder;
 use crate::row::Contract;
 use crate::store::{Contents, Depth, FileEntry, Folder, Nothing, PendingParts, Table};
 use crate::transform::{RunState, Slice, TransformInput, WriteMode};
@@ -146,10 +147,18 @@ impl SharedDraft {
 
     /// Writes each frame to its draft in one query, so that they share their scans.
     pub fn write_together<'a>(writes: impl IntoIterator<Item = (&'a Self, LazyFrame)>) -> Result<()> {
-        let (mut pending, mut sinks) = (Vec::new(), Vec::new());
-        for (output, frame) in writes {
-            let given = output.report(engine::schema_of(&frame))?;
+        let with_order = |(output, frame): (&'a Self, LazyFrame)| {
             let order = output.report(engine::row_order(&frame))?;
+            Ok((output, frame, order))
+        };
+        Self::write_ordered(writes.into_iter().map(with_order).collect::<Result<_>>()?)
+    }
+
+    /// The same, where it is known whether the order of each frame's rows is open.
+    pub fn write_ordered(writes: Vec<(&Self, LazyFrame, RowOrder)>) -> Result<()> {
+        let (mut pending, mut sinks) = (Vec::new(), Vec::new());
+        for (output, frame, order) in writes {
+            let given = output.report(engine::schema_of(&frame))?;
             let (parts, sink) = output.edit(|draft| draft.begin()?.plan_write(frame, &given, order))?;
             pending.push((output.open_write(), parts));
             sinks.push(sink);

@@ -57,6 +57,6 @@ impl DraftTarget {
     }
 
     pub(super) fn into_update(self, change: Option<Change>, last_write: u64) -> Update {
-        Update { handle: self.handle, expected: self.pin, change, last_write }
+        Update { last_write, ..Update::new(self.handle, self.pin, change) }
     }
 }

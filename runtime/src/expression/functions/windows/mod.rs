@@ -47,6 +47,11 @@ struct Standing {
 impl WindowPlan {
     /// `inputs` are the arguments, the partition keys and the sort keys.
     pub fn into_expr(self, inputs: impl IntoIterator<Item = Expr>) -> Expr {
+        let partitions = self.window.arguments..self.window.arguments + self.window.partitions;
+        let marked = |(at, input)| {
+            if partitions.contains(&at) { crate::plan::as_partition_key(input, at) } else { input }
+        };
+        let inputs = inputs.into_iter().enumerate().map(marked);
         // The first input gives the number of rows, even if all the others are constants.
         let inputs: Vec<Expr> = [int_range(lit(0), len(), 1, IDX_DTYPE)].into_iter().chain(inputs).collect();
         let dtype = self.dtype.clone();

@@ -1,0 +1,101 @@
+//! A join's change, in two steps: the left side changes against the old right, and then the right against the new left.
+
+use polars::prelude::{JoinType, JoinValidation, LazyFrame};
+
+use super::bags::Bag;
+use super::changes::all_found;
+use super::keys::KeySet;
+use super::lookup::{Moment, across, partner};
+use super::{Maintainer, RowChange};
+use crate::error::Result;
+use crate::plan::{EquiJoin, NodeId};
+
+impl Maintainer<'_> {
+    pub(super) fn change_of_join(&mut self, id: NodeId, join: &EquiJoin) -> Result<RowChange> {
+        let node = &self.tree[id];
+        let changes = [self.gathered_change(node.inputs[0])?, self.gathered_change(node.inputs[1])?];
+        // A validation must see all the rows of a key.
+        if join.arguments.how == JoinType::Full || join.arguments.validation != JoinValidation::ManyToMany {
+            return self.settled(id, self.rejoin_touched_keys(id, join, &changes)?);
+        }
+        let mut steps = Vec::new();
+        if let Some(keys) = KeySet::of_change(&changes[0], &join.keys[0])? {
+            let right = self.partners(id, 1, Moment::Old, &across(join, 0, keys)?)?;
+            steps.push(changes[0].clone().map(|left| self.join(id, Some(left), right.clone()))?);
+        }
+        if let Some(keys) = KeySet::of_change(&changes[1], &join.keys[1])?
+            && let Some(left) = self.partners(id, 0, Moment::New, &across(join, 1, keys)?)?
+        {
+            steps.push(match join.arguments.how {
+                JoinType::Inner | JoinType::Cross => {
+                    changes[1].clone().map(|right| self.join(id, Some(left.clone()), Some(right)))?
+                }
+                _ => self.rejoin_left_rows(id, join, left, &changes[1])?,
+            });
+        }
+        // A new row may have met an old one, in a pair that never was. A cross join waits for its filters.
+        let has_passing_rows = steps.len() > 1 && !join.keys[0].is_empty();
+        let change = RowChange::chain(steps)?;
+        if has_passing_rows { self.settled(id, change) } else { Ok(change) }
+    }
+
+    /// For a join in which a left row's fate rests on whether it has any match.
+    fn rejoin_left_rows(
+        &self,
+        id: NodeId,
+        join: &EquiJoin,
+        left: LazyFrame,
+        right: &RowChange,
+    ) -> Result<RowChange> {
+        let Some(keys) = KeySet::of(&Bag::lazy(left.clone()), &join.keys[0])? else {
+            return Ok(RowChange::default());
+        };
+        let old = self.gather(self.tree[id].inputs[1], Moment::Old, &across(join, 0, keys)?)?;
+        // The change may have other keys too, whose rows match nothing here.
+        let new = right.applied_to(old.clone(), self.scratch)?.added;
+        let joined = |right: Option<Bag>| self.join(id, Some(left.clone()), right.map(|bag| bag.rows));
+        self.settled(id, RowChange::of(joined(old)?, joined(new)?))
+    }
+
+    fn rejoin_touched_keys(
+        &self,
+        id: NodeId,
+        join: &EquiJoin,
+        changes: &[RowChange; 2],
+    ) -> Result<RowChange> {
+        let as_left_keys = |side: usize| {
+            let names = join.keys[side].iter().zip(&join.keys[0]);
+            let keys =
+                Vec::from_iter(names.map(|(own, left)| crate::engine::column(own).alias(left.clone())));
+            changes[side].clone().map(|rows| Ok(rows.select(&keys)))
+        };
+        let touched = RowChange::chain(vec![as_left_keys(0)?, as_left_keys(1)?])?;
+        let Some(keys) = KeySet::of_change(&touched, &join.keys[0])? else {
+            return Ok(RowChange::default());
+        };
+        let side = |side: usize, keys: &KeySet| {
+            let old = self.gather(self.tree[id].inputs[side], Moment::Old, keys)?;
+            let new = all_found(changes[side].applied_to(old.clone(), self.scratch)?)?;
+            Result::<_>::Ok([old, new].map(|bag| bag.map(|bag| bag.rows)))
+        };
+        let [old_right, new_right] = side(1, &keys.renamed(|name| partner(join, 0, name))?)?;
+        let [old_left, new_left] = side(0, &keys)?;
+        Ok(RowChange::of(self.join(id, old_left, old_right)?, self.join(id, new_left, new_right)?))
+    }
+
+    /// The rows of one side that have `keys`. A whole side is left as a plan, since it may be large.
+    fn partners(&self, id: NodeId, side: usize, moment: Moment, keys: &KeySet) -> Result<Option<LazyFrame>> {
+        let input = self.tree[id].inputs[side];
+        if keys.is_all() {
+            return self.rows(input, moment, keys).map(Some);
+        }
+        Ok(self.gather(input, moment, keys)?.map(|bag| bag.rows))
+    }
+
+    fn join(&self, id: NodeId, left: Option<LazyFrame>, right: Option<LazyFrame>) -> Result<LazyFrame> {
+        let node = &self.tree[id];
+        let side =
+            |(rows, input): (Option<LazyFrame>, &NodeId)| rows.unwrap_or_else(|| self.tree[*input].no_rows());
+        node.apply([left, right].into_iter().zip(&node.inputs).map(side).collect())
+    }
+}

@@ -1,0 +1,74 @@
+//! Why a plan cannot be maintained, and what to write instead.
+
+use std::fmt;
+
+use crate::error::Error;
+use crate::plan::Opacity;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Obstacle {
+    Opaque(Opacity),
+    /// A step that no rule covers, and what would do in its place.
+    Step {
+        name: &'static str,
+        instead: &'static str,
+    },
+    /// A step that needs every row of an input, as it is written.
+    WholeInput(String),
+    /// Ties that two steps, whose results are stored apart, would have to break alike.
+    OpenTies,
+    /// The tree could not be made to give what the plan gives.
+    Unfaithful(String),
+}
+
+impl From<Opacity> for Obstacle {
+    fn from(opacity: Opacity) -> Self {
+        Self::Opaque(opacity)
+    }
+}
+
+impl From<Error> for Obstacle {
+    fn from(error: Error) -> Self {
+        Self::Unfaithful(error.to_string().lines().next().unwrap_or_default().to_owned())
+    }
+}
+
+impl From<polars::prelude::PolarsError> for Obstacle {
+    fn from(error: polars::prelude::PolarsError) -> Self {
+        Error::from(error).into()
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const APART: &str = "move that step to a transform of its own";
+        match self {
+            Self::Opaque(opacity) => {
+                let instead = match opacity {
+                    Opacity::Closure => {
+                        "use Polars' own expressions, or add `pure = true` if its result follows from its arguments alone"
+                    }
+                    Opacity::ReadsRows => {
+                        "keep the plan lazy, and join an aggregate in place of collecting it"
+                    }
+                    Opacity::Random => "choose rows by the `hash` of a key",
+                    Opacity::Scan | Opacity::LargeConstant => {
+                        "import those rows, and bind them as an `Input`"
+                    }
+                    _ => APART,
+                };
+                write!(f, "{opacity}; {instead}")
+            }
+            Self::Step { name, instead } => write!(f, "its plan has {name}; {instead}"),
+            Self::WholeInput(step) => write!(
+                f,
+                "{step} needs every row of an input; partition it with `over`, apply it after an aggregate, or {APART}"
+            ),
+            Self::OpenTies => write!(
+                f,
+                "two steps in a row rest on an order that may have ties; give the later one an `order_by` of its own and drop the sort, or {APART}"
+            ),
+            Self::Unfaithful(what) => write!(f, "its plan could not be taken apart ({what}); {APART}"),
+        }
+    }
+}

@@ -127,13 +127,13 @@ pub use crate::formats::ReadOptions;
 pub use crate::platform::PlatformOptions;
 #[allow(deprecated)]
 pub use crate::reshape::{Expression, Reformat, SchemaTransform, spark_expr};
-pub use crate::row::{Decimal, Row};
+pub use crate::row::{Decimal, Row, Rows, Text};
 pub use crate::store::FileEntry;
 #[cfg(feature = "arrow")]
 pub use crate::transform::RecordBatches;
 pub use crate::transform::{
     Added, Batches, Changed, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
-    IntoSchema, OutputFileSystem, Rows, SqlTable, TableChunks, TransformConnection, TransformContext,
+    IntoSchema, OutputFileSystem, SqlTable, TableChunks, TransformConnection, TransformContext,
     TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 

@@ -1,5 +1,6 @@
 //! `#[derive(Row)]`, and `schema = R` on an output.
 
+use lakeform::Text;
 use lakeform::chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use lakeform::prelude::*;
 
@@ -125,6 +126,66 @@ fn several_outputs_take_rows_and_streams() -> Result<()> {
         divide::run(&client)?;
     }
     assert_eq!((ids(&client, "t.low"), ids(&client, "t.high")), (vec![1], vec![2, 3]));
+    Ok(())
+}
+
+#[derive(Row, Debug, PartialEq)]
+struct Note {
+    id: i64,
+    text: Option<Text>,
+}
+
+fn even_notes(notes: Rows<Note>) -> Rows<Note> {
+    notes.par_filter_rows(|note| note.id % 2 == 0).par_map_rows(|note| Note { id: note.id * 3, ..note })
+}
+
+#[test]
+fn rows_on_all_cores_are_those_of_polars_in_their_order() -> Result<()> {
+    let client = client();
+    // Around the sizes of a slab and of a wave. The texts are on both sides of the length that is held inline.
+    for count in [0, 1, 1023, 1025, 32_768, 100_003] {
+        let texts =
+            (0..count).map(|id| (id % 7 != 0).then(|| "é".repeat(id as usize % 19) + &id.to_string()));
+        let notes = df!("id" => Vec::from_iter(0..count), "text" => Vec::from_iter(texts))?;
+        let even = notes.clone().lazy().filter((col("id") % lit(2)).eq(lit(0)));
+        let expected = even.with_column(col("id") * lit(3i64)).collect()?;
+        client.write("t.notes", &notes, WriteMode::Replace)?;
+        let stream = || client.view("t.notes")?.chunk_size(5000).iter_rows::<Note>();
+        let sources = || Result::<_>::Ok([stream()?, stream()?.map_rows(|note| note)]);
+        for notes in sources()? {
+            client.write("t.even", even_notes(notes), WriteMode::Replace)?;
+            assert_frames_equal(client.read("t.even"), &expected);
+        }
+        for mut notes in sources()? {
+            // A stream may have been started, in either form.
+            let first = notes.next().transpose()?;
+            let mut rest = even_notes(notes);
+            let second = rest.next().transpose()?;
+            let others = rest.par_map_rows(|note| note).collect::<Result<Vec<_>>>()?;
+            assert_frames_equal(Vec::from_iter(first.into_iter().chain(second).chain(others)), &expected);
+        }
+    }
+    Ok(())
+}
+
+#[transform_df(readings = Input("t.readings"), kept = Output("t.kept"))]
+fn careless_on_all_cores(readings: Rows<Reading>) -> Vec<Reading> {
+    readings.par_filter_rows(|row| 1 / (row.id + 1) < 2).flatten().collect()
+}
+
+#[test]
+fn an_error_or_a_panic_on_another_core_fails_the_run() -> Result<()> {
+    let client = client();
+    client.write("t.readings", df!("id" => [1, 2], "value" => [Some(1.0), None]), WriteMode::Replace)?;
+    assert_fails(careless_on_all_cores::run(&client), ErrorKind::InvalidData, &["`value` is null in row 2"]);
+    client.write("t.readings", df!("id" => [1, -1], "value" => [1.0, 2.0]), WriteMode::Replace)?;
+    assert!(
+        careless_on_all_cores::run(&client).is_err_and(|error| error.to_string().contains("divide by zero"))
+    );
+
+    let rows = (0..5000).map(|id| if id == 3000 { Err(Error::msg("bad row")) } else { Ok(id) });
+    let seen = Vec::from_iter(Rows::new(rows).par_map_rows(|id| id).map(Result::ok));
+    assert_eq!(seen, Vec::from_iter((0..3000).map(Some).chain([None])));
     Ok(())
 }
 

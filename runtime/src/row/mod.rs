@@ -2,13 +2,20 @@
 
 mod contract;
 mod decimal;
+mod stream;
+mod text;
 mod values;
+
+use std::sync::Arc;
 
 use polars::prelude::{DataFrame, IntoColumn, Schema, Series};
 
 pub(crate) use self::contract::Contract;
 pub use self::contract::{Shape, Slot};
 pub use self::decimal::Decimal;
+pub use self::stream::Rows;
+pub(crate) use self::stream::{Slab, already_made};
+pub use self::text::Text;
 pub use self::values::{FieldValue, Fields, write_field};
 use crate::error::{Result, error};
 
@@ -62,7 +69,7 @@ const SLAB_ROWS: usize = 1024;
 pub(crate) fn read<R: Row>(frame: &DataFrame, rows_before: usize) -> Result<Vec<R>> {
     let mut rows = Vec::with_capacity(frame.height());
     for slab in slabs(frame, rows_before)? {
-        rows.extend(slab?);
+        rows.extend(slab()?);
     }
     Ok(rows)
 }
@@ -71,13 +78,15 @@ pub(crate) fn read<R: Row>(frame: &DataFrame, rows_before: usize) -> Result<Vec<
 pub(crate) fn slabs<R: Row>(
     frame: &DataFrame,
     rows_before: usize,
-) -> Result<impl Iterator<Item = Result<Vec<R>>> + Send + use<R>> {
+) -> Result<impl Iterator<Item = Slab<R>> + Send + use<R>> {
     Contract::of::<R>().require_filled(frame, rows_before)?;
-    let columns: Vec<_> =
-        frame.columns().iter().map(|column| column.as_materialized_series().clone()).collect();
+    let columns: Arc<[Series]> = frame.materialized_column_iter().cloned().collect();
     Ok((0..frame.height()).step_by(SLAB_ROWS).map(move |first| {
-        let fields = Fields(columns.iter().map(|values| values.slice(first as i64, SLAB_ROWS)).collect());
-        let rows: Option<Vec<R>> = R::read_fields(&fields)?.into_iter().collect();
-        rows.ok_or_else(|| error!(InvalidData, "a value does not fit `{}`", R::NAME))
+        let columns = columns.clone();
+        Box::new(move || {
+            let fields = Fields(columns.iter().map(|values| values.slice(first as i64, SLAB_ROWS)).collect());
+            let rows: Option<Vec<R>> = R::read_fields(&fields)?.into_iter().collect();
+            rows.ok_or_else(|| error!(InvalidData, "a value does not fit `{}`", R::NAME))
+        }) as Slab<R>
     }))
 }

@@ -7,12 +7,12 @@ use polars_arrow::array::{Array, ListArray, StaticArray};
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::offset::Offsets;
 
-use super::{Decimal, Row, Shape, Slot};
+use super::{Decimal, Row, Shape, Slot, Text};
 use crate::error::{About, Result, bail, error};
 
 #[diagnostic::on_unimplemented(
     message = "a field of a `Row` cannot be `{Self}`",
-    label = "use a number of fixed width, `bool`, `String`, `Vec<u8>`, a `chrono` date or time, `Decimal`, \
+    label = "use a number of fixed width, `bool`, `String`, `Text`, `Vec<u8>`, a `chrono` date or time, `Decimal`, \
              another `Row`, or an `Option` or `Vec` of those"
 )]
 pub trait FieldValue: Sized {
@@ -199,6 +199,10 @@ plain! {
     String: DataType::String, |values|
     read { Ok(each(values.cast(&DataType::String)?.str()?, str::to_owned)) }
     write { values.iter().map(|text| text.map(String::as_str)).collect::<StringChunked>() }
+
+    Text: DataType::String, |values|
+    read { Ok(Text::all_of(values.cast(&DataType::String)?.str()?)) }
+    write { values.iter().map(|text| text.map(Text::as_str)).collect::<StringChunked>() }
 
     NaiveDate: DataType::Date, |values|
     read { in_calendar(values.date()?.physical(), NaiveDate::from_epoch_days) }

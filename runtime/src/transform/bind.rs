@@ -4,12 +4,12 @@
 use polars::prelude::{DataFrame, LazyFrame};
 
 use super::{
-    Added, Bound, Call, Changed, IncrementalInput, IncrementalOutput, LazyInput, Rows, TransformConnection,
+    Added, Bound, Call, Changed, IncrementalInput, IncrementalOutput, LazyInput, TransformConnection,
     TransformContext, TransformInput, TransformModel, TransformOutput,
 };
 use crate::error::Result;
 use crate::plan::Opacity;
-use crate::row::Row;
+use crate::row::{Row, Rows};
 
 /// The function has no `#[incremental]`.
 pub struct Whole;

@@ -42,4 +42,4 @@ pub use self::returned::{Completion, Frames, Metrics, Payload, SeveralOutputs, W
 pub(crate) use self::state::{BuildInfo, Notes, RunState, Slice};
 #[cfg(feature = "arrow")]
 pub use self::view::RecordBatches;
-pub use self::view::{Batches, Chunks, IntoSchema, Rows, TransformInput};
+pub use self::view::{Batches, Chunks, IntoSchema, TransformInput};

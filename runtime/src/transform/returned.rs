@@ -6,9 +6,8 @@ use std::fmt::Display;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
 use serde_json::{Map, Value};
 
-use super::Rows;
 use crate::error::{Error, Result};
-use crate::row::Row;
+use crate::row::{Row, Rows};
 
 /// What can be written to one output: a `LazyFrame`, a `DataFrame` or an Arrow `RecordBatch`; a `Vec`,
 /// an array or [`Rows`] of a [`Row`](trait@Row); an `Option` of one, where `None` writes nothing; or any `Result`
@@ -64,7 +63,7 @@ writable! {
     [] &DataFrame => |frame| frame.clone().into_payload();
     [R: Row] Vec<R> => |rows| R::to_frame(&rows).into_payload();
     [R: Row, const N: usize] [R; N] => |rows| R::to_frame(&rows).into_payload();
-    [R: Row] Rows<R> => |rows| Ok(Payload::Chunks(Box::new(rows.into_chunks())));
+    [R: Row] Rows<R> => |rows| Ok(Payload::Chunks(rows.into_chunks()));
     [T: Writable] Option<T> => |value| value.map_or(Ok(Payload::Nothing), T::into_payload);
     [T: Writable, E: Display + 'static] Result<T, E> => |value| value.map_err(Error::from_body)?.into_payload();
 }

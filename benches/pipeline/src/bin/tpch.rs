@@ -1,5 +1,6 @@
 //! The jobs on TPC-H data. `benches/peers.py` has the same ones for the other tools.
 
+use lakeform::Text;
 use lakeform::prelude::*;
 
 #[transform_df(lineitem = Input("tpch.lineitem", split = rows), out = Output("out.filtered"))]
@@ -40,7 +41,7 @@ struct Item {
     l_orderkey: i64,
     l_quantity: f64,
     l_extendedprice: f64,
-    l_shipmode: String,
+    l_shipmode: Text,
 }
 
 #[derive(Row)]
@@ -51,7 +52,7 @@ struct Fee {
 
 #[transform_df(lineitem = Input("tpch.lineitem"), out = Output("out.per_row"))]
 fn per_row(lineitem: Rows<Item>) -> Rows<Fee> {
-    lineitem.map_rows(|item| {
+    lineitem.par_map_rows(|item| {
         let fee = match item.l_shipmode.as_str() {
             mode if mode.ends_with("AIR") => 5.0 + item.l_quantity * 1.5,
             "SHIP" | "RAIL" if item.l_quantity > 20.0 => item.l_extendedprice * 0.001,

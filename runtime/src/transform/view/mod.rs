@@ -15,7 +15,6 @@ use polars::prelude::*;
 pub use self::chunks::{Batches, Chunks};
 #[cfg(feature = "arrow")]
 pub use self::record_batches::RecordBatches;
-pub use self::rows::Rows;
 pub use self::shape::IntoSchema;
 use super::{Binding, FileSystem, RunState, Slice};
 use crate::disk::Digest;

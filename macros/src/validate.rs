@@ -28,6 +28,14 @@ fn maintained(transform: &Transform, errors: &mut Errors) {
             "`auto` calls the body to see its plans, which `fingerprint = false` forbids; remove one of them",
         );
     }
+    for parameter in transform.parameters.iter().filter(|_| transform.kind == Kind::Frames) {
+        if transform.binding_of(parameter).is_some_and(|(_, binding)| binding.role == Some(Role::Output)) {
+            errors.at(
+                &parameter.ty,
+                "under `auto` an output is only what the body returns; remove this parameter",
+            );
+        }
+    }
     for Binding { name, role, options, .. } in &transform.bindings {
         if matches!(role, Some(Role::Model | Role::Connection)) {
             errors.at(name, "`auto` follows the changes of datasets only; use this in a transform of its own, or remove `auto`");

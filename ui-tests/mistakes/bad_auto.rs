@@ -18,4 +18,10 @@ fn with_handles(rows: TransformInput, out: IncrementalOutput) -> Result<()> {
     out.write_dataframe(rows.lazy())
 }
 
+#[incremental(auto)]
+#[transform_df(rows = Input("a.rows"), out = Output("a.other"))]
+fn with_an_output(rows: LazyFrame, _out: TransformOutput) -> LazyFrame {
+    rows
+}
+
 fn main() {}

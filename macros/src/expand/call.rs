@@ -55,6 +55,7 @@ fn argument(transform: &Transform, parameter: &Parameter, call: &Ident) -> Token
         (Some(Role::Input), _) if transform.maintained().is_some() => quote!(MaintainedParameter),
         (Some(Role::Input), _) => quote!(FrameParameter<#style>),
         (Some(Role::Model), _) | (Some(Role::Output), Kind::Train) => quote!(ModelParameter),
+        (Some(Role::Output), _) if transform.maintained().is_some() => return quote!(::core::unreachable!()),
         (Some(Role::Output), _) if transform.incremental.is_some() => quote!(IncrementalOutputParameter),
         (Some(Role::Output), _) => quote!(OutputParameter),
         (Some(Role::Connection), _) => quote!(ConnectionParameter),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
 
 use super::body::as_body;
-use super::maintained::{Shapes, shapes};
 use super::resume::Start;
+use super::shapes::{Shapes, shapes};
 use super::{Build, PinnedBindings};
 use crate::disk::Digest;
 use crate::engine;

@@ -19,6 +19,7 @@ mod report;
 mod resume;
 mod run;
 mod running;
+mod shapes;
 mod spread;
 mod targets;
 
@@ -71,15 +72,17 @@ pub(crate) struct Build<'a> {
     pub info: Arc<BuildInfo>,
     /// What runs the transforms that say how they split. With none they run whole, here.
     pub spreader: Option<&'a dyn Spreader>,
-    pub cost_rule: CostRule,
+    pub maintenance: Maintenance,
     pub findings: Findings,
 }
 
-/// Whether a maintained transform runs in full when that is cheaper.
+/// When an `#[incremental(auto)]` transform is maintained.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CostRule {
-    On,
-    Off,
+pub(crate) enum Maintenance {
+    UnlessDearer,
+    WheneverPossible,
+    /// Its body's own plan runs, which makes it the answer to compare with.
+    Never,
 }
 
 /// Where a transform's datasets stood at one instant, in the order of its descriptor.

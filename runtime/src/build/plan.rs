@@ -67,14 +67,13 @@ impl Build<'_> {
             {
                 *forecast = obstacle;
             }
-            // What is still to be loaded or built above it may change its course.
+            // What is still to be loaded or built above it may change its path.
             if let Forecast::Stale(reason) = forecast
                 && transform.maintained.is_some()
                 && !transform.sources().iter().any(|source| may_change.contains(source))
             {
-                *forecast = match self.forecast_course(transform, &self.pin(transform)?, &request.orders(id))
-                {
-                    Ok(course) => Forecast::Stale(format!("{reason}; {course}")),
+                *forecast = match self.forecast_path(transform, &self.pin(transform)?, &request.orders(id)) {
+                    Ok(path) => Forecast::Stale(format!("{reason}; {path}")),
                     Err(refusal) => Forecast::Refused(refusal),
                 };
             }

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use super::backfill::warn_of_later_rows;
 use super::checks::OnBreach;
 use super::freshness::{Occasion, checkpoint_of};
-use super::maintained::Course;
+use super::maintained::RunPath;
 use super::ownership::{bound_datasets, require_own_outputs};
 use super::resume::{Orders, Start};
 use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport};
@@ -112,8 +112,8 @@ impl Build<'_> {
         let (mut is_incremental, mut maintained) = (start.checkpoint.is_some(), None);
         let called = match transform.maintained {
             Some(_) => self.run_maintained(transform, pins, &run.orders, &start, state).map(|ran| {
-                run.reason = format!("{}; {}", run.reason, ran.course);
-                (is_incremental, maintained) = (matches!(ran.course, Course::Maintained), ran.plan);
+                run.reason = format!("{}; {}", run.reason, ran.path);
+                (is_incremental, maintained) = (matches!(ran.path, RunPath::Maintained), ran.plan);
                 ran.finished
             }),
             None => self.call_body(transform, pins, &start, state, OnBreach::Fail),
@@ -141,7 +141,10 @@ impl Build<'_> {
         }
         let (outcome, outputs) = match finished.filter(|_| !is_void) {
             Some(finished) => {
-                let record = self.record(run, clock, RunStatus::Built, &notes);
+                let record = RunRecord {
+                    is_incremental: Some(is_incremental),
+                    ..self.record(run, clock, RunStatus::Built, &notes)
+                };
                 (Outcome::Built, self.commit(run, &start, finished, maintained, record, state)?)
             }
             None => {
@@ -292,6 +295,7 @@ impl Build<'_> {
             transform: run.transform.full_name(),
             status,
             reason: run.reason.clone(),
+            is_incremental: None,
             started_at: clock.started_at,
             milliseconds: u64::try_from(clock.started.elapsed().as_millis()).unwrap_or(u64::MAX),
             rows_read: rows_read(notes),

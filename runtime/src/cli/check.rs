@@ -34,7 +34,7 @@ pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Ou
                 let verdict =
                     obstacle.as_ref().map_or("yes".to_owned(), |obstacle| format!("no, since {obstacle}"));
                 maintained.row([transform.short_name(), verdict]);
-                entry["is_maintained"] = json!(obstacle.is_none());
+                entry["can_be_maintained"] = json!(obstacle.is_none());
                 if let Some(obstacle) = obstacle {
                     entry["reason"] = json!(obstacle.to_string());
                 }

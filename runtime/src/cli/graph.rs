@@ -74,7 +74,7 @@ fn json(transforms: &[&Descriptor]) -> Value {
             "file": transform.file,
             "line": transform.line,
             "semantic_version": transform.incremental.as_ref().map(|options| options.semantic_version),
-            "is_maintained": transform.maintained.is_some(),
+            "is_auto": transform.maintained.is_some(),
             "inputs": handles(Role::Input),
             "models": handles(Role::Model),
             "connections": handles(Role::Connection),

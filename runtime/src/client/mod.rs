@@ -32,7 +32,7 @@ pub(crate) use self::import::{Import, Load};
 pub(crate) use self::seeds::{DataFolder, SeedFile, Seeds};
 pub(crate) use self::status::{State, Status};
 pub(crate) use self::write::{Write, Written};
-use crate::build::{Build, CostRule, Ending, Graph, Resources, RunReport};
+use crate::build::{Build, Ending, Graph, Maintenance, Resources, RunReport};
 use crate::error::{Error, Result, bail};
 use crate::formats::ReadOptions;
 use crate::handle::SnapshotId;
@@ -261,7 +261,7 @@ impl Client {
             resources: &self.resources,
             info: BuildInfo::start(self.parameters.clone(), platform_build, self.clock),
             spreader: None,
-            cost_rule: CostRule::On,
+            maintenance: Maintenance::UnlessDearer,
             findings: Default::default(),
         }
     }

@@ -50,7 +50,12 @@ use crate::error::{Result, caught};
 use crate::plan::{self, RowOrder};
 
 /// Long chains of expressions recurse deeply in Polars. Untouched stack costs nothing.
-const STACK_BYTES: usize = 256 << 20;
+pub(crate) const STACK_BYTES: usize = 256 << 20;
+
+/// As many as Polars computes on.
+pub(crate) fn threads() -> usize {
+    polars_config::config().max_threads()
+}
 
 /// Polars grows its stack when less than a margin is left. Unoptimised, one of its frames can pass
 /// the default margin, so a deep plan would crash on any thread.

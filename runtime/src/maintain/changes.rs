@@ -5,7 +5,7 @@ use super::keys::KeySet;
 use super::lookup::Moment;
 use super::{Maintainer, RowChange};
 use crate::error::{Result, bail};
-use crate::plan::{NodeId, Partitioned, TreeStep, Work};
+use crate::plan::{NodeId, PartitionWork, Partitioned, TreeStep};
 
 impl Maintainer<'_> {
     #[recursive::recursive]
@@ -50,7 +50,7 @@ impl Maintainer<'_> {
             }
             TreeStep::Join(join) => self.change_of_join(id, join),
             TreeStep::Totals(totals) if is_stored => self.change_of_totals(id, totals),
-            TreeStep::Partitioned(Partitioned { work: Work::Top(sorting, count), .. }) => {
+            TreeStep::Partitioned(Partitioned { work: PartitionWork::Top(sorting, count), .. }) => {
                 self.change_of_top(id, sorting, *count)
             }
             TreeStep::Totals(_) | TreeStep::Partitioned(_) => self.change_of_partitions(id),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::strategy::{Delivery, Storage};
 use super::{ChangedInput, StoredResults, Strategy};
-use crate::plan::{NodeId, Partitioned, TreeStep, Work};
+use crate::plan::{NodeId, PartitionWork, Partitioned, TreeStep};
 use crate::store::total_rows;
 
 /// Below this, either way is quick, and a small commit keeps the readers incremental.
@@ -71,7 +71,7 @@ impl Strategy {
             reads.push(stored.get(&id.0).map_or(computed, |parts| total_rows(parts) as f64));
             if let TreeStep::Partitioned(Partitioned { keys, work, .. }) = &node.step
                 && keys.is_empty()
-                && !matches!(work, Work::Top(..))
+                && !matches!(work, PartitionWork::Top(..))
                 && shares[id.0] > 0.0
             {
                 reread = computed.max(reread);

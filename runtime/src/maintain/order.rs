@@ -2,7 +2,7 @@
 
 use polars::prelude::{JoinType, MaintainOrderJoin};
 
-use crate::plan::{NodeId, Partitioned, QueryTree, Reshaping, Totals, TreeStep, Work};
+use crate::plan::{NodeId, PartitionWork, Partitioned, QueryTree, Reshaping, Totals, TreeStep};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Order {
@@ -21,7 +21,7 @@ pub(super) fn of_nodes(tree: &QueryTree) -> Vec<Order> {
         let below = node.inputs.iter().map(|input| orders[input.0]).min().unwrap_or(Order::Exact);
         orders.push(match &node.step {
             TreeStep::Sort(_) | TreeStep::Union { is_ordered: true } => below.max(Order::Partial),
-            TreeStep::Partitioned(Partitioned { work: Work::Top(..), .. }) => Order::Partial,
+            TreeStep::Partitioned(Partitioned { work: PartitionWork::Top(..), .. }) => Order::Partial,
             _ if !keeps_order_of_inputs(tree, id) => Order::Open,
             TreeStep::Join(join) => match (&join.arguments.how, join.arguments.maintain_order) {
                 (JoinType::Semi | JoinType::Anti, MaintainOrderJoin::Left | MaintainOrderJoin::LeftRight) => {
@@ -42,10 +42,12 @@ pub(super) fn keeps_order_of_inputs(tree: &QueryTree, id: NodeId) -> bool {
         TreeStep::Union { is_ordered }
         | TreeStep::Totals(Totals { is_ordered, .. })
         | TreeStep::Partitioned(Partitioned {
-            work: Work::Aggregate { is_ordered, .. } | Work::Distinct { is_ordered, .. },
+            work: PartitionWork::Aggregate { is_ordered, .. } | PartitionWork::Distinct { is_ordered, .. },
             ..
         }) => *is_ordered,
-        TreeStep::Partitioned(Partitioned { work: Work::Top(..), dependence, .. }) => dependence.on_order,
+        TreeStep::Partitioned(Partitioned { work: PartitionWork::Top(..), dependence, .. }) => {
+            dependence.on_order
+        }
         // A join mostly keeps the order of a sort before it, and authors count on that.
         TreeStep::Join(join) => {
             join.arguments.maintain_order != MaintainOrderJoin::None

@@ -2,7 +2,7 @@
 
 use super::order::{self, Order};
 use crate::plan::{
-    ColumnName, NodeId, Obstacle, Partitioned, QueryTree, TotalKind, TreeStep, Work, has_floats,
+    ColumnName, NodeId, Obstacle, PartitionWork, Partitioned, QueryTree, TotalKind, TreeStep, has_floats,
 };
 
 pub(crate) struct Strategy {
@@ -42,15 +42,12 @@ impl Strategy {
         let order_counts = order::where_it_counts(&tree, &orders);
         // A stored result has lost the order by which a stable sort breaks its ties.
         let breaks_ties = |kept: NodeId| {
-            let is_stable_sort = |id: NodeId| {
-                tree[id].inputs == [kept]
-                    && matches!(&tree[id].step, TreeStep::Sort(sorting) if sorting.options.maintain_order)
-            };
-            orders[tree[kept].inputs[0].0] != Order::Open && tree.ids().any(is_stable_sort)
+            let sorts_it = |id: NodeId| tree[id].inputs == [kept] && is_stable_sort(&tree[id].step);
+            orders[tree[kept].inputs[0].0] != Order::Open && tree.ids().any(sorts_it)
         };
         let wish = |id| match &tree[id].step {
             TreeStep::Keep if breaks_ties(id) => Storage::Never,
-            TreeStep::Partitioned(Partitioned { work: Work::Top(..), .. }) => Storage::Always,
+            TreeStep::Partitioned(Partitioned { work: PartitionWork::Top(..), .. }) => Storage::Always,
             step if step.is_aggregate() || matches!(step, TreeStep::Keep) => Storage::IfSmall,
             _ => Storage::Never,
         };
@@ -74,9 +71,13 @@ impl Strategy {
         self.node_of(input).is_some()
     }
 
-    /// Whether the stored order of that input decides a value.
+    /// Whether the stored order of that input decides a value, or the ties of a stable sort.
     pub fn rests_on_order_of(&self, input: usize) -> bool {
-        self.node_of(input).is_some_and(|id| self.order_counts(id))
+        let Some(input) = self.node_of(input) else { return false };
+        let breaks_ties = |id: NodeId| {
+            is_stable_sort(&self.tree[id].step) && self.tree.has_below(id, |below| below == input)
+        };
+        self.order_counts(input) || self.tree.ids().any(breaks_ties)
     }
 
     fn node_of(&self, input: usize) -> Option<NodeId> {
@@ -194,31 +195,17 @@ impl Strategy {
         let shortens = |below| {
             let step = &tree[below].step;
             step.is_aggregate()
-                || matches!(step, TreeStep::Partitioned(Partitioned { work: Work::Top(..), .. }))
+                || matches!(step, TreeStep::Partitioned(Partitioned { work: PartitionWork::Top(..), .. }))
         };
         if tree.has_below(id, shortens)
             || !tree.has_below(id, |below| matches!(tree[below].step, TreeStep::Input(_)))
         {
             return Ok(());
         }
-        Err(Obstacle::WholeInput(match work {
-            Work::Window(values) | Work::Select(values) => {
-                let written = Vec::from_iter(values.iter().map(|(_, value)| value.to_string())).join(", ");
-                if written.contains("strptime") {
-                    return Err(Obstacle::Step {
-                        name: "a date or a time whose format is guessed",
-                        instead: "give the format",
-                    });
-                }
-                match written.contains("lakeform") {
-                    true => "a window with no partition".to_owned(),
-                    false => format!("`{written:.100}`"),
-                }
-            }
-            Work::Number(..) => {
-                "numbering rows, as `with_row_index` and a SQL `LIMIT` of over 100,000 do,".to_owned()
-            }
-            _ => "a limit that is not the first rows of a sort".to_owned(),
-        }))
+        Err(Obstacle::of_whole_input(work))
     }
+}
+
+fn is_stable_sort(step: &TreeStep) -> bool {
+    matches!(step, TreeStep::Sort(sorting) if sorting.options.maintain_order)
 }

@@ -28,8 +28,8 @@ pub(crate) use self::sharing::{safe_optimizations, unshared};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::tree::as_partition_key;
 pub(crate) use self::tree::{
-    ColumnName, EquiJoin, NodeId, Obstacle, Partitioned, QueryTree, Reshaping, Sorting, Total, TotalKind,
-    Totals, TreeNode, TreeStep, Work, has_floats, lift,
+    ColumnName, EquiJoin, NodeId, Obstacle, PartitionWork, Partitioned, QueryTree, Reshaping, Sorting, Total,
+    TotalKind, Totals, TreeNode, TreeStep, has_floats, lift,
 };
 use crate::error::Result;
 

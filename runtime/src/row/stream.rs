@@ -1,11 +1,13 @@
 //! A stream of rows, which is worked on one row at a time or on all cores.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use polars::prelude::DataFrame;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Row, SLAB_ROWS};
+use crate::engine;
 use crate::error::Result;
 
 /// Makes the next few rows, on whichever thread calls it.
@@ -147,8 +149,15 @@ fn next_wave<R, T: Send>(
     slabs: &mut Source<Slab<R>>,
     finish: impl Fn(Vec<R>) -> Result<T> + Sync,
 ) -> Vec<Result<T>> {
-    let wave = Vec::from_iter(slabs.take(SLABS_FOR_EACH_THREAD * rayon::current_num_threads()));
-    wave.into_par_iter().map(|slab| finish(slab()?)).collect()
+    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+        ThreadPoolBuilder::new().num_threads(engine::threads()).stack_size(engine::STACK_BYTES).build().ok()
+    });
+    let wave = Vec::from_iter(slabs.take(SLABS_FOR_EACH_THREAD * engine::threads()));
+    let work = |slab: Slab<R>| finish(slab()?);
+    match &*POOL {
+        Some(pool) => pool.install(|| wave.into_par_iter().map(work).collect()),
+        None => wave.into_iter().map(work).collect(),
+    }
 }
 
 pub(crate) fn already_made<R: Send + 'static>(rows: Result<Vec<R>>) -> Slab<R> {

@@ -90,10 +90,22 @@ impl Borrow<str> for Text {
     }
 }
 
-impl<T: AsRef<str> + ?Sized> PartialEq<T> for Text {
-    fn eq(&self, other: &T) -> bool {
-        self.as_str() == other.as_ref()
-    }
+macro_rules! compared_as_str {
+    ($($one:ty = $other:ty,)*) => {$(
+        impl PartialEq<$other> for $one {
+            fn eq(&self, other: &$other) -> bool {
+                self[..] == other[..]
+            }
+        }
+    )*};
+}
+
+// Nothing is compared with a `Text` on its right, since that would break the inference in released programs.
+compared_as_str! {
+    Text = Text,
+    Text = str,
+    Text = &str,
+    Text = String,
 }
 
 impl Eq for Text {}

@@ -158,6 +158,9 @@ pub(crate) struct RunRecord {
     pub transform: String,
     pub status: RunStatus,
     pub reason: String,
+    /// Whether it went on from its last run. A run that failed does not say, nor does format 1.
+    #[serde(default)]
+    pub is_incremental: Option<bool>,
     pub started_at: DateTime<Utc>,
     pub milliseconds: u64,
     pub rows_read: BTreeMap<Handle, u64>,

@@ -39,6 +39,7 @@ fn check_status_and_history_say_which_way_it_goes() {
     );
     assert_eq!(reason(&project, ""), MAINTAINED);
     assert_mentions(&project.ok("history"), &[MAINTAINED, "never built; in full"]);
+    assert_eq!(project.json("history")["runs"][0]["is_incremental"], true);
     assert_eq!(project.build("totals"), "totals=fresh");
     assert_eq!(reason(&project, "--force"), "forced; in full");
     assert_eq!(reason(&project, "--full-refresh"), "full refresh; in full");

@@ -1,7 +1,7 @@
 //! `#[incremental(auto)]`.
 
 mod commands;
-mod courses;
+mod paths;
 mod random_histories;
 mod random_plans;
 mod values;

@@ -6,18 +6,18 @@
 //!
 //! So whatever goes wrong in the first two costs time, and the body's own plan has the last word.
 
-mod footing;
+mod basis;
 mod query;
 
 use std::fmt;
 use std::sync::Arc;
 
-use self::footing::{Footing, FullRun, last_run};
-use self::query::{Query, planned_rows};
-pub(super) use self::query::{Shapes, shapes};
+use self::basis::{FullRun, ResumeBasis, last_run};
+use self::query::Query;
 use super::checks::OnBreach;
 use super::resume::{Orders, Start};
-use super::{Build, CostRule, PinnedBindings};
+use super::shapes::{Shapes, planned_rows, shapes};
+use super::{Build, Maintenance, PinnedBindings};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::maintain::{ChangedInput, Maintainer, OutputChange, StoredResults};
 use crate::plan::{Obstacle, Opacity};
@@ -25,12 +25,12 @@ use crate::store::{MaintainedPlan, Part};
 use crate::transform::{Call, Descriptor, Finished, RunState, SharedDraft, Slice};
 
 /// Which way a run goes.
-pub(super) enum Course {
+pub(super) enum RunPath {
     Maintained,
     InFull(FullRun),
 }
 
-impl fmt::Display for Course {
+impl fmt::Display for RunPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Maintained => f.write_str("maintained"),
@@ -42,7 +42,7 @@ impl fmt::Display for Course {
 pub(super) struct MaintainedRun {
     /// `None` if the body aborted.
     pub finished: Option<Vec<Finished>>,
-    pub course: Course,
+    pub path: RunPath,
     /// What the next run can go on from.
     pub plan: Option<MaintainedPlan>,
 }
@@ -74,7 +74,7 @@ impl Build<'_> {
         state: &Arc<RunState>,
     ) -> Result<MaintainedRun> {
         let run = self.take_first_open_way(transform, pins, orders, start, state)?;
-        if let Course::InFull(why @ FullRun::Failed(_)) = &run.course {
+        if let RunPath::InFull(why @ FullRun::Failed(_)) = &run.path {
             state.warn(format!("it ran {why}"));
         }
         Ok(run)
@@ -90,24 +90,14 @@ impl Build<'_> {
     ) -> Result<MaintainedRun> {
         let as_written = |why| {
             let finished = self.call_body(transform, pins, start, state, OnBreach::Fail)?;
-            Ok(MaintainedRun { finished, course: Course::InFull(why), plan: None })
+            Ok(MaintainedRun { finished, path: RunPath::InFull(why), plan: None })
         };
-        if !self.store.rules().keeps_checkpoints() {
-            return as_written(FullRun::NoPlace);
-        }
-        let shapes = shapes(transform, pins)?;
-        let query = match self.query(transform, pins, &shapes)? {
-            Ok(query) => query,
-            // A body that fails or aborts says so itself.
-            Err(obstacle)
-                if !is_required(transform) || matches!(obstacle, Obstacle::Opaque(Opacity::NoPlan)) =>
-            {
-                return as_written(FullRun::Obstacle(obstacle));
-            }
-            Err(obstacle) => return Err(refusal(&obstacle)),
+        let (query, shapes) = match self.take_apart(transform, pins)? {
+            Ok(taken) => taken,
+            Err(why) => return as_written(why),
         };
         let attempt = Attempt { build: self, transform, pins, start, state, query: &query };
-        let done = |(finished, stored): (_, StoredResults), course| {
+        let done = |finished, stored: StoredResults, path| {
             let digests = |parts: &[Part]| parts.iter().filter_map(|part| part.digest.clone()).collect();
             let plan = MaintainedPlan {
                 fingerprint: query.fingerprint.clone(),
@@ -115,39 +105,61 @@ impl Build<'_> {
                 has_ordered_output: query.strategy.has_ordered_output(),
                 stored: stored.iter().map(|(node, parts)| (*node, digests(parts))).collect(),
             };
-            Ok(MaintainedRun { finished: with_state(finished, &query, stored), course, plan: Some(plan) })
+            Ok(MaintainedRun {
+                finished: with_stored_results(finished, &query, stored),
+                path,
+                plan: Some(plan),
+            })
         };
         let why = match self.choose(transform, pins, orders, &query, &shapes) {
             Err(why) => why,
-            Ok(footing) => match attempt.on_changes(footing)? {
-                Ok(result) => return done(result, Course::Maintained),
-                Err(failure) => FullRun::Failed(failure),
+            Ok(basis) => match attempt.on_changes(basis)? {
+                Attempted::Done(finished, stored) => return done(finished, stored, RunPath::Maintained),
+                Attempted::Failed(failure) => FullRun::Failed(failure),
             },
         };
         match attempt.in_full()? {
-            Ok(result) => done(result, Course::InFull(why)),
-            Err(failure) if is_required(transform) => Err(failure),
-            Err(failure) => as_written(FullRun::Failed(failure)),
+            Attempted::Done(finished, stored) => done(finished, stored, RunPath::InFull(why)),
+            Attempted::Failed(failure) if is_required(transform) => Err(failure),
+            Attempted::Failed(failure) => as_written(FullRun::Failed(failure)),
         }
     }
 
     /// The way that a run would go now, told without reading any row.
-    pub(super) fn forecast_course(
+    pub(super) fn forecast_path(
         &self,
         transform: &Descriptor,
         pins: &PinnedBindings,
         orders: &Orders,
-    ) -> Result<Course> {
+    ) -> Result<RunPath> {
+        let basis = self
+            .take_apart(transform, pins)?
+            .and_then(|(query, shapes)| self.choose(transform, pins, orders, &query, &shapes));
+        Ok(basis.map_or_else(RunPath::InFull, |_| RunPath::Maintained))
+    }
+
+    /// The query, or why the body must run as it is written.
+    fn take_apart(
+        &self,
+        transform: &Descriptor,
+        pins: &PinnedBindings,
+    ) -> Result<Result<(Query, Shapes), FullRun>> {
+        if self.maintenance == Maintenance::Never {
+            return Ok(Err(FullRun::Asked));
+        }
         if !self.store.rules().keeps_checkpoints() {
-            return Ok(Course::InFull(FullRun::NoPlace));
+            return Ok(Err(FullRun::NoPlace));
         }
         let shapes = shapes(transform, pins)?;
         match self.query(transform, pins, &shapes)? {
-            Ok(query) => Ok(self
-                .choose(transform, pins, orders, &query, &shapes)
-                .map_or_else(Course::InFull, |_| Course::Maintained)),
-            Err(obstacle) if is_required(transform) => Err(refusal(&obstacle)),
-            Err(obstacle) => Ok(Course::InFull(FullRun::Obstacle(obstacle))),
+            Ok(query) => Ok(Ok((query, shapes))),
+            // A body that fails or aborts says so itself.
+            Err(obstacle)
+                if is_required(transform) && !matches!(obstacle, Obstacle::Opaque(Opacity::NoPlan)) =>
+            {
+                Err(refusal(&obstacle))
+            }
+            Err(obstacle) => Ok(Err(FullRun::Obstacle(obstacle))),
         }
     }
 
@@ -158,27 +170,31 @@ impl Build<'_> {
         orders: &Orders,
         query: &Query,
         shapes: &Shapes,
-    ) -> Result<Footing, FullRun> {
+    ) -> Result<ResumeBasis, FullRun> {
         if orders.full_refresh || orders.is_forced {
             return Err(FullRun::Asked);
         }
-        let footing = self.footing(transform, pins, query)?;
-        if self.cost_rule == CostRule::Off || is_required(transform) {
-            return Ok(footing);
+        let basis = self.resume_basis(transform, pins, query)?;
+        if self.maintenance == Maintenance::WheneverPossible || is_required(transform) {
+            return Ok(basis);
         }
         let is_resized =
             last_run(pins).is_some_and(|(_, last)| last.planned_rows != planned_rows(shapes, pins));
-        match query.strategy.expense(&footing.inputs, &footing.stored, is_resized) {
+        match query.strategy.expense(&basis.inputs, &basis.stored, is_resized) {
             Some(expense) => Err(FullRun::Cheaper(expense)),
-            None => Ok(footing),
+            None => Ok(basis),
         }
     }
 }
 
-type Attempted = Result<Result<(Option<Vec<Finished>>, StoredResults)>>;
+enum Attempted {
+    Done(Option<Vec<Finished>>, StoredResults),
+    /// The run is as it was, for another way to try.
+    Failed(Error),
+}
 
 impl Attempt<'_> {
-    fn on_changes(&self, Footing { inputs, outputs, stored }: Footing) -> Attempted {
+    fn on_changes(&self, ResumeBasis { inputs, outputs, stored }: ResumeBasis) -> Result<Attempted> {
         self.run(
             &inputs,
             |input| input.change.count(),
@@ -189,7 +205,7 @@ impl Attempt<'_> {
         )
     }
 
-    fn in_full(&self) -> Attempted {
+    fn in_full(&self) -> Result<Attempted> {
         let sources =
             self.transform.sources().into_iter().filter_map(|handle| self.start.sources.get(&handle));
         let inputs: Vec<_> =
@@ -201,13 +217,12 @@ impl Attempt<'_> {
         )
     }
 
-    /// The outer error fails the run. The inner one leaves it as it was, for another way to try.
     fn run(
         &self,
         inputs: &[ChangedInput],
         rows_read: impl Fn(&ChangedInput) -> u64,
         work: impl FnOnce(&mut Maintainer) -> Result<Vec<OutputChange>> + Send,
-    ) -> Attempted {
+    ) -> Result<Attempted> {
         let Self { build, transform, pins, start, state, query } = *self;
         let before = state.notes().clone();
         state.notes().adopt_call(&query.notes);
@@ -225,11 +240,11 @@ impl Attempt<'_> {
         let mut maintainer = Maintainer::new(&query.strategy, inputs, state.scratch());
         let write = |call: &Call| write(call, query, work(&mut maintainer)?);
         match build.between_checks(transform, pins, start, state, OnBreach::Fail, write) {
-            Ok(finished) => Ok(Ok((finished, maintainer.into_stored()))),
+            Ok(finished) => Ok(Attempted::Done(finished, maintainer.into_stored())),
             Err(error) if error.kind() == ErrorKind::CheckFailed => Err(error),
             Err(error) => {
                 *state.notes() = before;
-                Ok(Err(error))
+                Ok(Attempted::Failed(error))
             }
         }
     }
@@ -250,7 +265,7 @@ fn write(call: &Call, query: &Query, changes: Vec<OutputChange>) -> Result<()> {
 }
 
 /// The first output that has a plan holds all the stored results.
-fn with_state(
+fn with_stored_results(
     mut finished: Option<Vec<Finished>>,
     query: &Query,
     stored: StoredResults,

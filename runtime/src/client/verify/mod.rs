@@ -13,7 +13,7 @@ use std::sync::Arc;
 use self::feed::ReplayedInput;
 use self::schedule::{Dice, Schedule};
 use super::{Backend, Client};
-use crate::build::{Build, CostRule, Ending, InPlace, Ran};
+use crate::build::{Build, Ending, InPlace, Maintenance, Ran};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::lake::Lake;
@@ -65,13 +65,17 @@ impl Client {
 
     /// A full run in the place of a maintained one would prove nothing.
     fn start_replay(&self) -> Build<'_> {
-        Build { cost_rule: CostRule::Off, ..self.start_build() }
+        Build { maintenance: Maintenance::WheneverPossible, ..self.start_build() }
+    }
+
+    fn start_full_run(&self) -> Build<'_> {
+        Build { maintenance: Maintenance::Never, ..self.start_build() }
     }
 
     /// The outputs of one full run in a scratch lake.
     fn try_in_full(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<StandIns> {
         let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
-        run_in_full(&scratch.start_replay(), transform, &sources).map(|(_, outputs)| outputs)
+        run_in_full(&scratch.start_full_run(), transform, &sources).map(|(_, outputs)| outputs)
     }
 
     /// Returns how many runs it took. A difference is an error.
@@ -82,7 +86,7 @@ impl Client {
         options: &VerifyOptions,
     ) -> Result<u64> {
         let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
-        let build = scratch.start_replay();
+        let build = scratch.start_full_run();
         let (ran, expected) = run_in_full(&build, transform, &sources)?;
         // An input that is only read whole, beside one that is followed, is a lookup table.
         let grows = |source: &&ReplayedInput| {

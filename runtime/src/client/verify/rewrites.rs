@@ -65,7 +65,7 @@ impl Client {
             }
             story.row(cells);
             let full = self.scratch()?;
-            let full = Build { info: build.info.clone(), ..full.start_replay() };
+            let full = Build { info: build.info.clone(), ..full.start_full_run() };
             // A state that no full run takes, as for a check on the whole input, says nothing about this one.
             let Ok((_, expected)) =
                 run_in_full(&full, transform, &lake.sources(transform, &StandIns::new())?)

@@ -155,7 +155,7 @@ impl State {
 
     /// On Polars' own threads. On others it would not slow the scan, whose queues would fill with hundreds of MiB.
     fn encode(&mut self, Group { rows, bytes }: Group) -> Result<()> {
-        self.drain_to(polars_config::config().max_threads().min(MAX_GROUPS_IN_FLIGHT - 1))?;
+        self.drain_to(super::threads().min(MAX_GROUPS_IN_FLIGHT - 1))?;
         let height = rows.height() as u64;
         let columns = rows.into_columns().into_iter().enumerate().map(|(at, column)| {
             let ((sender, receiver), layout) = (channel(), self.layout.clone());

@@ -56,17 +56,15 @@ pub(super) fn of(values: &[Node], expressions: &Arena<AExpr>, schema: &Schema) -
             continue;
         }
         let gives_floats = || dtype_of(node, expressions, schema).is_none_or(|dtype| has_floats(&dtype));
-        let (on_order, on_chance) = of_own(expressions.get(node), gives_floats);
-        all = all.and(Dependence { on_order, on_chance });
+        all = all.and(of_own(expressions.get(node), gives_floats));
         expressions.get(node).inputs_rev(&mut open);
     }
     all
 }
 
-/// On order, and on chance.
-fn of_own(expression: &AExpr, gives_floats: impl Fn() -> bool) -> (bool, bool) {
+fn of_own(expression: &AExpr, gives_floats: impl Fn() -> bool) -> Dependence {
     use {IRAggExpr as Agg, IRBooleanFunction as Test, IRFunctionExpr as Function};
-    match expression {
+    let (on_order, on_chance) = match expression {
         AExpr::Len | AExpr::Filter { .. } => (false, false),
         AExpr::Over { order_by: None, mapping, .. } => (*mapping != WindowMapping::GroupsToRows, false),
         AExpr::Over { order_by: Some((_, options)), .. } => (true, !options.maintain_order),
@@ -101,5 +99,6 @@ fn of_own(expression: &AExpr, gives_floats: impl Fn() -> bool) -> (bool, bool) {
             _ => (true, true),
         },
         _ => (true, true),
-    }
+    };
+    Dependence { on_order, on_chance }
 }

@@ -9,7 +9,7 @@ use polars_plan::prelude::Node;
 
 use super::dependence::{self, dtype_of, has_floats, row_wise_parts};
 use super::lift::{Lifted, Lifter};
-use super::{ColumnName, NodeId, Partitioned, Total, TotalKind, Totals, TreeStep, Work};
+use super::{ColumnName, NodeId, PartitionWork, Partitioned, Total, TotalKind, Totals, TreeStep};
 
 /// An aggregate that can be merged: its node, that of its input if it reads one, and its kind given that input's column.
 type Mergeable = (Node, Option<Node>, fn(ColumnName) -> TotalKind);
@@ -28,7 +28,7 @@ impl Lifter<'_> {
             return self.push(TreeStep::Project(values), &[wide]);
         }
         let dependence = dependence::of(&nodes(values), &self.expressions, &self.schema(input));
-        self.whole(input, Work::Select(self.as_written(values)), dependence)
+        self.whole(input, PartitionWork::Select(self.as_written(values)), dependence)
     }
 
     pub fn group(&mut self, input: NodeId, keys: &[ExprIR], values: &[ExprIR], is_ordered: bool) -> Lifted {
@@ -55,7 +55,7 @@ impl Lifter<'_> {
                     let hidden = self.fresh_name();
                     result.push((std::mem::replace(name, hidden.clone()), Expr::Column(hidden)));
                 }
-                let work = Work::Aggregate { values, is_ordered };
+                let work = PartitionWork::Aggregate { values, is_ordered };
                 self.push(TreeStep::Partitioned(Partitioned { keys: names, work, dependence }), &[keyed])?
             }
         };

@@ -8,8 +8,8 @@ use polars_plan::plans::{AExpr, FunctionIR, IR, IRPlan, node_to_expr};
 use polars_plan::prelude::{Arena, Node};
 
 use super::{
-    ColumnName, Dependence, NodeId, Obstacle, Partitioned, QueryTree, Reshaping, Sorting, TreeNode, TreeStep,
-    Work,
+    ColumnName, Dependence, NodeId, Obstacle, PartitionWork, Partitioned, QueryTree, Reshaping, Sorting,
+    TreeNode, TreeStep,
 };
 use crate::plan::description::Identity;
 use crate::plan::identity::{Identifier, Validity};
@@ -114,7 +114,7 @@ impl Lifter<'_> {
                     other => other,
                 };
                 let dependence = Dependence { on_order: keep != UniqueKeepStrategy::None, on_chance: false };
-                let work = Work::Distinct { keep, is_ordered: options.maintain_order };
+                let work = PartitionWork::Distinct { keep, is_ordered: options.maintain_order };
                 self.push(TreeStep::Partitioned(Partitioned { keys, work, dependence }), &[input])
             }
             (IR::Union { options, .. }, arms) => {
@@ -151,7 +151,7 @@ impl Lifter<'_> {
         let (how, carried) = match function {
             FunctionIR::Rechunk | FunctionIR::Hint(_) => return Ok(input),
             FunctionIR::RowIndex { name, offset, .. } => {
-                return self.whole(input, Work::Number(name.clone(), *offset), IN_ORDER);
+                return self.whole(input, PartitionWork::Number(name.clone(), *offset), IN_ORDER);
             }
             FunctionIR::Explode { columns, options, .. } => {
                 (Reshaping::Explode(columns.to_vec(), *options), all_but(columns))
@@ -183,14 +183,18 @@ impl Lifter<'_> {
                 let is_stable = sorting.options.maintain_order;
                 // An earlier sort breaks the ties of this one only if this one is stable.
                 let dependence = Dependence { on_order: is_stable, on_chance: true };
-                let top = self.whole(inputs[0], Work::Top(sorting, end), dependence)?;
-                if offset == 0 { Ok(top) } else { self.whole(top, Work::Slice(offset, count), IN_ORDER) }
+                let top = self.whole(inputs[0], PartitionWork::Top(sorting, end), dependence)?;
+                if offset == 0 {
+                    Ok(top)
+                } else {
+                    self.whole(top, PartitionWork::Slice(offset, count), IN_ORDER)
+                }
             }
-            _ => self.whole(input, Work::Slice(offset, count), IN_ORDER),
+            _ => self.whole(input, PartitionWork::Slice(offset, count), IN_ORDER),
         }
     }
 
-    pub fn whole(&mut self, input: NodeId, work: Work, dependence: Dependence) -> Lifted {
+    pub fn whole(&mut self, input: NodeId, work: PartitionWork, dependence: Dependence) -> Lifted {
         self.push(TreeStep::Partitioned(Partitioned { keys: Vec::new(), work, dependence }), &[input])
     }
 

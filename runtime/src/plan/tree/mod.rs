@@ -21,7 +21,7 @@ pub(crate) use self::dependence::has_floats;
 pub(crate) use self::lift::lift;
 pub(crate) use self::obstacle::Obstacle;
 pub(crate) use self::step::{
-    Dependence, EquiJoin, Partitioned, Reshaping, Sorting, Total, TotalKind, Totals, TreeStep, Work,
+    Dependence, EquiJoin, PartitionWork, Partitioned, Reshaping, Sorting, Total, TotalKind, Totals, TreeStep,
 };
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::windows::as_partition_key;

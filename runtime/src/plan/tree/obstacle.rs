@@ -2,8 +2,12 @@
 
 use std::fmt;
 
+use polars::prelude::{Expr, FunctionExpr, StringFunction};
+
+use super::PartitionWork;
 use crate::error::Error;
 use crate::plan::Opacity;
+use crate::plan::identity::VOUCHED;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Obstacle {
@@ -19,6 +23,46 @@ pub(crate) enum Obstacle {
     OpenTies,
     /// The tree could not be made to give what the plan gives.
     Unfaithful(String),
+}
+
+impl Obstacle {
+    /// For work that has no keys, on all the rows of an input.
+    pub fn of_whole_input(work: &PartitionWork) -> Self {
+        let values = match work {
+            PartitionWork::Window(values) | PartitionWork::Select(values) => values,
+            PartitionWork::Number(..) => {
+                let step = "numbering rows, as `with_row_index` and a SQL `LIMIT` of over 100,000 do,";
+                return Self::WholeInput(step.to_owned());
+            }
+            _ => return Self::WholeInput("a limit that is not the first rows of a sort".to_owned()),
+        };
+        let has = |holds: fn(&Expr) -> bool| values.iter().any(|(_, value)| value.into_iter().any(holds));
+        if has(guesses_a_format) {
+            return Self::Step {
+                name: "a date or a time whose format is guessed",
+                instead: "give the format",
+            };
+        }
+        if has(is_our_own) {
+            return Self::WholeInput("a window with no partition".to_owned());
+        }
+        let written = Vec::from_iter(values.iter().map(|(_, value)| value.to_string())).join(", ");
+        Self::WholeInput(format!("`{written:.100}`"))
+    }
+}
+
+fn guesses_a_format(part: &Expr) -> bool {
+    matches!(part, Expr::Function { function: FunctionExpr::StringExpr(StringFunction::Strptime(_, options)), .. }
+        if options.format.is_none())
+}
+
+/// Whether its author would not know it, if it were shown.
+fn is_our_own(part: &Expr) -> bool {
+    match part {
+        Expr::Column(name) => name.starts_with('\0'),
+        Expr::AnonymousFunction { fmt_str, .. } => fmt_str.starts_with(VOUCHED),
+        _ => false,
+    }
 }
 
 impl From<Opacity> for Obstacle {

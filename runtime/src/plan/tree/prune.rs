@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use polars::prelude::*;
 
-use super::{ColumnName, NodeId, Partitioned, QueryTree, TotalKind, Totals, TreeNode, TreeStep, Work};
+use super::{
+    ColumnName, NodeId, PartitionWork, Partitioned, QueryTree, TotalKind, Totals, TreeNode, TreeStep,
+};
 
 impl QueryTree {
     pub(super) fn pruned(mut self) -> Self {
@@ -41,7 +43,9 @@ impl QueryTree {
     fn keep_input_of(&mut self, node: &mut TreeNode) {
         let needs_all = match &node.step {
             TreeStep::Partitioned(Partitioned { keys, work, dependence }) => {
-                keys.is_empty() && !dependence.on_order && matches!(work, Work::Window(_) | Work::Select(_))
+                keys.is_empty()
+                    && !dependence.on_order
+                    && matches!(work, PartitionWork::Window(_) | PartitionWork::Select(_))
             }
             other => matches!(other, TreeStep::Sort(_)) && self.may_be_small(node.inputs[0]),
         };
@@ -79,7 +83,7 @@ impl TreeNode {
     /// Returns the names that it wants of its inputs.
     fn narrow_to(&mut self, mut needed: BTreeSet<ColumnName>) -> Vec<ColumnName> {
         needed.extend(self.step.partition_keys().into_iter().flatten().cloned());
-        if let TreeStep::Partitioned(Partitioned { work: Work::Top(sorting, _), .. }) = &self.step {
+        if let TreeStep::Partitioned(Partitioned { work: PartitionWork::Top(sorting, _), .. }) = &self.step {
             needed.extend(sorting.by.iter().cloned());
         }
         if needed.is_empty() {
@@ -91,7 +95,7 @@ impl TreeNode {
         Arc::make_mut(&mut self.schema).retain(|name, _| needed.contains(name));
         let passes_columns_on = match &mut self.step {
             TreeStep::Project(values)
-            | TreeStep::Partitioned(Partitioned { work: Work::Aggregate { values, .. }, .. }) => {
+            | TreeStep::Partitioned(Partitioned { work: PartitionWork::Aggregate { values, .. }, .. }) => {
                 values.retain(|(name, _)| needed.contains(name));
                 false
             }
@@ -99,10 +103,12 @@ impl TreeNode {
                 totals.retain(|total| needed.contains(&total.name) || matches!(total.kind, TotalKind::Rows));
                 false
             }
-            TreeStep::Partitioned(Partitioned { work: Work::Select(_), .. }) => false,
+            TreeStep::Partitioned(Partitioned { work: PartitionWork::Select(_), .. }) => false,
             // Nothing is left to choose between, so a count for each key will do.
             TreeStep::Partitioned(Partitioned {
-                keys, work: Work::Distinct { keep, is_ordered }, ..
+                keys,
+                work: PartitionWork::Distinct { keep, is_ordered },
+                ..
             }) if needed.iter().all(|name| keys.contains(name))
                 && (*keep == UniqueKeepStrategy::First
                     || (*keep == UniqueKeepStrategy::Last && !*is_ordered)) =>

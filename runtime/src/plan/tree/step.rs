@@ -80,12 +80,12 @@ pub(crate) enum TotalKind {
 #[derive(Clone)]
 pub(crate) struct Partitioned {
     pub keys: Vec<ColumnName>,
-    pub work: Work,
+    pub work: PartitionWork,
     pub dependence: Dependence,
 }
 
 #[derive(Clone)]
-pub(crate) enum Work {
+pub(crate) enum PartitionWork {
     Aggregate {
         values: Vec<(ColumnName, Expr)>,
         is_ordered: bool,
@@ -175,18 +175,23 @@ impl TreeStep {
                 keys.iter().chain(totals.iter().filter_map(|total| total.kind.input())).cloned().collect()
             }
             Self::Partitioned(Partitioned { keys, work, .. }) => match work {
-                Work::Aggregate { values, .. } | Work::Window(values) | Work::Select(values) => {
-                    [keys.clone(), of_values(values)].concat()
+                PartitionWork::Aggregate { values, .. }
+                | PartitionWork::Window(values)
+                | PartitionWork::Select(values) => [keys.clone(), of_values(values)].concat(),
+                PartitionWork::Top(sorting, _) => sorting.by.clone(),
+                PartitionWork::Distinct { .. } | PartitionWork::Slice(..) | PartitionWork::Number(..) => {
+                    keys.clone()
                 }
-                Work::Top(sorting, _) => sorting.by.clone(),
-                Work::Distinct { .. } | Work::Slice(..) | Work::Number(..) => keys.clone(),
             },
         }
     }
 
     /// Whether it gives one row for each group.
     pub fn is_aggregate(&self) -> bool {
-        matches!(self, Self::Totals(_) | Self::Partitioned(Partitioned { work: Work::Aggregate { .. }, .. }))
+        matches!(
+            self,
+            Self::Totals(_) | Self::Partitioned(Partitioned { work: PartitionWork::Aggregate { .. }, .. })
+        )
     }
 
     /// The keys of its groups or partitions, if it has any such.
@@ -264,7 +269,7 @@ impl Totals {
     }
 }
 
-impl Work {
+impl PartitionWork {
     fn apply(&self, rows: LazyFrame, keys: &[ColumnName]) -> LazyFrame {
         match self {
             Self::Aggregate { values, is_ordered } => grouped(rows, keys, named(values), *is_ordered),

@@ -8,7 +8,7 @@ use polars_plan::utils::expr_to_leaf_column_names;
 
 use super::dependence::{self, row_wise_parts};
 use super::lift::{Lifted, Lifter};
-use super::{NodeId, Partitioned, TreeNode, TreeStep, Work};
+use super::{NodeId, PartitionWork, Partitioned, TreeNode, TreeStep};
 
 const PARTITION_KEY: &str = "\0lakeform partition ";
 
@@ -59,7 +59,7 @@ impl Lifter<'_> {
         let (mut values, mut dependence) = (vec![(name, value)], dependence);
         // Windows with the same keys are one step, unless one reads the other.
         if let TreeNode { step: TreeStep::Partitioned(earlier), inputs, .. } = &self.tree[input]
-            && let Work::Window(others) = &earlier.work
+            && let PartitionWork::Window(others) = &earlier.work
             && earlier.keys == names
             && expr_to_leaf_column_names(&values[0].1)
                 .iter()
@@ -69,7 +69,11 @@ impl Lifter<'_> {
             (dependence, input) = (dependence.and(earlier.dependence), inputs[0]);
         }
         self.push(
-            TreeStep::Partitioned(Partitioned { keys: names, work: Work::Window(values), dependence }),
+            TreeStep::Partitioned(Partitioned {
+                keys: names,
+                work: PartitionWork::Window(values),
+                dependence,
+            }),
             &[input],
         )
     }

@@ -88,7 +88,7 @@ fn overview(client: &Client, _: Subject) -> Result<Value> {
         let connections: Vec<_> = transform.with_role(Role::Connection).map(|binding| binding.dataset).collect();
         json!({
             "id": transform.full_name(), "name": transform.short_name(), "place": format!("{}:{}", transform.file, transform.line),
-            "is_incremental": transform.incremental.is_some(), "is_maintained": transform.maintained.is_some(),
+            "is_incremental": transform.incremental.is_some(), "is_auto": transform.maintained.is_some(),
             "inputs": transform.sources(), "connections": connections,
             "outputs": transform.outputs(), "state": step.state, "reason": step.reason, "last_error": step.last_error,
         })

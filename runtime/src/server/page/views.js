@@ -78,7 +78,7 @@ export async function transform({ transforms }, { transform: id }, fetchData) {
   const [step, runs] = [transforms.find((step) => step.id === id), await fetchData("runs", { transform: id })];
   return [
     html("h1", {}, step?.name ?? id, " ", step && badge(tone(step), stateName(step))),
-    quiet(step ? [step.place, step.is_incremental && "incremental", step.is_maintained && "maintained", step.reason].filter(Boolean).join(" · ") : "This program has no such transform."),
+    quiet(step ? [step.place, step.is_incremental && "incremental", step.is_auto && "maintained", step.reason].filter(Boolean).join(" · ") : "This program has no such transform."),
     step && html("div", { class: "canvas" }, drawing(transforms, (node) => node.step === step)),
     html("h2", {}, "Runs"),
     runs.length ? runTable(runs) : quiet("It has never run."),

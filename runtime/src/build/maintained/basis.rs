@@ -14,7 +14,7 @@ use crate::plan::Obstacle;
 use crate::store::{Checkpoint, Contents, MaintainedPlan, NoDelta, PinnedDataset, Since};
 use crate::transform::{Descriptor, Role};
 
-pub(super) struct Footing {
+pub(super) struct ResumeBasis {
     /// In the order of the transform's sources.
     pub inputs: Vec<ChangedInput>,
     /// In the order of the query's results.
@@ -26,6 +26,7 @@ pub(super) struct Footing {
 pub(in crate::build) enum FullRun {
     Asked,
     NoEarlierRun,
+    NoEarlierState,
     NoPlace,
     Obstacle(Obstacle),
     OtherPlan,
@@ -40,6 +41,7 @@ impl fmt::Display for FullRun {
         f.write_str("in full")?;
         match self {
             Self::Asked | Self::NoEarlierRun => Ok(()),
+            Self::NoEarlierState => f.write_str(", since its last run kept no state"),
             Self::NoPlace => f.write_str(", since the platform has no place for its state"),
             Self::Obstacle(obstacle) => write!(f, ", since {obstacle}"),
             Self::OtherPlan => f.write_str(
@@ -70,13 +72,15 @@ pub(super) fn last_run(pins: &PinnedBindings) -> Option<(&Checkpoint, &Maintaine
 }
 
 impl Build<'_> {
-    pub(super) fn footing(
+    pub(super) fn resume_basis(
         &self,
         transform: &Descriptor,
         pins: &PinnedBindings,
         query: &Query,
-    ) -> Result<Footing, FullRun> {
-        let (last, plan) = last_run(pins).ok_or(FullRun::NoEarlierRun)?;
+    ) -> Result<ResumeBasis, FullRun> {
+        let has_run = pins.outputs.iter().any(|(_, pin)| checkpoint_of(pin).is_some());
+        let (last, plan) =
+            last_run(pins).ok_or(if has_run { FullRun::NoEarlierState } else { FullRun::NoEarlierRun })?;
         if plan.fingerprint != query.fingerprint {
             return Err(FullRun::OtherPlan);
         }
@@ -110,7 +114,7 @@ impl Build<'_> {
         let sources = pins.written_sources(self.store)?.into_iter().enumerate();
         let inputs =
             sources.map(|(at, pin)| self.changed_input(pin, last, query, at)).collect::<Result<_, _>>()?;
-        Ok(Footing { inputs, outputs, stored })
+        Ok(ResumeBasis { inputs, outputs, stored })
     }
 
     fn changed_input(

@@ -126,6 +126,14 @@ fn what_cannot_be_maintained_runs_in_full_or_is_refused_with_the_way_out() {
 }
 
 #[test]
+fn a_full_run_after_one_that_kept_no_state_says_so() -> Result<()> {
+    let client = lake(Some("closure"), pairs([(1, 1)]));
+    free::run(&client)?;
+    assert_in_full(free::run(&client.with_parameter("shape", "rows")?), &["its last run kept no state"]);
+    Ok(())
+}
+
+#[test]
 fn a_pure_closure_is_maintained_until_a_parameter_that_it_may_hold_changes() -> Result<()> {
     let client = lake(Some("closure"), pairs([(1, 1)])).with_parameter("factor", 2)?;
     vouched::run(&client)?;
@@ -141,7 +149,8 @@ fn a_pure_closure_is_maintained_until_a_parameter_that_it_may_hold_changes() -> 
 #[test]
 fn cost_chooses_a_full_run_unless_that_is_forbidden() -> Result<()> {
     let client = lake(None, pairs((0..120_000).map(|at| (at % 2, 1))));
-    (free::run(&client)?, required::run(&client)?);
+    free::run(&client)?;
+    required::run(&client)?;
     add(&client, (0..1000).map(|_| (0, 1)));
     assert_maintained(free::run(&client));
     add(&client, (0..60_000).map(|_| (1, 1)));
@@ -226,6 +235,10 @@ fn a_stable_sort_keeps_its_ties_in_order() -> Result<()> {
     add(&client, [(1, 4)]);
     assert_maintained(free::run(&client));
     assert_eq!(integers(&client.read("a.out")?, "v"), [2, 4, 1]);
+
+    client.write("a.rows", pairs([(1, 4), (1, 1), (1, 2)]), WriteMode::Replace)?;
+    assert_in_full(free::run(&client), &["another order"]);
+    assert_eq!(integers(&client.read("a.out")?, "v"), [4, 2, 1]);
     Ok(())
 }
 

@@ -102,6 +102,11 @@ def rows() -> None:
     ours, theirs = on_lake(folder / "lake", ["build", "per_row"]), writing(*PEER, "with_polars", "per_row", folder)
     pair("`per_row` / a Python function in Polars", ours, theirs)
     require_equal("out.per_row")
+    sides = [on_lake(folder / "lake", ["build", "costly", "--param", f"parallel={it}"]) for it in ("true", "false")]
+    pair("A costly body in `par_map_rows` / in `map_rows`", *sides)
+    run(TPCH, "--lake", LAKE, "export", "out.costly", THEIRS)
+    sides[0].run()
+    require_equal("out.costly")
 
 
 def csv() -> None:

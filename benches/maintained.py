@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import duckdb
@@ -23,6 +23,7 @@ sys.path.insert(0, str(PROOF))
 
 from answers import difference
 
+TIMING = Path(__file__).with_name("timing.py")
 FACTS = {"orders": "o_orderkey", "lineitem": "l_orderkey"}
 TABLES = [*FACTS, "customer", "nation", "part", "partsupp", "region", "supplier"]
 CHANGES = ["band-0.1", "band-1", "scattered-0.1", "scattered-1"]
@@ -35,6 +36,7 @@ parser.add_argument("--scale", type=int, default=10)
 parser.add_argument("--runs", type=int, default=3)
 parser.add_argument("--change", action="append", help=f"by default {CHANGES}, in percent of the orders")
 parser.add_argument("--orders", type=int, help="a number of orders to change, in place of the percentage")
+parser.add_argument("--again", action="store_true", help="go on from the first runs that the last call made")
 parser.add_argument("queries", nargs="*", type=int, default=[n for n in range(1, 23) if n not in (2, 11, 16)])
 options = parser.parse_args()
 FOLDER: Path = options.work.resolve() / f"maintained-{options.scale}"
@@ -42,27 +44,32 @@ LOADED, BUILT, CHANGED, TRIAL = (FOLDER / name for name in ("loaded", "built", "
 
 
 @dataclass
-class Timing:
-    maintained: float
-    plain: float
-    duckdb: float
-    reason: str
+class Cost:
+    seconds: float
+    mebibytes: float
+
+    @staticmethod
+    def median(samples: list["Cost"]) -> "Cost":
+        return Cost(*(statistics.median(values) for values in zip(*map(astuple, samples), strict=True)))
+
+    def beside(self, plain: "Cost") -> str:
+        return f"{self.mebibytes:.0f} / {plain.mebibytes:.0f} | {self.seconds:.3f} | {plain.seconds:.2f}"
 
 
-def lakeform(lake: Path, *arguments: str | Path) -> tuple[float, dict]:
-    os.sync()
-    started = time.perf_counter()
-    done = subprocess.run([options.program, "--lake", lake, *arguments, "--json"], capture_output=True, check=False)
-    seconds = time.perf_counter() - started
-    if done.returncode:
-        sys.exit(f"{arguments} failed:\n{done.stderr.decode()}")
-    return seconds, json.loads(done.stdout)
+def lakeform(lake: Path, *arguments: str | Path) -> Cost:
+    """Through a small process, since a child's peak memory starts at its parent's."""
+    command = [sys.executable, TIMING, options.program, "--lake", lake, *arguments]
+    return Cost(*map(float, subprocess.check_output(command).split()))
 
 
-def build(lake: Path, transform: str, number: int) -> tuple[float, str]:
+def build(lake: Path, transform: str, number: int) -> Cost:
     query = f"query={FOLDER}/queries/{number}.sql"
-    seconds, report = lakeform(lake, "--branch", f"q{number}", "build", transform, "--param", query)
-    return seconds, report["runs"][0]["reason"]
+    return lakeform(lake, "--branch", f"q{number}", "build", transform, "--param", query)
+
+
+def last_way(lake: Path, number: int) -> str:
+    log = subprocess.check_output([options.program, "--lake", lake, "--branch", f"q{number}", "history", "--json"])
+    return str(json.loads(log)["runs"][0]["reason"].split("; ", 1)[1])
 
 
 def clone(source: Path, lake: Path) -> Path:
@@ -85,11 +92,10 @@ def over(lake: Path, deleted: str = "false") -> duckdb.DuckDBPyConnection:
     """The tables' own data files. DuckDB does not read our deletes, and is given their condition."""
     db, files = duckdb.connect(config={"threads": 2}), dict[str, list[str]]()
     for file in sorted(lake.glob("datasets/*/*.parquet"), key=os.path.getmtime):
-        schema = pq.read_schema(file)
-        files.setdefault(f"{schema.names[0]} {len(schema)}", []).append(str(file))
-    first_columns = ["o_orderkey 9", "l_orderkey 16", "c_custkey 8", "n_nationkey 4", "p_partkey 9", "ps_partkey 5"]
-    for table, shape in zip(TABLES, [*first_columns, "r_regionkey 3", "s_suppkey 7"], strict=True):
-        rows = db.read_parquet(files[shape])
+        if (LOADED / "datasets" / file.parent.name).exists():
+            files.setdefault(pq.read_schema(file).names[0].split("_")[0], []).append(str(file))
+    for table in TABLES:
+        rows = db.read_parquet(files["ps" if table == "partsupp" else table[0]])
         rows.filter(f"NOT ({deleted.format(key=FACTS[table])})" if table in FACTS else "true").create_view(table)
     return db
 
@@ -111,45 +117,51 @@ def apply(change: str) -> float:
         new = FOLDER / "new.parquet"
         rows = f"SELECT * REPLACE ({key} + 8 AS {key}) FROM {table} WHERE {copied.format(key=key)}"
         db.sql(rows).write_parquet(str(new))
-        seconds += lakeform(CHANGED, "delete", f"tpch.{table}", "--where", deleted.format(key=key))[0]
-        seconds += lakeform(CHANGED, "import", f"tpch.{table}", new, "--mode", "append")[0]
+        seconds += lakeform(CHANGED, "delete", f"tpch.{table}", "--where", deleted.format(key=key)).seconds
+        seconds += lakeform(CHANGED, "import", f"tpch.{table}", new, "--mode", "append").seconds
     return seconds
 
 
-def measure(number: int, db: duckdb.DuckDBPyConnection) -> Timing:
-    samples, query = [], (FOLDER / f"queries/{number}.sql").read_text()
+def measure(number: int, db: duckdb.DuckDBPyConnection) -> tuple[Cost, Cost, float, str]:
+    """The maintained run, a plain one, DuckDB's seconds, and the way that the first went."""
+    maintained, plain, theirs, query = [], [], [], (FOLDER / f"queries/{number}.sql").read_text()
     for _ in range(options.runs):
-        maintained, reason = build(clone(CHANGED, TRIAL), "maintained", number)
-        started = time.perf_counter()
+        maintained.append(build(clone(CHANGED, TRIAL), "maintained", number))
+        way, started = last_way(TRIAL, number), time.perf_counter()
         expected = db.sql(query).to_arrow_table()
-        theirs = time.perf_counter() - started
-        samples.append((maintained, build(TRIAL, "plain", number)[0], theirs))
+        theirs.append(time.perf_counter() - started)
+        plain.append(build(TRIAL, "plain", number))
     lakeform(TRIAL, "--branch", f"q{number}", "export", "out.maintained", FOLDER / "found.parquet")
     if fault := difference(pq.read_table(FOLDER / "found.parquet"), expected, ordered=True):
         sys.exit(f"query {number} is wrong: {fault}")
-    maintained, plain, theirs = map(statistics.median, zip(*samples, strict=True))
-    return Timing(maintained, plain, theirs, reason.split("; ", 1)[1])
+    return Cost.median(maintained), Cost.median(plain), statistics.median(theirs), way
 
 
-def main() -> None:
+def first_runs() -> None:
     clone(LOADED, BUILT)
-    print("| Query | First run, s | Plain, s | Ratio |\n|---|---|---|---|")
+    print("| Query | Peak MiB | First run, s | Plain, s | Ratio |\n" + "|---" * 5 + "|")
     for number in options.queries:
-        plain, first = build(clone(LOADED, TRIAL), "plain", number)[0], build(BUILT, "maintained", number)[0]
-        print(f"| {number} | {first:.2f} | {plain:.2f} | {first / plain:.2f} |", flush=True)
+        plain, first = build(clone(LOADED, TRIAL), "plain", number), build(BUILT, "maintained", number)
+        print(f"| {number} | {first.beside(plain)} | {first.seconds / plain.seconds:.2f} |", flush=True)
+
+
+def changes() -> None:
     for change in options.change or CHANGES:
         print(f"\n{change}%, loaded in {apply(change):.2f} s\n")
-        print("| Query | Maintained, s | Plain, s | DuckDB, s | Gain | Over DuckDB | Way |\n" + "|---" * 7 + "|")
+        print("| Query | Peak MiB | Maintained, s | Plain, s | DuckDB, s | Gain | Over DuckDB | Way |")
+        print("|---" * 8 + "|")
         db, gains = over(CHANGED, conditions(change)[0]), []
         for number in options.queries:
-            it = measure(number, db)
-            gains.append((it.plain / it.maintained, it.duckdb / it.maintained))
-            times = f"{it.maintained:.3f} | {it.plain:.2f} | {it.duckdb:.2f}"
-            print(f"| {number} | {times} | {gains[-1][0]:.1f} | {gains[-1][1]:.1f} | {it.reason} |", flush=True)
-        ours, theirs = map(statistics.geometric_mean, zip(*gains, strict=True))
-        print(f"| Geometric mean | | | | {ours:.1f} | {theirs:.1f} | |")
+            maintained, plain, theirs, way = measure(number, db)
+            gains.append((plain.seconds / maintained.seconds, theirs / maintained.seconds))
+            figures = f"{maintained.beside(plain)} | {theirs:.2f} | {gains[-1][0]:.1f} | {gains[-1][1]:.1f}"
+            print(f"| {number} | {figures} | {way} |", flush=True)
+        over_ours, over_theirs = map(statistics.geometric_mean, zip(*gains, strict=True))
+        print(f"| Geometric mean | | | | | {over_ours:.1f} | {over_theirs:.1f} | |")
 
 
 if not (FOLDER / "ready").exists():
     load()
-main()
+if not options.again:
+    first_runs()
+changes()

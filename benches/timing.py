@@ -1,4 +1,4 @@
-"""Times whole processes in alternating pairs."""
+"""Times whole processes in alternating pairs. As a program, it prints the seconds and the MiB of one command."""
 
 import os
 import statistics
@@ -53,3 +53,7 @@ def compare(title: str, ours: Side, theirs: Side, pairs: int) -> None:
     our_time, our_peak, their_time, their_peak = map(statistics.median, zip(*samples[1:], strict=True))
     ratio = f"{statistics.median(ratios):.3g} ({ratios[0]:.3g} to {ratios[-1]:.3g})"
     print(f"| {title} | {our_time:.3g} / {their_time:.3g} | {ratio} | {our_peak:.0f} / {their_peak:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    print(*Side([sys.argv[1:]]).run())

@@ -142,8 +142,8 @@ fn even_notes(notes: Rows<Note>) -> Rows<Note> {
 #[test]
 fn rows_on_all_cores_are_those_of_polars_in_their_order() -> Result<()> {
     let client = client();
-    // Around the sizes of a slab and of a wave. The texts are on both sides of the length that is held inline.
-    for count in [0, 1, 1023, 1025, 32_768, 100_003] {
+    // Around the sizes of a slab and of a wave.
+    for count in [0i64, 1, 1023, 1025, 32_768, 100_003] {
         let texts =
             (0..count).map(|id| (id % 7 != 0).then(|| "é".repeat(id as usize % 19) + &id.to_string()));
         let notes = df!("id" => Vec::from_iter(0..count), "text" => Vec::from_iter(texts))?;

@@ -39,7 +39,7 @@ pub(crate) use self::footer::{ColumnIndex, footer_note, footer_rows, judge_colum
 pub(crate) use self::foreign::{ForeignParquet, scan_copied, scan_foreign_ipc};
 pub(crate) use self::masks::{Bitmap, MutableBitmap, chosen_rows, is_chosen, marked_rows, narrowed};
 pub(crate) use self::near::{Vicinity, near};
-pub(crate) use self::parts::PartWriter;
+pub(crate) use self::parts::{PartWriter, ROW_GROUP_ROWS};
 pub(crate) use self::quiet::without_panic_message;
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::sparse::{collect_picked, to_keep};

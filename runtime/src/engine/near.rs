@@ -64,6 +64,14 @@ fn starts_after_gaps(sorted: &Series) -> Result<Vec<usize>> {
     }
     let numbers = sorted.to_physical_repr().cast(&DataType::Float64)?;
     let numbers: Vec<f64> = numbers.f64()?.iter().flatten().collect();
-    let wide_gap = (numbers[numbers.len() - 1] - numbers[0]) / MAX_RANGES as f64;
-    Ok((0..numbers.len()).filter(|&at| at == 0 || numbers[at] - numbers[at - 1] > wide_gap).collect())
+    let (span, gap_before) =
+        (numbers[numbers.len() - 1] - numbers[0], |at: usize| numbers[at] - numbers[at - 1]);
+    let mut starts =
+        Vec::from_iter((1..numbers.len()).filter(|&at| gap_before(at) > span / MAX_RANGES as f64));
+    // Ranges that leave out little would cost more than they skip.
+    if starts.iter().map(|&at| gap_before(at)).sum::<f64>() < span / 2.0 {
+        starts.clear();
+    }
+    starts.insert(0, 0);
+    Ok(starts)
 }

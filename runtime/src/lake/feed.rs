@@ -17,7 +17,7 @@ use super::lease::Gate;
 use crate::error::Result;
 use crate::handle::SnapshotId;
 use crate::schema::TableSchema;
-use crate::store::{Feed, FeedColumns, NoDelta, Operation, Part, scan_parts, total_rows};
+use crate::store::{Candidates, Feed, FeedColumns, NoDelta, Operation, Part, scan_parts, total_rows};
 
 /// Neither has expired.
 pub(super) fn between(
@@ -60,7 +60,8 @@ pub(super) fn between(
             inserted.extend(only_in(&lake, to, from)?);
         }
         let side = |parts: &[Part]| Result::<_>::Ok((scan_parts(parts, &compared)?, total_rows(parts)));
-        Ok([side(&removed)?, side(&inserted)?])
+        let decoded_rows = removed.iter().chain(&inserted).map(Part::decoded_rows).sum();
+        Ok(Candidates { sides: [side(&removed)?, side(&inserted)?], decoded_rows })
     })))
 }
 

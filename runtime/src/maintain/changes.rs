@@ -7,6 +7,8 @@ use super::{Maintainer, RowChange};
 use crate::error::{Result, bail};
 use crate::plan::{NodeId, PartitionWork, Partitioned, TreeStep};
 
+const SPARSE: u64 = 4;
+
 impl Maintainer<'_> {
     #[recursive::recursive]
     pub(super) fn change(&mut self, id: NodeId) -> Result<RowChange> {
@@ -38,7 +40,13 @@ impl Maintainer<'_> {
         let node = &self.tree[id];
         let is_stored = self.states.contains_key(&id);
         match &node.step {
-            TreeStep::Input(at) => self.inputs[*at].change.clone().map(|rows| Ok(node.narrow(rows))),
+            TreeStep::Input(at) => {
+                let input = &self.inputs[*at];
+                let change = input.change.clone().map(|rows| Ok(node.narrow(rows)))?;
+                // Rows that are picked from many are picked once, and from one file at a time.
+                let is_sparse = input.decoded_rows > input.change.count() * SPARSE;
+                if is_sparse { change.gathered(self.scratch)?.map(Ok) } else { Ok(change) }
+            }
             TreeStep::Constant(_) => Ok(RowChange::default()),
             TreeStep::Project(_) | TreeStep::Filter(_) | TreeStep::Reshape { .. } => {
                 self.change(node.inputs[0])?.map(|rows| node.apply(vec![rows]))

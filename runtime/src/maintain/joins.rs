@@ -18,6 +18,13 @@ impl Maintainer<'_> {
         if join.arguments.how == JoinType::Full || join.arguments.validation != JoinValidation::ManyToMany {
             return self.settled(id, self.rejoin_touched_keys(id, join, &changes)?);
         }
+        // All its rows change then, and two steps would pair new ones with a value that they never met.
+        let is_new_scalar =
+            |side: usize| !changes[side].is_empty() && self.tree.is_one_row(node.inputs[side]);
+        if join.keys[0].is_empty() && (is_new_scalar(0) || is_new_scalar(1)) {
+            let all = |moment| self.rows(id, moment, &KeySet::ALL);
+            return Ok(RowChange::of(all(Moment::Old)?, all(Moment::New)?));
+        }
         let mut steps = Vec::new();
         if let Some(keys) = KeySet::of_change(&changes[0], &join.keys[0])? {
             let right = self.partners(id, 1, Moment::Old, &across(join, 0, keys)?)?;

@@ -46,6 +46,8 @@ pub(crate) struct ChangedInput {
     pub rows: u64,
     /// A row that was written again, and so may have moved, is on both sides.
     pub change: RowChange,
+    /// How many rows reading the change decodes. Scattered ones are in every row group.
+    pub decoded_rows: u64,
 }
 
 impl ChangedInput {
@@ -55,6 +57,7 @@ impl ChangedInput {
             rows: contents.count()?,
             new: contents,
             change: RowChange::default(),
+            decoded_rows: 0,
         })
     }
 }

@@ -12,7 +12,7 @@ use super::lookup::Moment;
 use super::{Maintainer, RowChange};
 use crate::engine::{self, column};
 use crate::error::{Result, bail};
-use crate::plan::{ColumnName, NodeId, Total, TotalKind, Totals};
+use crate::plan::{ColumnName, NodeId, Total, TotalKind, Totals, has_floats};
 
 const ROWS: &str = "\0lakeform rows";
 const IS_REMOVED: &str = "\0lakeform is removed";
@@ -56,6 +56,14 @@ impl<'t> Tally<'t> {
             doubts: Vec::new(),
         };
         _ = tally.keep(ROWS, len().cast(DataType::Int64), Merge::Net);
+        // The two zeros are one key, and the rows that have the stored one may have gone.
+        for key in &totals.keys {
+            match input.try_get(key)? {
+                dtype if dtype.is_float() => tally.doubts.push(column(key).eq(lit(0.0))),
+                dtype if has_floats(dtype) => tally.doubts.push(lit(true)),
+                _ => {}
+            }
+        }
         for total in totals.totals.iter().filter(|total| output.contains(&total.name)) {
             let result = tally.add(total, input, output.try_get(&total.name)?)?;
             tally.results.push(result.alias(total.name.clone()));

@@ -8,7 +8,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use polars::prelude::{PlSmallStr, StringChunked};
-use polars_arrow::array::Utf8ViewArray;
+use polars_arrow::array::{Array, Utf8ViewArray};
 
 /// Text that borrows from the column that it was read from, where a `String` would allocate. It derefs to `str`.
 ///
@@ -21,9 +21,6 @@ enum Place {
     Own(PlSmallStr),
     InColumn(Arc<Utf8ViewArray>, usize),
 }
-
-/// What a `PlSmallStr` holds without an allocation.
-const INLINE_BYTES: usize = size_of::<PlSmallStr>();
 
 impl Text {
     /// The text itself.
@@ -39,19 +36,14 @@ impl Text {
         let mut all = Vec::with_capacity(column.len());
         for chunk in column.downcast_iter() {
             let shared = Arc::new(chunk.clone());
-            all.extend(chunk.iter().enumerate().map(|(at, text)| {
-                text.map(|text| match text.len() {
-                    ..=INLINE_BYTES => Self::from(text),
-                    _ => Self(Place::InColumn(shared.clone(), at)),
-                })
-            }));
+            let text = |at| chunk.is_valid(at).then(|| Self(Place::InColumn(shared.clone(), at)));
+            all.extend((0..chunk.len()).map(text));
         }
         all
     }
 }
 
 impl From<&str> for Text {
-    #[inline]
     fn from(text: &str) -> Self {
         Self(Place::Own(text.into()))
     }

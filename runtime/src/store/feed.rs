@@ -42,10 +42,22 @@ pub(crate) struct Feed {
     /// What both states are keyed by, if anything.
     pub keys: Vec<String>,
     /// What the two sides are netted from, if they are.
-    candidates: Option<Arc<Candidates>>,
+    candidates: Option<Arc<dyn Fn() -> Result<Candidates> + Send + Sync>>,
 }
 
-type Candidates = dyn Fn() -> Result<[(LazyFrame, u64); 2]> + Send + Sync;
+/// Rows that went and rows that came. One that was written again is on both sides.
+pub(crate) struct Candidates {
+    /// Each with its number of rows. They keep their order from one read to the next.
+    pub sides: [(LazyFrame, u64); 2],
+    /// How many rows reading both decodes.
+    pub decoded_rows: u64,
+}
+
+impl Candidates {
+    fn whole(sides: [(LazyFrame, u64); 2]) -> Self {
+        Self { decoded_rows: sides[0].1 + sides[1].1, sides }
+    }
+}
 
 impl Feed {
     /// For sides that share no row.
@@ -53,16 +65,15 @@ impl Feed {
         Self { removed, inserted, keys: Vec::new(), candidates: None }
     }
 
-    /// The rows that went and those that came, as `columns`, each with their number. One that was written again is on
-    /// both sides, and no row is read to tell.
-    pub fn before_netting(&self, columns: &Schema) -> Result<[(LazyFrame, u64); 2]> {
+    /// As `columns`. It reads no row.
+    pub fn before_netting(&self, columns: &Schema) -> Result<Candidates> {
         let side = |side: &dyn Contents| {
             let rows = conform(side.scan(&[])?, &side.schema()?.unwrap_or_default(), columns);
             Result::<_>::Ok((rows, side.count()?))
         };
         match &self.candidates {
             Some(candidates) => candidates(),
-            None => Ok([side(&*self.removed)?, side(&*self.inserted)?]),
+            None => Ok(Candidates::whole([side(&*self.removed)?, side(&*self.inserted)?])),
         }
     }
 
@@ -85,23 +96,22 @@ impl Feed {
             let side = |state: &dyn Contents, held| {
                 Result::<_>::Ok((conform(state.scan(&[])?, held, &compared), state.count()?))
             };
-            Ok([side(&*earlier, &old)?, side(&*later, &new)?])
+            Ok(Candidates::whole([side(&*earlier, &old)?, side(&*later, &new)?]))
         };
         Ok(Ok(Self::net_of(columns, keys, sides)))
     }
 
-    /// `sides` gives rows that went and rows that came, each with their number. They have the compared columns, keep
-    /// their order from one read to the next, and may overlap. It is called when the feed is first read.
+    /// `sides` gives the compared columns. It is called when the feed is first read.
     pub fn net_of(
         columns: FeedColumns,
         keys: Vec<String>,
-        sides: impl Fn() -> Result<[(LazyFrame, u64); 2]> + Send + Sync + 'static,
+        sides: impl Fn() -> Result<Candidates> + Send + Sync + 'static,
     ) -> Self {
         let (net, schema) = (OnceLock::<Result<[(LazyFrame, u64); 2]>>::new(), columns.shown.clone());
-        let sides: Arc<Candidates> = Arc::new(sides);
-        let candidates = Some(sides.clone());
+        let sides = Arc::new(sides);
+        let candidates = Some(sides.clone() as _);
         let work_out = move || {
-            Ok(cancelled(sides()?, &columns.compared)?.map(|(rows, count)| (columns.show(rows), count)))
+            Ok(cancelled(sides()?.sides, &columns.compared)?.map(|(rows, count)| (columns.show(rows), count)))
         };
         let net = Arc::new(move || net.get_or_init(&work_out).clone());
         let [removed, inserted] = [0, 1].map(|side| {

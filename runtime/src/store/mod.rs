@@ -27,7 +27,7 @@ pub(crate) use self::deletes::DeleteFile;
 #[cfg(feature = "iceberg")]
 pub(crate) use self::deletes::PATH_FIELD_ID;
 pub(crate) use self::described::{Described, Parts};
-pub(crate) use self::feed::{CHANGE_TYPE, ChangeType, Feed, FeedColumns, cancelled, hashed};
+pub(crate) use self::feed::{CHANGE_TYPE, Candidates, ChangeType, Feed, FeedColumns, cancelled, hashed};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DeleteFile, FileBounds, KeptFile};
 use crate::disk::Digest;
-use crate::engine::{self, Bitmap, PartWriter};
+use crate::engine::{self, Bitmap, PartWriter, ROW_GROUP_ROWS};
 use crate::error::Result;
 use crate::location::Location;
 use crate::schema::{TableSchema, conform, conform_frame};
@@ -54,6 +54,14 @@ impl Part {
             RowMask::AllBut(deletes) => self.rows + deletes.rows,
             RowMask::Chosen(mask) => mask.len() as u64,
         }
+    }
+
+    /// About how many rows a scan decodes to get these, since it reads whole row groups.
+    pub fn decoded_rows(&self) -> u64 {
+        let RowMask::Chosen(mask) = &self.mask else { return self.stored_rows() };
+        let group = |first: usize| mask.clone().sliced(first, ROW_GROUP_ROWS.min(mask.len() - first));
+        let groups = (0..mask.len()).step_by(ROW_GROUP_ROWS).map(group);
+        groups.filter(|group| group.set_bits() > 0).map(|group| group.len() as u64).sum()
     }
 
     /// A bit for each row that the file stores, which is set if the row counts.

@@ -48,8 +48,8 @@ pub(crate) struct Checkpoint {
     pub bindings: BTreeMap<String, DatasetId>,
     /// How many outputs it left. Given by the store.
     pub output_count: usize,
-    /// The data that it left in each. Given by the store.
-    pub output_data: BTreeMap<DatasetId, SnapshotId>,
+    /// Where it left each. Given by the store.
+    pub output_positions: BTreeMap<DatasetId, Position>,
     /// Those that have since been dropped.
     pub dropped_outputs: Vec<Handle>,
 }

@@ -167,6 +167,26 @@ fn cost_chooses_a_full_run_unless_that_is_forbidden() -> Result<()> {
     Ok(())
 }
 
+#[incremental(auto)]
+#[transform_df(rows = Input("a.rows"), out = Output("a.matched"))]
+fn matched(rows: LazyFrame) -> LazyFrame {
+    rows.clone()
+        .semi_join(rows.filter(col("v").gt(lit(0))), col("id"), col("id"))
+        .select([col("id").count(), col("v").sum()])
+}
+
+#[test]
+fn cost_tells_a_band_of_removed_rows_from_as_many_scattered_ones() -> Result<()> {
+    let client = lake(None, pairs((0..1_000_000).map(|id| (id, 1))));
+    matched::run(&client)?;
+    client.delete_where("a.rows", col("id").lt(lit(100)))?;
+    assert_maintained(matched::run(&client));
+    client.delete_where("a.rows", (col("id") % lit(10_000)).eq(lit(500)))?;
+    assert_in_full(matched::run(&client), &["cheaper", "scattered"]);
+    assert_eq!(pairs_of(&client, "a.matched"), [(999_800, 999_800)]);
+    Ok(())
+}
+
 #[test]
 fn an_edited_output_is_computed_again() -> Result<()> {
     let client = lake(Some("rows"), pairs([(1, 1), (2, 1)]));
@@ -262,7 +282,7 @@ fn outputs_that_were_swapped_or_put_out_of_order_are_computed_again() -> Result<
     assert_eq!((ids(&client, "a.small"), ids(&client, "a.large")), (vec![1, 2], vec![3]));
 
     project.ok("compact a.small --sort-by v");
-    assert_in_full(halves::run(&client), &["in full"]);
+    assert_in_full(halves::run(&client), &["`a.small` was edited"]);
     assert_eq!(ids_in_order(&client, "a.small"), [1, 2]);
     Ok(())
 }

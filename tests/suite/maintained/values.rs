@@ -114,3 +114,20 @@ fn a_key_may_be_in_the_output_twice() {
 fn values_that_cancel_leave_no_trace_of_those_that_left() {
     take_out("SELECT sum(x) = 0 AS is_settled FROM t", series([0.1, 0.2, 5.0, -5.0]), 2);
 }
+
+#[test]
+fn a_group_has_the_zero_that_its_rows_have() {
+    take_out("SELECT 1 / x AS inverse, count(*) AS n FROM t GROUP BY x", series([0.0, -0.0]), 1);
+}
+
+#[test]
+fn no_row_meets_a_scalar_of_another_run() -> Result<()> {
+    let query = "SELECT CAST(x - (SELECT min(x) FROM t) AS UINTEGER) AS above FROM t";
+    let client = Client::temporary()?.with_parameter("query", query)?;
+    client.write("v.rows", df!("x" => [10, 20]), WriteMode::Append)?;
+    by_changes::run(&client)?;
+    client.write("v.rows", df!("x" => [5]), WriteMode::Append)?;
+    assert_maintained(by_changes::run(&client));
+    assert_eq!(integers(&sorted(client.read("v.maintained")?, "above"), "above"), [0, 5, 15]);
+    Ok(())
+}

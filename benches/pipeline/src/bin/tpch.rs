@@ -62,4 +62,14 @@ fn per_row(lineitem: Rows<Item>) -> Rows<Fee> {
     })
 }
 
+/// A body that costs more than reading its row does.
+#[transform_df(lineitem = Input("tpch.lineitem"), out = Output("out.costly"))]
+fn costly(lineitem: Rows<Item>, ctx: TransformContext) -> Result<Rows<Fee>> {
+    let fee = |item: Item| Fee {
+        l_orderkey: item.l_orderkey,
+        fee: (0..20).fold(item.l_extendedprice, |fee, _| (fee + item.l_quantity).ln_1p()),
+    };
+    Ok(if ctx.parameter("parallel")? { lineitem.par_map_rows(fee) } else { lineitem.map_rows(fee) })
+}
+
 lakeform::main!();

@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::maintain::{ChangedInput, Expense, RowChange, StoredResults};
 use crate::plan::Obstacle;
-use crate::store::{Checkpoint, Contents, MaintainedPlan, NoDelta, PinnedDataset, Since};
+use crate::store::{
+    Candidates, Checkpoint, Contents, MaintainedPlan, NoDelta, PinnedDataset, Position, Since,
+};
 use crate::transform::{Descriptor, Role};
 
 pub(super) struct ResumeBasis {
@@ -92,7 +94,8 @@ impl Build<'_> {
         let mut outputs = Vec::new();
         for (handle, pin) in query.outputs.iter().map(|(at, _)| &pins.outputs[*at]) {
             let is_as_left = |pin: &&PinnedDataset| {
-                last.output_data.get(&pin.dataset).copied() == pin.position.map(|at| at.data)
+                let state = |at: Position| if plan.has_ordered_output { at.ordering } else { at.data };
+                last.output_positions.get(&pin.dataset).copied().map(state) == pin.position.map(state)
             };
             let contents = pin.as_ref().filter(is_as_left).and_then(|pin| pin.contents.clone());
             outputs.push(contents.ok_or_else(|| {
@@ -138,11 +141,12 @@ impl Build<'_> {
             return Ok(unchanged);
         }
         let delta = self.store.delta(pin, Since::Checkpoint(Some(then)), None)?;
-        let sides =
+        let Candidates { sides, decoded_rows } =
             delta.feed.map_err(unknown)?.before_netting(&unchanged.new.schema()?.unwrap_or_default())?;
         Ok(ChangedInput {
             old: delta.previous.map_err(unknown)?,
             change: RowChange::counted(sides),
+            decoded_rows,
             ..unchanged
         })
     }

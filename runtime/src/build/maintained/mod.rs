@@ -180,7 +180,8 @@ impl Build<'_> {
         }
         let is_resized =
             last_run(pins).is_some_and(|(_, last)| last.planned_rows != planned_rows(shapes, pins));
-        match query.strategy.expense(&basis.inputs, &basis.stored, is_resized) {
+        let output_rows = basis.outputs.iter().map(|output| output.count()).sum::<Result<_>>()?;
+        match query.strategy.expense(&basis.inputs, &basis.stored, output_rows, is_resized) {
             Some(expense) => Err(FullRun::Cheaper(expense)),
             None => Ok(basis),
         }

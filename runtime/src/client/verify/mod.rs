@@ -141,9 +141,11 @@ impl Client {
                     let _ = build.run_alone(transform, Ending::FailBeforeCommit);
                     continue;
                 }
-                run_to_the_end(&build, transform).map_err(|cause| {
-                    cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1)))
-                })?;
+                let Err(cause) = run_to_the_end(&build, transform) else { continue };
+                // A maintained transform is promised to do only what a full run does with the same rows.
+                if transform.maintained.is_none() || lake.try_in_full(transform, &StandIns::new()).is_ok() {
+                    return Err(cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1))));
+                }
             }
             let cause =
                 if spreader.is_some() { "how its added rows are split" } else { "how its input arrives" };

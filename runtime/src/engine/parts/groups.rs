@@ -6,7 +6,7 @@ use crate::engine::sparse::copied;
 use crate::error::Result;
 
 /// A scan queues a dozen row groups or more ahead of a slow reader, so this sets most of its memory.
-const MAX_ROWS: usize = 65_536;
+pub(crate) const MAX_ROWS: usize = 65_536;
 /// Measured in memory. Long values make short groups, but each column of a group costs an entry in the footer.
 const BYTES_PER_COLUMN: usize = 512 << 10;
 const MIN_BYTES: usize = 2 << 20;

@@ -21,6 +21,7 @@ use polars_parquet::write::{
 };
 
 use self::file::HashedFile;
+pub(crate) use self::groups::MAX_ROWS as ROW_GROUP_ROWS;
 use self::groups::{Group, Groups};
 use super::{guarded, parquet_options};
 use crate::disk::Digest;

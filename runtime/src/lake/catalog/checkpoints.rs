@@ -22,9 +22,12 @@ pub fn load(db: &Connection, id: CheckpointId) -> Result<Checkpoint> {
     })?;
     let sql = "SELECT handle FROM checkpoint_outputs JOIN datasets ON id = dataset WHERE checkpoint = ? AND dropped_at IS NOT NULL";
     let mut dropped_outputs = rows(db, sql, [id], |row| row.get(0))?;
-    let sql = "SELECT output.dataset, data FROM checkpoint_outputs AS output JOIN snapshots ON snapshots.id = snapshot
-               WHERE checkpoint = ?";
-    let mut output_data = rows(db, sql, [id], |row| row.try_into())?;
+    let sql = "SELECT output.dataset, snapshot, data, coalesce(ordering, data)
+               FROM checkpoint_outputs AS output JOIN snapshots ON snapshots.id = snapshot WHERE checkpoint = ?";
+    let mut outputs = rows(db, sql, [id], |row| {
+        let (dataset, snapshot, data, ordering) = row.try_into()?;
+        Ok((dataset, Position { snapshot, data, ordering }))
+    })?;
     let sql = "SELECT semantic_version, code, parameters, is_cumulative, author, bindings,
                       (SELECT count(*) FROM checkpoint_outputs WHERE checkpoint = id)
                FROM checkpoints WHERE id = ?";
@@ -38,7 +41,7 @@ pub fn load(db: &Connection, id: CheckpointId) -> Result<Checkpoint> {
             author: row.get(4)?,
             bindings: row.get::<_, Json<_>>(5)?.0,
             output_count: row.get(6)?,
-            output_data: output_data.drain(..).collect(),
+            output_positions: outputs.drain(..).collect(),
             inputs: std::mem::take(&mut inputs),
             dropped_outputs: std::mem::take(&mut dropped_outputs),
         })

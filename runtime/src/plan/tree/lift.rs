@@ -237,13 +237,12 @@ impl Lifter<'_> {
 
     /// An expression over the rows of `input`, each alone.
     pub fn row_wise(&self, node: Node, input: NodeId) -> Expr {
-        let (value, mut below) = (node_to_expr(node, &self.expressions), &self.tree[input]);
-        while matches!(below.step, TreeStep::Project(_) | TreeStep::Filter(_)) {
-            below = &self.tree[below.inputs[0]];
+        let value = node_to_expr(node, &self.expressions);
+        if self.tree.is_one_row(input) {
+            value
+        } else {
+            super::arithmetic::alike_for_one_row(value, &self.tree[input].schema)
         }
-        let is_one_row =
-            below.step.is_aggregate() && below.step.partition_keys().is_some_and(<[_]>::is_empty);
-        if is_one_row { value } else { super::arithmetic::alike_for_one_row(value, &self.tree[input].schema) }
     }
 
     /// The values as row-wise expressions, with the rows that they read.

@@ -65,6 +65,15 @@ impl QueryTree {
         })
     }
 
+    /// Whether it is computed row by row from an aggregate that has no keys, and so has one row at most.
+    pub fn is_one_row(&self, id: NodeId) -> bool {
+        let mut below = &self[id];
+        while matches!(below.step, TreeStep::Project(_) | TreeStep::Filter(_)) {
+            below = &self[below.inputs[0]];
+        }
+        below.step.is_aggregate() && below.step.partition_keys().is_some_and(<[_]>::is_empty)
+    }
+
     /// What a plan's fingerprint leaves open: which of its steps were found to be the same.
     pub fn outline(&self) -> String {
         let describe = |node: &TreeNode| (node.inputs.clone(), node.schema.len());

@@ -110,7 +110,7 @@ impl fmt::Display for Obstacle {
             ),
             Self::OpenTies => write!(
                 f,
-                "two steps in a row rest on an order that may have ties; give the later one an `order_by` of its own and drop the sort, or {APART}"
+                "two steps in a row rest on an order that may have ties; give the later one an `order_by` of its own and drop the sort; in SQL, pick the row with `QUALIFY` and join it; or {APART}"
             ),
             Self::Unfaithful(what) => write!(f, "its plan could not be taken apart ({what}); {APART}"),
         }

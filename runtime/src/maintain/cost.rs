@@ -54,6 +54,8 @@ impl fmt::Display for Expense {
 struct Estimate {
     /// The rows of the inputs below it.
     size: f64,
+    /// Those of them that changed.
+    changed_rows: f64,
     changed_share: f64,
     /// The share of row groups that its change lies in. Its keys are taken to lie in as many of another table's.
     spread: f64,
@@ -69,13 +71,13 @@ impl Estimate {
 
     /// The rows decoded to look up the keys of its change in `other`.
     fn lookup_in(&self, other: &Self) -> f64 {
-        (self.spread * other.rows_to_read()).min(self.changed_share * self.size * ROW_GROUP_ROWS as f64)
+        (self.spread * other.rows_to_read()).min(self.changed_rows * ROW_GROUP_ROWS as f64)
     }
 
     /// To join again all its rows that share a key with its change. Each row of `left` is taken to have its own key.
     fn rejoin_with(&self, left: &Self) -> f64 {
-        let share = (self.changed_share * self.size / left.size.max(1.0)).min(1.0);
-        self.lookup_in(self).max(share * self.rows_to_read() * REJOIN)
+        let share = (self.changed_rows / left.size.max(1.0)).min(1.0);
+        self.lookup_in(self).max(share * self.rows_to_read().min(self.size) * REJOIN)
     }
 }
 
@@ -142,7 +144,15 @@ impl Strategy {
         };
         let computed_from =
             if node.inputs.is_empty() { size } else { below().map(Estimate::rows_to_read).sum() };
-        Estimate { size, changed_share, spread: spread.min(1.0), computed_from, stored_rows: None }
+        let changed_rows = self.sum_below(id, |at| inputs[at].change.count()) as f64;
+        Estimate {
+            size,
+            changed_rows,
+            changed_share,
+            spread: spread.min(1.0),
+            computed_from,
+            stored_rows: None,
+        }
     }
 
     /// By a step that needs all its rows.
@@ -180,8 +190,13 @@ impl Strategy {
 
     /// The rows of the inputs that it reads, now.
     pub(super) fn rows_below(&self, top: NodeId, inputs: &[ChangedInput]) -> u64 {
+        self.sum_below(top, |at| inputs[at].rows)
+    }
+
+    /// Over the inputs that it reads, each once.
+    fn sum_below(&self, top: NodeId, of_input: impl Fn(usize) -> u64) -> u64 {
         let own = |id| match self.tree[id].step {
-            TreeStep::Input(at) if self.tree.has_below(top, |below| below == id) => inputs[at].rows,
+            TreeStep::Input(at) if self.tree.has_below(top, |below| below == id) => of_input(at),
             _ => 0,
         };
         self.tree.ids().map(own).sum()

@@ -26,7 +26,7 @@ from answers import difference
 TIMING = Path(__file__).with_name("timing.py")
 FACTS = {"orders": "o_orderkey", "lineitem": "l_orderkey"}
 TABLES = [*FACTS, "customer", "nation", "part", "partsupp", "region", "supplier"]
-CHANGES = ["band-0.1", "band-1", "scattered-0.1", "scattered-1"]
+CHANGES = ["band-0.1", "band-1", "scattered-0.1", "scattered-1", "appended-0.1"]
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--program", type=Path, required=True)
@@ -107,7 +107,7 @@ def conditions(change: str) -> tuple[str, str]:
     if layout == "band":
         return f"{{key}} <= {orders * 4}", f"{{key}} > {orders * 4} AND {{key}} <= {orders * 8}"
     stride = 1_500_000 * options.scale // orders | 1
-    return f"{{key}} % {stride} = 0", f"{{key}} % {stride} = 1"
+    return "false" if layout == "appended" else f"{{key}} % {stride} = 0", f"{{key}} % {stride} = 1"
 
 
 def apply(change: str) -> float:

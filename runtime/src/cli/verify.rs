@@ -10,7 +10,7 @@ use super::output::{Output, error_json, note};
 use super::progress::Activity;
 use crate::build::{Graph, Selection};
 use crate::client::Client;
-use crate::client::verify::{VerifyOptions, obstacle};
+use crate::client::verify::{Replays, VerifyOptions, obstacle};
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::text::{self, Table};
@@ -39,24 +39,28 @@ pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Out
     {
         let is_ignored = transform.outputs().iter().all(|output| arguments.ignore.contains(output));
         let mut entry = json!({ "transform": transform.full_name() });
-        let (outcome, why) =
-            if let Some(why) = obstacle(transform).or(is_ignored.then_some("its outputs are ignored")) {
-                ("skipped", why.to_owned())
-            } else {
-                let activity = Activity::start(format!("verifying {}", transform.short_name()));
-                let verified = client
-                    .build_missing_inputs(&graph, transform, &mut stand_ins)
-                    .and_then(|()| client.verify(transform, &stand_ins, &options));
-                drop(activity);
-                match verified {
-                    Ok(runs) => ("equal", text::count(runs, "run")),
-                    Err(error) => {
-                        note(format_args!("error: {error}"));
-                        (is_sound, entry["error"]) = (false, error_json(&error));
-                        ("failed", "see the error above".to_owned())
-                    }
+        let (outcome, why) = if let Some(why) =
+            obstacle(transform).or(is_ignored.then_some("its outputs are ignored"))
+        {
+            ("skipped", why.to_owned())
+        } else {
+            let activity = Activity::start(format!("verifying {}", transform.short_name()));
+            let verified = client
+                .build_missing_inputs(&graph, transform, &mut stand_ins)
+                .and_then(|()| client.verify(transform, &stand_ins, &options));
+            drop(activity);
+            match verified {
+                Ok(Replays { runs, incremental_runs }) if transform.maintained.is_some() => {
+                    ("equal", format!("{}, {incremental_runs} of them maintained", text::count(runs, "run")))
                 }
-            };
+                Ok(Replays { runs, .. }) => ("equal", text::count(runs, "run")),
+                Err(error) => {
+                    note(format_args!("error: {error}"));
+                    (is_sound, entry["error"]) = (false, error_json(&error));
+                    ("failed", "see the error above".to_owned())
+                }
+            }
+        };
         table.row([&transform.short_name(), outcome, &why]);
         (entry["outcome"], entry["note"]) = (json!(outcome), json!(why));
         entries.push(entry);

@@ -8,10 +8,7 @@ use polars::prelude::*;
 use crate::engine::{self, Stream};
 use crate::error::{Result, bail};
 use crate::schema::TableSchema;
-use crate::store::{PendingParts, cancelled, scan_parts};
-
-/// A larger bag goes to scratch files.
-const MAX_HELD_BYTES: usize = 64 << 20;
+use crate::store::{MAX_HELD_BYTES, PendingParts, cancelled, scan_parts};
 
 /// Some rows, or none that are known yet.
 #[derive(Clone)]
@@ -47,7 +44,7 @@ impl Bag {
         Ok(Some(Self { rows, count: counts.into_iter().sum() }))
     }
 
-    /// Runs the plan, once.
+    /// Runs the plan, once. Many rows go to scratch files.
     pub(super) fn gathered(self, scratch: &Path) -> Result<Option<Self>> {
         if self.count.is_some() {
             return Ok(Some(self));

@@ -6,8 +6,7 @@ use super::lookup::Moment;
 use super::{Maintainer, RowChange};
 use crate::error::{Result, bail};
 use crate::plan::{NodeId, PartitionWork, Partitioned, TreeStep};
-
-const SPARSE: u64 = 4;
+use crate::store::is_sparse;
 
 impl Maintainer<'_> {
     #[recursive::recursive]
@@ -44,8 +43,10 @@ impl Maintainer<'_> {
                 let input = &self.inputs[*at];
                 let change = input.change.clone().map(|rows| Ok(node.narrow(rows)))?;
                 // Rows that are picked from many are picked once, and from one file at a time.
-                let is_sparse = input.decoded_rows > input.change.count() * SPARSE;
-                if is_sparse { change.gathered(self.scratch)?.map(Ok) } else { Ok(change) }
+                match is_sparse(input.change.count(), input.decoded_rows) {
+                    true => change.gathered(self.scratch)?.map(Ok),
+                    false => Ok(change),
+                }
             }
             TreeStep::Constant(_) => Ok(RowChange::default()),
             TreeStep::Project(_) | TreeStep::Filter(_) | TreeStep::Reshape { .. } => {

@@ -14,6 +14,7 @@ mod joins;
 mod keys;
 mod lookup;
 mod order;
+mod sample;
 mod state;
 mod strategy;
 mod top;

@@ -21,6 +21,7 @@ pub(crate) type StoredResults = BTreeMap<usize, Vec<Part>>;
 /// A result that need not be stored is, if it has no more rows than this, or than this share of the rows below it.
 const FEW_ROWS: u64 = 16;
 const SMALL_SHARE: f64 = 0.1;
+const MARGIN_OF_A_GUESS: f64 = 1.5;
 
 pub(super) struct NodeState {
     old: LazyFrame,
@@ -50,15 +51,21 @@ impl Maintainer<'_> {
 
     pub(super) fn store_afresh(&mut self, id: NodeId) -> Result<()> {
         let (node, storage) = (&self.tree[id], self.strategy.storage(id));
+        if storage == Storage::Never {
+            return Ok(());
+        }
+        let most = FEW_ROWS.max((self.strategy.rows_below(id, self.inputs) as f64 * SMALL_SHARE) as u64);
+        let is_far_too_many = |groups: f64| groups > most as f64 * MARGIN_OF_A_GUESS;
+        if storage == Storage::IfSmall && self.likely_groups(id)?.is_some_and(is_far_too_many) {
+            return Ok(());
+        }
         let rows = match &node.step {
-            _ if storage == Storage::Never => return Ok(()),
             TreeStep::Totals(totals) => {
                 self.tally(id, totals)?.of_rows(self.rows(node.inputs[0], Moment::New, &KeySet::ALL)?)
             }
             _ => self.computed_rows(id, Moment::New, &KeySet::ALL)?,
         };
         let rows = engine::collect(rows)?;
-        let most = FEW_ROWS.max((self.strategy.rows_below(id, self.inputs) as f64 * SMALL_SHARE) as u64);
         let is_stored = storage == Storage::Always || rows.height() as u64 <= most;
         let (new, columns) = (rows.clone().lazy(), rows.schema());
         let parts = is_stored.then(|| self.write(new.clone(), columns)).transpose()?;

@@ -11,6 +11,8 @@ use crate::error::{Error, Result, bail, caught};
 use crate::schema::{conform, conform_frame, holds, stored_schema, type_name};
 
 pub(crate) const CHANGE_TYPE: &str = "_change_type";
+/// One side of a change is kept in memory up to this size.
+pub(crate) const MAX_HELD_BYTES: usize = 64 << 20;
 
 /// A value of [`CHANGE_TYPE`], as Delta spells it.
 #[derive(Clone, Copy)]
@@ -249,7 +251,6 @@ fn both_hashed([one, other]: [LazyFrame; 2], schema: &Schema) -> Result<[(LazyFr
 
 /// The hash of each row, with a plan that gives the rows again: from memory, if they are few.
 pub(crate) fn hashed(plan: LazyFrame, schema: &Schema) -> Result<(LazyFrame, Vec<u128>)> {
-    const MAX_HELD_BYTES: usize = 64 << 20;
     let (stored, mut hashes) = (stored_schema(schema), Vec::new());
     let (mut held, mut bytes) = (DataFrame::empty_with_schema(schema), 0);
     for batch in Stream::start(plan.clone())? {

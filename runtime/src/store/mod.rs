@@ -27,7 +27,9 @@ pub(crate) use self::deletes::DeleteFile;
 #[cfg(feature = "iceberg")]
 pub(crate) use self::deletes::PATH_FIELD_ID;
 pub(crate) use self::described::{Described, Parts};
-pub(crate) use self::feed::{CHANGE_TYPE, Candidates, ChangeType, Feed, FeedColumns, cancelled, hashed};
+pub(crate) use self::feed::{
+    CHANGE_TYPE, Candidates, ChangeType, Feed, FeedColumns, MAX_HELD_BYTES, cancelled, hashed,
+};
 pub use self::files::FileEntry;
 pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
@@ -42,7 +44,7 @@ pub(crate) use self::record::{
 };
 pub(crate) use self::removal::{ListedBy, ListedRows, Removal};
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};
-pub(crate) use self::scan::{MAX_LONE_SCANS, PartScan, Provenance, scan_parts};
+pub(crate) use self::scan::{MAX_LONE_SCANS, PartScan, Provenance, is_sparse, scan_parts};
 use crate::error::{Error, Result, bail};
 use crate::handle::{Handle, Reference};
 use crate::location::Location;

@@ -135,15 +135,18 @@ fn has_same_columns(one: &Part, other: &Part) -> bool {
     Arc::ptr_eq(&one.schema, &other.schema) || one.schema.has_columns_of(&other.schema)
 }
 
+/// Whether so few rows are chosen that it pays to pick them out.
+pub(crate) fn is_sparse(chosen: u64, among: u64) -> bool {
+    chosen < among / 4
+}
+
 /// Delete files are read when the first rows are.
 fn masked(mut plan: LazyFrame, run: &[Part]) -> Result<LazyFrame> {
-    /// Fewer than one row in this many is worth finding the row groups for.
-    const SPARSE: usize = 4;
     let (parts, mask) = (run.to_vec(), OnceLock::new());
     let mask = move || mask.get_or_init(|| joined_masks(&parts)).clone();
     if run.iter().all(|part| matches!(part.mask, RowMask::Chosen(_))) {
         let chosen = mask()?;
-        if chosen.set_bits() < chosen.len() / SPARSE {
+        if is_sparse(chosen.set_bits() as u64, chosen.len() as u64) {
             let numbers = chosen.true_idx_iter().map(|number| number as IdxSize).collect();
             plan = plan.filter(engine::near(&IdxCa::from_vec(MASKED_ROW.into(), numbers).into_series())?);
         }

@@ -43,7 +43,33 @@ fn check_status_and_history_say_which_way_it_goes() {
     assert_eq!(project.build("totals"), "totals=fresh");
     assert_eq!(reason(&project, "--force"), "forced; in full");
     assert_eq!(reason(&project, "--full-refresh"), "full refresh; in full");
-    assert_mentions(&project.ok("verify totals"), &["equal"]);
+    assert_mentions(&project.ok("verify totals"), &["equal", "of them maintained"]);
+    assert!(!project.ok("verify totals").contains(", 0 of them"));
+    assert_mentions(&project.ok("verify totals --param numbered=true"), &["equal", ", 0 of them maintained"]);
+}
+
+#[test]
+fn json_says_whether_it_is_and_can_be_maintained() {
+    let project = built();
+    assert_eq!(project.json("check totals")["transforms"][0]["can_be_maintained"], true);
+    let refused = &project.json("check totals --param numbered=true")["transforms"][0];
+    assert_eq!(refused["can_be_maintained"], false);
+    assert_mentions(refused["reason"].as_str().unwrap(), &["a closure"]);
+    let graph: serde_json::Value = serde_json::from_str(&project.ok("graph totals --format json")).unwrap();
+    assert_eq!(graph["transforms"][0]["is_auto"], true);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_says_which_way_each_run_went() {
+    let project = built();
+    add(&project.client(), [(1, 1)]);
+    project.ok("build totals");
+    let served = Served::of(project, &[]);
+    let view =
+        |place: &str| rendered(&format!("{}#token={TOKEN}&{place}", served.url.trim_end_matches("api/v1")));
+    assert_mentions(&view("view=builds"), &[MAINTAINED, "never built; in full"]);
+    assert_mentions(&view("view=transform&transform=changes::totals"), &[" · maintained", MAINTAINED]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `#[incremental(auto)]`.
 
 mod commands;
+mod large;
 mod paths;
 mod random_histories;
 mod random_plans;

@@ -1,5 +1,6 @@
 //! Small frames, and projects to run the fixture programs in.
 
+mod browser;
 mod bucket;
 mod daemon;
 mod proxy;
@@ -13,6 +14,7 @@ use lakeform::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::Value;
 
+pub use self::browser::rendered;
 pub use self::bucket::{Bucket, SECRET_KEY};
 pub use self::daemon::{Daemon, free_ports, is_listening, kill, wait_until};
 pub use self::proxy::{Proxy, Reply, Request};

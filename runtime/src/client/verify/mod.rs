@@ -46,6 +46,14 @@ impl VerifyOptions {
     }
 }
 
+/// What a verification ran.
+#[derive(Clone, Copy)]
+pub(crate) struct Replays {
+    pub runs: u64,
+    /// Those of them that went on from the last one.
+    pub incremental_runs: u64,
+}
+
 /// Datasets that stand in for those of the real store, which may lack them.
 pub(crate) type StandIns = BTreeMap<Handle, Arc<dyn Contents>>;
 
@@ -78,13 +86,13 @@ impl Client {
         run_in_full(&scratch.start_full_run(), transform, &sources).map(|(_, outputs)| outputs)
     }
 
-    /// Returns how many runs it took. A difference is an error.
+    /// A difference is an error.
     pub(crate) fn verify(
         &self,
         transform: &Descriptor,
         stand_ins: &StandIns,
         options: &VerifyOptions,
-    ) -> Result<u64> {
+    ) -> Result<Replays> {
         let (sources, scratch) = (self.sources(transform, stand_ins)?, self.scratch()?);
         let build = scratch.start_full_run();
         let (ran, expected) = run_in_full(&build, transform, &sources)?;
@@ -99,7 +107,7 @@ impl Client {
             require_same(transform, options, &outputs_of(build, transform)?, &expected, cause, &story)
         };
 
-        let (mut runs, mut dice) = (1, Dice::new(options.seed));
+        let (mut replays, mut dice) = (Replays { runs: 1, incremental_runs: 0 }, Dice::new(options.seed));
         let mut rounds = Vec::new();
         if transform.incremental.is_some() || transform.split_input().is_none() {
             rounds.extend(Schedule::rounds(&growing, &mut dice)?.map(|schedule| (schedule, None)));
@@ -113,7 +121,7 @@ impl Client {
                 run_in_full(&build, transform, &sources)
                     .map_err(|cause| cause.with_note(format_args!("A whole run succeeds. {story}")))?;
                 require_expected(&build, "how its input is split", story)?;
-                runs += 1;
+                replays.runs += 1;
             }
             if transform.incremental.is_some() {
                 let [_, together] = Schedule::rounds(&growing, &mut dice)?;
@@ -135,16 +143,21 @@ impl Client {
                 for (source, slice) in growing.iter().zip(&step.slices) {
                     source.feed(build.store, slice.clone())?;
                 }
-                runs += 1;
+                replays.runs += 1;
                 if step.fails {
                     // It cannot succeed, and a fault of its own shows in the next run.
                     let _ = build.run_alone(transform, Ending::FailBeforeCommit);
                     continue;
                 }
-                let Err(cause) = run_to_the_end(&build, transform) else { continue };
-                // A maintained transform is promised to do only what a full run does with the same rows.
-                if transform.maintained.is_none() || lake.try_in_full(transform, &StandIns::new()).is_ok() {
-                    return Err(cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1))));
+                match run_to_the_end(&build, transform) {
+                    Ok(ran) => replays.incremental_runs += u64::from(ran.report.is_incremental),
+                    // A maintained transform is promised to do only what a full run does with the same rows.
+                    Err(_)
+                        if transform.maintained.is_some()
+                            && lake.try_in_full(transform, &StandIns::new()).is_err() => {}
+                    Err(cause) => {
+                        return Err(cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1))));
+                    }
                 }
             }
             let cause =
@@ -154,9 +167,9 @@ impl Client {
         // A merge keeps the events that it has seen, whatever becomes of their log.
         if !ran.feeds_followed.is_empty() && transform.bindings.iter().all(|binding| binding.merge.is_none())
         {
-            runs += self.replay_rewrites(transform, &sources, &ran, options, &mut dice)?;
+            self.replay_rewrites(transform, &sources, &ran, options, &mut dice, &mut replays)?;
         }
-        Ok(runs)
+        Ok(replays)
     }
 
     fn sources(&self, transform: &Descriptor, stand_ins: &StandIns) -> Result<Vec<ReplayedInput>> {

@@ -10,7 +10,7 @@ use polars::prelude::*;
 
 use super::feed::ReplayedInput;
 use super::schedule::Dice;
-use super::{StandIns, VerifyOptions, outputs_of, require_same, run_in_full, run_to_the_end};
+use super::{Replays, StandIns, VerifyOptions, outputs_of, require_same, run_in_full, run_to_the_end};
 use crate::build::{Build, Ran};
 use crate::client::Client;
 use crate::engine::{self, Bitmap, column};
@@ -48,9 +48,10 @@ impl Client {
         whole: &Ran,
         options: &VerifyOptions,
         dice: &mut Dice,
-    ) -> Result<u64> {
+        replays: &mut Replays,
+    ) -> Result<()> {
         let lake = self.scratch()?;
-        let (build, mut runs) = (lake.start_replay(), 0);
+        let build = lake.start_replay();
         let (rewritten, fixed): (Vec<_>, Vec<_>) =
             sources.iter().partition(|source| whole.feeds_followed.contains(&source.handle));
         fixed.iter().try_for_each(|source| source.feed(build.store, 0..source.length))?;
@@ -73,7 +74,7 @@ impl Client {
                 continue;
             };
             let story = format!("The replay, with seed {}:\n{story}", options.seed);
-            run_to_the_end(&build, transform)
+            let ran = run_to_the_end(&build, transform)
                 .map_err(|cause| cause.with_note(format_args!("A full run succeeds. {story}")))?;
             let found = outputs_of(&build, transform)?;
             require_same(
@@ -84,9 +85,10 @@ impl Client {
                 "how its input was updated and deleted from",
                 &story,
             )?;
-            runs += 2;
+            replays.runs += 2;
+            replays.incremental_runs += u64::from(ran.report.is_incremental);
         }
-        Ok(runs)
+        Ok(())
     }
 }
 

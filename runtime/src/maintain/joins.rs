@@ -25,20 +25,29 @@ impl Maintainer<'_> {
             let all = |moment| self.rows(id, moment, &KeySet::ALL);
             return Ok(RowChange::of(all(Moment::Old)?, all(Moment::New)?));
         }
+        let left = match KeySet::of_change(&changes[1], &join.keys[1])? {
+            Some(keys) => self.partners(id, 0, Moment::New, &across(join, 1, keys)?)?,
+            None => None,
+        };
+        // Where both steps need old right rows, one lookup serves them.
+        let is_inner = matches!(join.arguments.how, JoinType::Inner | JoinType::Cross);
+        let asking =
+            changes[0].sides().map(|side| side.rows.clone()).chain(left.clone().filter(|_| !is_inner));
+        let asking = Bag::chain(asking.map(|rows| Bag::lazy(self.tree[node.inputs[0]].narrow(rows))))?;
+        let right = match asking.map_or(Ok(None), |rows| KeySet::of(&rows, &join.keys[0]))? {
+            Some(keys) => self.partners(id, 1, Moment::Old, &across(join, 0, keys)?)?,
+            None => None,
+        };
         let mut steps = Vec::new();
-        if let Some(keys) = KeySet::of_change(&changes[0], &join.keys[0])? {
-            let right = self.partners(id, 1, Moment::Old, &across(join, 0, keys)?)?;
+        if !changes[0].is_empty() {
             steps.push(changes[0].clone().map(|left| self.join(id, Some(left), right.clone()))?);
         }
-        if let Some(keys) = KeySet::of_change(&changes[1], &join.keys[1])?
-            && let Some(left) = self.partners(id, 0, Moment::New, &across(join, 1, keys)?)?
-        {
-            steps.push(match join.arguments.how {
-                JoinType::Inner | JoinType::Cross => {
-                    changes[1].clone().map(|right| self.join(id, Some(left.clone()), Some(right)))?
-                }
-                _ => self.rejoin_left_rows(id, join, left, &changes[1])?,
-            });
+        match left {
+            Some(left) if is_inner => {
+                steps.push(changes[1].clone().map(|right| self.join(id, Some(left.clone()), Some(right)))?)
+            }
+            Some(left) => steps.push(self.rejoin_left_rows(id, left, right, &changes[1])?),
+            None => {}
         }
         // A new row may have met an old one, in a pair that never was. A cross join waits for its filters.
         let has_passing_rows = steps.len() > 1 && !join.keys[0].is_empty();
@@ -50,14 +59,11 @@ impl Maintainer<'_> {
     fn rejoin_left_rows(
         &self,
         id: NodeId,
-        join: &EquiJoin,
         left: LazyFrame,
+        old: Option<LazyFrame>,
         right: &RowChange,
     ) -> Result<RowChange> {
-        let Some(keys) = KeySet::of(&Bag::lazy(left.clone()), &join.keys[0])? else {
-            return Ok(RowChange::default());
-        };
-        let old = self.gather(self.tree[id].inputs[1], Moment::Old, &across(join, 0, keys)?)?;
+        let old = old.map_or(Ok(None), |rows| Bag::lazy(rows).gathered(self.scratch))?;
         // The change may have other keys too, whose rows match nothing here.
         let new = right.applied_to(old.clone(), self.scratch)?.added;
         let joined = |right: Option<Bag>| self.join(id, Some(left.clone()), right.map(|bag| bag.rows));

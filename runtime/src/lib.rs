@@ -26,6 +26,7 @@ mod build;
 mod check;
 mod cli;
 mod client;
+mod database;
 mod disk;
 mod engine;
 mod error;
@@ -120,8 +121,10 @@ pub use crate::check::{Check, CheckOutcome, CheckReport, ColumnNames};
 pub use crate::cli::run;
 pub use crate::client::verify::VerifyOptions;
 pub use crate::client::{
-    BuildOptions, BuildReport, Client, ImportReport, PublicationReport, TransformReport, testing,
+    BuildOptions, BuildReport, Client, ImportReport, PublicationReport, SyncReport, SyncedRows,
+    TransformReport, testing,
 };
+pub use crate::database::Overlap;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::formats::ReadOptions;
 pub use crate::platform::PlatformOptions;
@@ -132,9 +135,9 @@ pub use crate::store::FileEntry;
 #[cfg(feature = "arrow")]
 pub use crate::transform::RecordBatches;
 pub use crate::transform::{
-    Added, Batches, Changed, Chunks, FileReader, FileSystem, FileWriter, IncrementalInput, IncrementalOutput,
-    IntoSchema, OutputFileSystem, SqlTable, TableChunks, TransformConnection, TransformContext,
-    TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
+    Added, Batches, Changed, Chunks, ConnectionView, FileReader, FileSystem, FileWriter, IncrementalInput,
+    IncrementalOutput, IntoSchema, OutputFileSystem, SqlTable, TableChunks, TransformConnection,
+    TransformContext, TransformInput, TransformModel, TransformOutput, Writable, WriteMode,
 };
 
 /// Defines `fn main` as [`run`], installs Polars' allocator, and sets the variables that bound how far Polars reads ahead.

@@ -38,6 +38,8 @@ mod manual {
         Spark: "docs/spark.md",
         Incremental: "docs/incremental.md",
         Changes: "docs/changes.md",
+        Databases: "docs/databases.md",
+        Sources: "docs/sources.md",
         Maintained: "docs/maintained.md",
     }
 }

@@ -13,7 +13,7 @@ const LAYERS: [&[&str]; 19] = [
     &["transform", "maintain"],
     &["lake", "platform"],
     &["store"],
-    &["formats"],
+    &["formats", "database"],
     &["sql", "reshape"],
     &["expression"],
     &["check", "row"],

@@ -7,6 +7,7 @@ mod changes;
 mod checks;
 mod commands;
 mod context;
+mod databases;
 mod examples;
 mod faults;
 mod files;

@@ -7,17 +7,17 @@ use lakeform_syntax::suggest::did_you_mean;
 
 use super::refusals::{refusal, refusal_of_feed};
 use super::resume::{Start, is_snapshot_input};
-use super::{Build, PinnedBindings, Resources};
+use super::{Build, PinnedBindings, Resources, pulls};
 use crate::error::{About, Result, bail, error};
 use crate::handle::Handle;
 use crate::schema::require_columns;
 use crate::store::{
-    Contents, Feed, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, RunRules, Store, folder_at,
+    Contents, Feed, Folder, NoDelta, Nothing, OwnCheckpoints, PinnedDataset, RunRules, Store, folder_at,
 };
 use crate::transform::{
-    Binding, Bound, Call, CallPurpose, Descriptor, DraftTarget, FileSystem, IncrementalInput, Keys, Kind,
-    Role, RunState, SharedDraft, Slice, Split, StartingPoint, TransformConnection, TransformContext,
-    TransformInput, TransformModel,
+    Binding, Bound, Call, CallPurpose, ConnectionPlace, Descriptor, DraftTarget, FileSystem,
+    IncrementalInput, Keys, Kind, Role, RunState, SharedDraft, Slice, Split, StartingPoint,
+    TransformConnection, TransformContext, TransformInput, TransformModel,
 };
 
 /// A task has no store.
@@ -58,7 +58,7 @@ impl Binder<'_> {
                         .and_then(|pin| pin.contents.as_ref()?.model_card());
                     let mut parameters = parameters();
                     parameters.extend(card.unwrap_or_default().parameters);
-                    Bound::Model(TransformModel::to_train(handle.clone(), parameters, run)?)
+                    Bound::Model(Box::new(TransformModel::to_train(handle.clone(), parameters, run)?))
                 }
                 Role::Output => {
                     let target = DraftTarget {
@@ -81,11 +81,20 @@ impl Binder<'_> {
                 Role::Model => {
                     let pin =
                         pins.of(&handle).ok_or_else(|| error!(NotFound, "there is no model `{handle}`"))?;
-                    Bound::Model(TransformModel::to_load(pin, parameters(), run)?)
+                    Bound::Model(Box::new(TransformModel::to_load(pin, parameters(), run)?))
                 }
-                Role::Connection => Bound::Connection(TransformConnection(
-                    self.connection(&handle, run.scratch())?.0.in_run(Some(run)),
-                )),
+                Role::Connection => {
+                    let (folder, place) = self.connection(&handle, run.scratch())?;
+                    let files = FileSystem::new(handle.clone(), folder).in_run(Some(run));
+                    let earlier = pulls::earlier(self.rules(), transform, pins, start);
+                    Bound::Connection(Box::new(TransformConnection {
+                        handle: handle.clone(),
+                        files,
+                        place,
+                        run: run.clone(),
+                        earlier,
+                    }))
+                }
             })
         };
         let context = TransformContext { run: run.clone(), is_incremental: start.checkpoint.is_some() };
@@ -93,22 +102,36 @@ impl Binder<'_> {
         Ok(Call { context, bound, purpose: CallPurpose::Run })
     }
 
-    pub(super) fn connection(&self, handle: &Handle, scratch: &Path) -> Result<TransformConnection> {
-        if let Some(folder) = self.store.map_or(Ok(None), |store| store.connection(handle))? {
-            return Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(folder))));
+    fn rules(&self) -> &dyn RunRules {
+        self.store.map_or(&OwnCheckpoints as &dyn RunRules, Store::rules)
+    }
+
+    pub(super) fn connection(&self, handle: &Handle, scratch: &Path) -> Result<Connected> {
+        let place = self.resources.connection(handle);
+        if matches!(place, Some(ConnectionPlace::Database(_))) {
+            return Ok((
+                Err(error!(InvalidArgument, "it is a database, which has no files; use `table` or `query`")),
+                place,
+            ));
         }
-        let connections = &self.resources.connections;
-        let Some(location) = connections.get(handle) else {
-            let near = did_you_mean(handle.as_str(), connections.keys().map(Handle::as_str));
+        if let Some(folder) = self.store.map_or(Ok(None), |store| store.connection(handle))? {
+            return Ok((Ok(folder), None));
+        }
+        let Some(ConnectionPlace::Folder(location)) = &place else {
+            let known = self.resources.connections.keys().chain(self.resources.databases.keys());
+            let near = did_you_mean(handle.as_str(), known.map(Handle::as_str));
             bail!(
                 NotFound,
-                "the connection `{handle}` has no folder; add `\"{handle}\" = \"FOLDER\"` under `[connections]` in lakeform.toml{near}"
+                "the connection `{handle}` has no folder; add `\"{handle}\" = \"FOLDER\"`, or a database's URL, under `[connections]` in lakeform.toml{near}"
             );
         };
         let folder = folder_at(location, scratch).about(format_args!("the connection `{handle}`"))?;
-        Ok(TransformConnection(FileSystem::new(handle.clone(), Ok(folder))))
+        Ok((Ok(folder), place))
     }
 }
+
+/// A connection's files, and its place unless it is the platform's.
+type Connected = (Result<Arc<dyn Folder>>, Option<ConnectionPlace>);
 
 impl PinnedBindings {
     pub(super) fn of(&self, handle: &Handle) -> Option<&PinnedDataset> {
@@ -130,7 +153,7 @@ fn input(
         .filter(|_| binding.split.is_some())
         .or(start.sources.get(&handle))
         .ok_or_else(|| error!(NotFound, "there is no dataset `{handle}`"))?;
-    let rules = binder.store.map_or(&OwnCheckpoints as &dyn RunRules, Store::rules);
+    let rules = binder.rules();
     let view = |slice, contents: Result<Arc<dyn Contents>, NoDelta>| {
         let contents = contents.map_err(|reason| refusal(rules, transform, &reason, delta.feed.is_ok()));
         TransformInput::new(handle.clone(), slice, contents, Some(run)).with_options_of(binding)

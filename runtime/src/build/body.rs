@@ -94,6 +94,14 @@ fn require_whole_state(transform: &Descriptor, start: &Start, notes: &Notes) -> 
     let Some(output) = transform.with_role(Role::Output).find(|output| !output.can_be_recomputed()) else {
         return Ok(());
     };
+    if !notes.pulls.is_empty() {
+        bail!(
+            InvalidArgument,
+            "`{}` takes the whole present state and ends each key that is absent, but `since` gives only what is new; \
+             add `sequence_by`, or read the table whole",
+            output.dataset
+        );
+    }
     let is_partial = |input: &&Binding| {
         let slices =
             notes.views_read.iter().filter(|(handle, _)| *handle == input.handle()).map(|(_, slice)| *slice);

@@ -66,6 +66,7 @@ impl Build<'_> {
             void_run: None,
             follows_feed: earlier.and_then(|earlier| earlier.follows_feed),
             is_auto: transform.maintained.is_some(),
+            cursor_marks: earlier.map(|earlier| earlier.cursor_marks.clone()).unwrap_or_default(),
             maintained: earlier.and_then(|earlier| earlier.maintained.clone()),
         })
     }

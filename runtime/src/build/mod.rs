@@ -13,6 +13,7 @@ mod graph;
 mod maintained;
 mod ownership;
 mod plan;
+mod pulls;
 mod refusals;
 mod rehearse;
 mod report;
@@ -39,20 +40,38 @@ pub use self::report::{InputReport, Outcome, OutputReport, RunReport, TransformO
 pub(crate) use self::run::{Ending, Ran};
 pub(crate) use self::spread::{InPlace, Spark, SparkSettings, Spreader, run_task};
 pub(crate) use self::targets::Selection;
+use crate::database::Database;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::location::Location;
 use crate::store::{PinnedDataset, Store};
-use crate::transform::{BuildInfo, Descriptor};
+use crate::transform::{BuildInfo, ConnectionPlace, Descriptor};
 
 /// What the project's settings say about things outside the store.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Resources {
     pub connections: BTreeMap<Handle, Location>,
+    /// Their URLs may hold passwords, so no other process is told them.
+    #[serde(skip)]
+    pub databases: BTreeMap<Handle, Database>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
 }
 
 impl Resources {
+    pub fn connect(&mut self, handle: Handle, place: ConnectionPlace) {
+        self.connections.remove(&handle);
+        self.databases.remove(&handle);
+        match place {
+            ConnectionPlace::Folder(folder) => _ = self.connections.insert(handle, folder),
+            ConnectionPlace::Database(database) => _ = self.databases.insert(handle, database),
+        }
+    }
+
+    pub fn connection(&self, handle: &Handle) -> Option<ConnectionPlace> {
+        let folder = || self.connections.get(handle).cloned().map(ConnectionPlace::Folder);
+        self.databases.get(handle).cloned().map(ConnectionPlace::Database).or_else(folder)
+    }
+
     /// For a process with another working directory.
     fn absolute(&self) -> Result<Self> {
         let mut resources = self.clone();

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lakeform_syntax::suggest::did_you_mean;
-use polars::prelude::{DataFrame, IntoLazy, Schema};
+use polars::prelude::Schema;
 
 use super::checks::{Checks, OnBreach};
 use super::resume::Start;
-use super::{Build, Graph, PinnedBindings, Selection, TransformId};
+use super::{Build, Graph, PinnedBindings, Resources, Selection, TransformId};
 use crate::engine;
 use crate::error::{About, Error, Result, bail};
 use crate::handle::Handle;
 use crate::plan::Obstacle;
 use crate::schema::require_columns;
 use crate::store::{Change, Delta, Table};
-use crate::transform::{Descriptor, Kind, Role, RunState};
+use crate::transform::{Binding, Descriptor, Kind, Role, RunState};
 
 /// The datasets that are known to exist, with the columns of those that are tables.
 pub(crate) type Schemas = BTreeMap<Handle, Option<Schema>>;
@@ -106,17 +106,17 @@ impl Build<'_> {
                 let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
                 require_columns(&schema, &names, option).in_dataset(&handle)?;
             }
-            let empty = Table { plan: DataFrame::empty_with_schema(&schema).lazy(), schema, rows: Some(0) };
-            sources.insert(handle, Delta::everything(Arc::new(empty), None));
+            sources.insert(handle, Delta::everything(Arc::new(Table::empty(schema)), None));
         }
-        let obstacle = if is_skipped { Some("`--skip` names it") } else { obstacle(transform) };
+        let obstacle =
+            if is_skipped { Some("`--skip` names it") } else { obstacle(transform, self.resources) };
         if let Some(handle) = unknown {
             let reason =
                 || format!("the columns of `{handle}` are not known; build or import it, and run `schema`");
             return Ok(Some(obstacle.map_or_else(reason, str::to_owned)));
         }
 
-        let start = Start { starts_over: true, sources, ..Start::default() };
+        let start = Start { starts_over: true, is_rehearsal: true, sources, ..Start::default() };
         let state = RunState::new(self.info.clone(), tempfile::Builder::new().prefix("lakeform-").tempdir()?);
         if let Some(obstacle) = obstacle {
             let checks = Checks { transform, start: &start, state: &state, on_breach: OnBreach::Ignore };
@@ -142,14 +142,15 @@ impl Build<'_> {
 }
 
 /// Why a body is not called: it could reach beyond the frames that it is given.
-fn obstacle(transform: &Descriptor) -> Option<&'static str> {
+fn obstacle(transform: &Descriptor, resources: &Resources) -> Option<&'static str> {
     let has = |role| transform.with_role(role).next().is_some();
+    let is_folder = |connection: &Binding| !resources.databases.contains_key(&connection.handle());
     match transform.kind {
         Kind::Handles => Some("a `#[transform]` reads and writes for itself"),
         Kind::Train => Some("it trains a model"),
         Kind::Frames if has(Role::Model) => Some("it loads a model"),
-        Kind::Frames if has(Role::Connection) => Some("it reads a connection"),
-        Kind::Frames if !has(Role::Input) => Some("it has no input"),
+        Kind::Frames if transform.with_role(Role::Connection).any(is_folder) => Some("it reads a connection"),
+        Kind::Frames if !has(Role::Input) && !has(Role::Connection) => Some("it has no input"),
         Kind::Frames => None,
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Start {
     pub rebuilt_because: Option<String>,
     /// If set, only this much of what the run computes is kept.
     pub backfill: Option<Backfill>,
+    /// Whether `check` is calling the body, so that a connection gives columns and no rows.
+    pub is_rehearsal: bool,
 }
 
 /// What the user asked of one run.

@@ -12,7 +12,7 @@ use super::freshness::{Occasion, checkpoint_of};
 use super::maintained::RunPath;
 use super::ownership::{bound_datasets, require_own_outputs};
 use super::resume::{Orders, Start};
-use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport};
+use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport, pulls};
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
@@ -206,20 +206,30 @@ impl Build<'_> {
     ) -> Result<Vec<OutputReport>> {
         let Run { transform, pins, .. } = run;
         let notes = state.notes().clone();
-        // No output keeps the state of an earlier plan.
+        let is_amendment = start.backfill.is_some();
+        // No output keeps the state of an earlier plan, or of an earlier pull.
         let had_state = |update: &Update| {
-            checkpoint_of(&update.expected).is_some_and(|last| last.code.maintained.is_some())
+            checkpoint_of(&update.expected)
+                .is_some_and(|last| last.code.maintained.is_some() || !last.code.cursor_marks.is_empty())
         };
-        for output in
-            finished.iter_mut().filter(|output| transform.maintained.is_some() || had_state(&output.update))
+        for output in finished
+            .iter_mut()
+            .filter(|output| transform.maintained.is_some() || (had_state(&output.update) && !is_amendment))
         {
             output.update.hidden_state.get_or_insert_default();
         }
+        let cursor_marks = if is_amendment {
+            Vec::new()
+        } else {
+            pulls::keep(notes.pulls.clone(), pins, start, &mut finished)?
+        };
         let checkpoint = || {
             let checkpoint = self.checkpoint(transform, pins, start, &finished, &notes)?;
-            Result::<_>::Ok(Checkpoint { code: Code { maintained, ..checkpoint.code }, ..checkpoint })
+            Result::<_>::Ok(Checkpoint {
+                code: Code { maintained, cursor_marks, ..checkpoint.code },
+                ..checkpoint
+            })
         };
-        let is_amendment = start.backfill.is_some();
         let checkpoint =
             (self.store.rules().keeps_checkpoints() && !is_amendment).then(checkpoint).transpose()?;
         let written: Vec<_> = finished
@@ -310,6 +320,7 @@ impl Build<'_> {
             warnings: notes.warnings.clone(),
             checks: notes.checks.clone(),
             error: None,
+            synced: None,
         }
     }
 }

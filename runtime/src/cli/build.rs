@@ -8,13 +8,14 @@ use super::Exit;
 use super::args::{BuildArguments, SparkArguments};
 use super::output::{Output, error_json, note, warn};
 use super::progress::Activity;
-use super::transfer::describe_output;
+use super::transfer::{describe_export, describe_output};
 use crate::build::{Outcome, Spark, SparkSettings, TransformOutcome};
 use crate::client::{
     BuildObserver, BuildOptions, BuildReport, Client, DataFolder, ImportReport, PlannedBuild,
-    PublicationReport, TransformReport,
+    PublicationReport, Sink, SyncReport, TransformReport,
 };
 use crate::error::Result;
+use crate::formats::Progress;
 use crate::text::{self, Table};
 use crate::transform::Descriptor;
 
@@ -57,23 +58,26 @@ pub(super) fn run(
         spark.as_ref().map(|spark| spark as _),
         &mut Narrator::default(),
     )?;
+    report.warnings.iter().filter(|warning| !planned.seeds.warnings.contains(warning)).for_each(warn);
     out.verdict(report.is_success(), || as_json(&report), || summary(&report))
 }
 
 #[derive(Default)]
 struct Narrator {
-    import: Option<Activity>,
+    /// An import or a sync.
+    transfer: Option<Activity>,
     /// By the transform's full name.
     runs: HashMap<String, Activity>,
 }
 
 impl BuildObserver for Narrator {
-    fn importing(&mut self, file: &str) {
-        self.import = Some(Activity::start(format!("importing {file}")));
+    fn importing(&mut self, file: &str, progress: Progress) {
+        self.transfer = Some(Activity::measured(format!("importing {file}"), progress));
     }
 
-    fn imported(&mut self, import: &ImportReport) {
-        self.import = None;
+    fn imported(&mut self, import: Option<&ImportReport>) {
+        self.transfer = None;
+        let Some(import) = import else { return };
         import.detected.iter().for_each(note);
         import.warnings.iter().for_each(warn);
         if let Err(error) = &import.output {
@@ -105,6 +109,17 @@ impl BuildObserver for Narrator {
         }
     }
 
+    fn syncing(&mut self, sink: &Sink) {
+        self.transfer = Some(Activity::start(format!("syncing {} to {sink}", sink.dataset)));
+    }
+
+    fn synced(&mut self, sync: Option<&SyncReport>) {
+        self.transfer = None;
+        if let Some(error) = sync.and_then(|sync| sync.rows.as_ref().err()) {
+            note(format_args!("error: {error}"));
+        }
+    }
+
     fn published(&mut self, PublicationReport { dataset, metadata }: &PublicationReport) {
         match metadata {
             Ok(path) => note(format_args!("published {dataset} as {}", path.display())),
@@ -118,6 +133,7 @@ impl BuildObserver for Narrator {
 enum StepResult {
     Imported,
     Built,
+    Synced,
     Aborted,
     Fresh,
     Waiting,
@@ -130,6 +146,7 @@ impl StepResult {
         match self {
             Self::Imported => "imported",
             Self::Built => "built",
+            Self::Synced => "synced",
             Self::Aborted => "aborted",
             Self::Fresh => "fresh",
             Self::Waiting => "waiting",
@@ -172,10 +189,20 @@ fn as_json(report: &BuildReport) -> Value {
         (entry["outcome"], entry["reason"]) = (json!(verdict.name()), json!(reason));
         entry
     };
+    let sync = |SyncReport { dataset, table, rows, .. }: &SyncReport| match rows {
+        Ok(rows) => json!({
+            "outcome": StepResult::Synced.name(), "dataset": dataset, "table": table, "rows_written": rows.written,
+            "rows_removed": rows.removed, "is_incremental": rows.is_incremental,
+        }),
+        Err(error) => {
+            json!({ "outcome": StepResult::Failed.name(), "dataset": dataset, "table": table, "error": error_json(error) })
+        }
+    };
     json!({
         "build": report.id,
         "imports": report.imports.iter().map(import).collect::<Value>(),
         "runs": report.transforms.iter().map(run).collect::<Value>(),
+        "syncs": report.syncs.iter().map(sync).collect::<Value>(),
         "seconds": report.duration.as_secs_f64(),
     })
 }
@@ -201,13 +228,30 @@ impl Line {
     }
 
     fn of_import(import: &ImportReport) -> Self {
+        let name = import.source.clone().unwrap_or_else(|| import.file.display().to_string());
         match &import.output {
             Ok(output) => Self {
                 wrote: describe_output(output),
                 time: text::duration(import.duration),
-                ..Self::new(import.file.display(), StepResult::Imported, "new or changed")
+                ..Self::new(name, StepResult::Imported, "new or changed")
             },
-            Err(_) => Self::new(import.file.display(), StepResult::Failed, SEE_ABOVE),
+            Err(_) => Self::new(name, StepResult::Failed, SEE_ABOVE),
+        }
+    }
+
+    fn of_sync(sync: &SyncReport) -> Self {
+        let name = format!("sync {}", sync.dataset);
+        match sync.rows {
+            Err(_) => Self::new(name, StepResult::Failed, SEE_ABOVE),
+            Ok(rows) => Self {
+                wrote: format!("{}: {}", sync.table, describe_export(rows.written, rows.removed)),
+                time: text::duration(sync.duration),
+                ..Self::new(
+                    name,
+                    StepResult::Synced,
+                    if rows.is_incremental { "its changes" } else { "all its rows" },
+                )
+            },
         }
     }
 
@@ -226,6 +270,7 @@ impl Line {
 fn summary(report: &BuildReport) -> String {
     let mut lines: Vec<Line> = report.imports.iter().map(Line::of_import).collect();
     lines.extend(report.transforms.iter().map(Line::of_transform));
+    lines.extend(report.syncs.iter().map(Line::of_sync));
     let unpublished = report.publications.iter().filter(|table| table.metadata.is_err());
     lines.extend(
         unpublished

@@ -22,7 +22,7 @@ pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Ou
         Selection::of(&graph, &arguments.skip, false)?.named
     };
     client.set_text_parameters(&scope.parameters);
-    let findings = client.rehearse(&graph, &seeds(&client, &graph)?, &selection, &skipped)?;
+    let findings = client.rehearse(&graph, &seeds(&client, &graph)?, &selection, &skipped, &warn)?;
 
     let (mut entries, mut unchecked, mut mistakes) = (Vec::new(), Table::new(["NOT CHECKED", "WHY"]), 0);
     let mut maintained = Table::new(["TRANSFORM", "MAINTAINED"]);
@@ -68,7 +68,7 @@ pub(super) fn schema(arguments: &SchemaArguments, client: &Client, out: &mut Out
     let graph = Graph::registered()?;
     let policy = if arguments.check { IfOutdated::Fail } else { IfOutdated::Rewrite };
     let Refreshed { path, datasets, changed, was_current } =
-        client.refresh_schema_file(&graph, &seeds(client, &graph)?, policy)?;
+        client.refresh_schema_file(&graph, &seeds(client, &graph)?, policy, &warn)?;
     let verb = if was_current { "is up to date, with" } else { "now has" };
     out.result(
         || json!({ "path": path.to_string_lossy(), "datasets": datasets, "changed": changed }),

@@ -1,4 +1,4 @@
-//! `graph`: the lineage, from the program alone.
+//! `graph`: the lineage, from the program and its settings alone.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -8,23 +8,41 @@ use serde_json::{Value, json};
 use super::args::{GraphArguments, GraphFormat};
 use super::output::Output;
 use crate::build::{Graph, Selection};
+use crate::client::config::Config;
+use crate::client::{DeclaredSource, Sink};
 use crate::error::Result;
+use crate::handle::Handle;
 use crate::transform::{Descriptor, Role};
 
 pub(super) fn run(arguments: &GraphArguments, out: &mut Output) -> Result<()> {
     let graph = Graph::registered()?;
     let selection = Selection::of(&graph, &arguments.targets, true)?;
     let transforms: Vec<&Descriptor> = selection.all.iter().map(|&id| graph.transform(id)).collect();
-    let render = || match arguments.format {
-        GraphFormat::Text => text(&transforms),
-        GraphFormat::Mermaid => mermaid(&transforms),
-        GraphFormat::Json => format!("{:#}", json(&transforms)),
+    let Config { mut sources, mut sinks, .. } = Config::find()?;
+    let is_shown = |dataset: &Handle| {
+        let mut bindings = transforms.iter().flat_map(|transform| transform.bindings);
+        arguments.targets.is_empty() || bindings.any(|binding| binding.dataset == dataset.as_str())
     };
-    out.result(|| json(&transforms), render)
+    sources.retain(|source| is_shown(&source.dataset));
+    sinks.retain(|sink| is_shown(&sink.dataset));
+    let lineage = Lineage { sources, transforms, sinks };
+    let render = || match arguments.format {
+        GraphFormat::Text => text(&lineage),
+        GraphFormat::Mermaid => mermaid(&lineage),
+        GraphFormat::Json => format!("{:#}", json(&lineage)),
+    };
+    out.result(|| json(&lineage), render)
 }
 
-fn text(transforms: &[&Descriptor]) -> String {
-    let mut lines = Vec::new();
+struct Lineage<'a> {
+    sources: Vec<DeclaredSource>,
+    transforms: Vec<&'a Descriptor>,
+    sinks: Vec<Sink>,
+}
+
+fn text(Lineage { sources, transforms, sinks }: &Lineage) -> String {
+    let mut lines =
+        Vec::from_iter(sources.iter().map(|source| format!("source {source}\n  writes {}", source.dataset)));
     for transform in transforms {
         let incremental = match (&transform.incremental, &transform.maintained) {
             (Some(_), _) => " (incremental)",
@@ -41,32 +59,49 @@ fn text(transforms: &[&Descriptor]) -> String {
             lines.extend(transform.with_role(role).map(|binding| format!("  {verb} {}", binding.dataset)));
         }
     }
+    lines.extend(sinks.iter().map(|sink| format!("sink {sink}\n  reads  {}", sink.dataset)));
     lines.join("\n")
 }
 
 /// Nodes are numbered, since Mermaid gives a meaning to dots, dashes and words such as `end`.
-fn mermaid(transforms: &[&Descriptor]) -> String {
+fn mermaid(Lineage { sources, transforms, sinks }: &Lineage) -> String {
     let mut chart = "flowchart LR".to_owned();
     let mut datasets = BTreeMap::new();
+    let mut node = |chart: &mut String, dataset: &str, is_connection: bool| {
+        let next = datasets.len();
+        *datasets.entry((dataset.to_owned(), is_connection)).or_insert_with(|| {
+            let _ = write!(chart, "\n  d{next}[(\"{dataset}\")]");
+            next
+        })
+    };
     for (number, transform) in transforms.iter().enumerate() {
         let _ = write!(chart, "\n  t{number}[\"{}\"]", transform.short_name());
         for binding in transform.bindings {
-            let next = datasets.len();
-            let dataset =
-                *datasets.entry((binding.dataset, binding.role == Role::Connection)).or_insert_with(|| {
-                    let _ = write!(chart, "\n  d{next}[(\"{}\")]", binding.dataset);
-                    next
-                });
+            let dataset = node(&mut chart, binding.dataset, binding.role == Role::Connection);
             let _ = match binding.role {
                 Role::Output => write!(chart, "\n  t{number} --> d{dataset}"),
                 _ => write!(chart, "\n  d{dataset} --> t{number}"),
             };
         }
     }
+    let label = |text: String| -> String {
+        let is_plain = |next: char| next.is_alphanumeric() || " ._-/".contains(next);
+        text.chars()
+            .map(|next| if is_plain(next) { next.to_string() } else { format!("#{};", u32::from(next)) })
+            .collect()
+    };
+    for (number, source) in sources.iter().enumerate() {
+        let dataset = node(&mut chart, source.dataset.as_str(), false);
+        let _ = write!(chart, "\n  i{number}>\"{}\"] --> d{dataset}", label(source.to_string()));
+    }
+    for (number, sink) in sinks.iter().enumerate() {
+        let dataset = node(&mut chart, sink.dataset.as_str(), false);
+        let _ = write!(chart, "\n  d{dataset} --> s{number}>\"{}\"]", label(sink.to_string()));
+    }
     chart
 }
 
-fn json(transforms: &[&Descriptor]) -> Value {
+fn json(Lineage { sources, transforms, sinks }: &Lineage) -> Value {
     let describe = |transform: &&Descriptor| {
         let handles = |role| transform.with_role(role).map(|binding| binding.dataset).collect::<Vec<_>>();
         json!({
@@ -81,5 +116,5 @@ fn json(transforms: &[&Descriptor]) -> Value {
             "outputs": handles(Role::Output),
         })
     };
-    json!({ "transforms": transforms.iter().map(describe).collect::<Vec<_>>() })
+    json!({ "sources": sources, "transforms": transforms.iter().map(describe).collect::<Vec<_>>(), "sinks": sinks })
 }

@@ -97,7 +97,7 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         }
         Command::Sql(arguments) => reading(open(Access::Read)?, |client| look::sql(&arguments, client, out)),
         Command::History(arguments) => history::run(&arguments, &open(Access::Read)?, out),
-        Command::Import(arguments) => transfer::import(arguments, &open(Access::Write)?, out),
+        Command::Import(arguments) => transfer::import(*arguments, &open(Access::Write)?, out),
         Command::Export(arguments) => {
             reading(open(Access::Read)?, |client| transfer::export(&arguments, client, out))
         }

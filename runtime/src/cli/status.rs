@@ -5,7 +5,7 @@ use serde_json::json;
 use super::args::BuildArguments;
 use super::build::plan;
 use super::output::Output;
-use crate::client::{Client, DataFolder, State, Status};
+use crate::client::{Client, DataFolder, SinkStatus, State, Status};
 use crate::error::Result;
 use crate::text::{self, Table};
 
@@ -16,21 +16,32 @@ pub(super) fn run(
     out: &mut Output,
 ) -> Result<()> {
     client.set_text_parameters(&arguments.scope.parameters);
-    let Status { imports, transforms, orphans, compactions } = client.status(&plan(arguments, data)?)?;
+    let Status { imports, sources, transforms, sinks, orphans, compactions } =
+        client.status(&plan(arguments, data)?)?;
 
     let mut table = Table::new(["STEP", "STATE", "WHY"]);
     for seed in &imports {
         table.row([seed.name(), "stale".into(), format!("it will be imported into `{}`", seed.handle)]);
     }
+    for source in &sources {
+        table.row([
+            format!("pull {}", source.dataset),
+            State::Pending.name().into(),
+            format!("each build looks at {source}"),
+        ]);
+    }
     let mut entries = Vec::new();
     for step in transforms {
         entries.push(json!({ "transform": step.transform.full_name(), "state": step.state, "reason": step.reason, "last_error": step.last_error }));
         let failure = step.last_error.filter(|_| step.state != State::Refused);
-        let failure =
-            failure.map(|error| format!("its last run failed: {}", error.lines().next().unwrap_or_default()));
-        let why: Vec<String> =
-            [step.reason].into_iter().filter(|why| !why.is_empty()).chain(failure).collect();
-        table.row([step.transform.short_name(), step.state.name().into(), why.join("; ")]);
+        table.row([
+            step.transform.short_name(),
+            step.state.name().into(),
+            why(&step.reason, failure.as_deref()),
+        ]);
+    }
+    for SinkStatus { sink, state, reason, last_error } in &sinks {
+        table.row([sink.step_name(), state.name().into(), why(reason, last_error.as_deref())]);
     }
     let mut lines = vec![table.to_string()];
     lines.extend(
@@ -53,6 +64,13 @@ pub(super) fn run(
         }
     }));
     let imports: Vec<_> = imports.iter().map(|seed| &seed.handle).collect();
-    let json = || json!({ "imports": imports, "transforms": entries, "orphans": orphans, "compactions_due": compactions });
+    let json = || json!({ "imports": imports, "sources": sources, "transforms": entries, "sinks": sinks, "orphans": orphans, "compactions_due": compactions });
     out.result(json, || lines.join("\n"))
+}
+
+fn why(reason: &str, failure: Option<&str>) -> String {
+    let failure =
+        failure.map(|error| format!("its last run failed: {}", error.lines().next().unwrap_or_default()));
+    Vec::from_iter([reason].into_iter().filter(|reason| !reason.is_empty()).chain(failure.as_deref()))
+        .join("; ")
 }

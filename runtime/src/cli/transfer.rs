@@ -9,9 +9,11 @@ use super::args::{ExportArguments, ImportArguments, Mode};
 use super::output::{Output, note, warn};
 use super::progress::Activity;
 use crate::build::{Graph, OutputReport};
-use crate::client::{Client, Export, Import, Load, Written};
+use crate::client::{Client, Export, Import, Load, SourceOptions, Written};
+use crate::database::{ExportMode, Exported};
 use crate::error::{Result, bail};
 use crate::formats::Formulas;
+use crate::location::Address;
 use crate::store::DatasetKind;
 use crate::text;
 use crate::transform::{Condition, Sequence};
@@ -32,9 +34,37 @@ pub(super) fn describe_output(output: &OutputReport) -> String {
     }
 }
 
+/// `3 rows written, 1 removed`.
+pub(super) fn describe_export(written: u64, removed: u64) -> String {
+    let removed = if removed > 0 { format!(", {} removed", text::number(removed)) } else { String::new() };
+    format!("{} written{removed}", text::count(written, "row"))
+}
+
+fn warn_of_password(given: &Path) {
+    if given.to_str().and_then(Address::recognise).is_some_and(|address| address.spells_out_password()) {
+        warn(
+            "other users can see a password in a command's arguments; write `${VARIABLE}` in single quotes, or name a connection",
+        );
+    }
+}
+
 pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Output) -> Result<()> {
-    let ImportArguments { handle, paths, mode, keys, sequence_by, delete_when, files, again, reading } =
-        arguments;
+    let ImportArguments {
+        handle,
+        paths,
+        mode,
+        keys,
+        sequence_by,
+        delete_when,
+        files,
+        again,
+        table,
+        query,
+        version,
+        timeout,
+        reading,
+    } = arguments;
+    paths.iter().for_each(|path| warn_of_password(path));
     if !sequence_by.is_empty() && mode != Some(Mode::Merge) {
         bail!(InvalidArgument, "`--sequence-by` orders the rows of a merge; add `--mode merge`");
     }
@@ -45,6 +75,15 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
     let import = Import {
         handle: handle.clone(),
         paths,
+        folder: Default::default(),
+        source: SourceOptions {
+            table,
+            query,
+            version,
+            timeout,
+            progress: load.progress.clone(),
+            ..SourceOptions::default()
+        },
         mode: mode.map(Into::into),
         keys,
         merge,
@@ -76,7 +115,7 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
 }
 
 pub(super) fn export(
-    ExportArguments { dataset, path, changes, format, apply, escape_formulas }: &ExportArguments,
+    ExportArguments { dataset, path, table, mode, changes, format, apply, escape_formulas }: &ExportArguments,
     client: &Client,
     out: &mut Output,
 ) -> Result<()> {
@@ -89,6 +128,22 @@ pub(super) fn export(
         formulas,
         warn: &|warning| warnings.borrow_mut().push(warning),
     };
+    if let Some(table) = table {
+        warn_of_password(path);
+        let (database, mode) =
+            (client.database_named(path, Path::new(""))?, mode.map_or(ExportMode::Create, Into::into));
+        let activity = Activity::start(format!("exporting {dataset}"));
+        let Exported { rows_written, rows_removed, is_incremental, .. } =
+            client.export_to_database(&export, &database, &table.parse()?, mode)?;
+        drop(activity);
+        let json = || json!({ "dataset": dataset, "table": table, "rows": rows_written, "rows_removed": rows_removed, "is_incremental": is_incremental });
+        return out.result(json, || {
+            format!("{table} of {database}: {}", describe_export(rows_written, rows_removed))
+        });
+    }
+    if let Some(address) = path.to_str().and_then(Address::recognise) {
+        bail!(InvalidArgument, "{address} is no file; for a database, name its table with `--table`");
+    }
     if path == Path::new("-") {
         if out.is_json() {
             bail!(

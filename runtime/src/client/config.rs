@@ -7,11 +7,14 @@ use lakeform_syntax::suggest::did_you_mean;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::sinks::{Sink, SinkEntry};
+use super::sources::{DeclaredSource, SourceEntry};
 use crate::disk;
 use crate::error::{About, Result, bail, error};
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
 use crate::location::{Location, Object};
+use crate::transform::ConnectionPlace;
 
 const FILE_NAME: &str = "lakeform.toml";
 const STORAGE_VARIABLE: &str = "LAKEFORM_STORAGE";
@@ -24,7 +27,9 @@ pub(crate) struct Config {
     /// Where a new lake keeps its data files.
     pub storage: Option<Object>,
     pub parameters: Map<String, Value>,
-    pub connections: BTreeMap<Handle, Location>,
+    pub connections: BTreeMap<Handle, ConnectionPlace>,
+    pub sources: Vec<DeclaredSource>,
+    pub sinks: Vec<Sink>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
     pub imports: BTreeMap<Handle, ReadOptions>,
     /// For each environment, the project that stands in for each of the pipeline's.
@@ -40,6 +45,10 @@ struct File {
     parameters: toml::Table,
     #[serde(default)]
     connections: BTreeMap<Handle, PathBuf>,
+    #[serde(default)]
+    sources: BTreeMap<Handle, SourceEntry>,
+    #[serde(default)]
+    sinks: BTreeMap<Handle, SinkEntry>,
     #[serde(default)]
     models: BTreeMap<Handle, toml::Table>,
     #[serde(default)]
@@ -68,16 +77,19 @@ impl Config {
             error!(InvalidArgument, "line {line}: {}", explain(cause.message()))
         })?;
         let folder = disk::parent(path);
-        let connection =
-            |(handle, path): (Handle, PathBuf)| match Location::parse(&path).in_dataset(&handle)? {
-                Location::Local(path) => Ok((handle, Location::Local(folder.join(path)))),
-                remote => Ok((handle, remote)),
-            };
+        let connection = |(handle, path): (Handle, PathBuf)| {
+            Ok((handle.clone(), ConnectionPlace::parse(&path, folder).in_dataset(handle)?))
+        };
+        let source = |(handle, entry): (Handle, _)| {
+            DeclaredSource::new(handle.clone(), entry, folder).about(format_args!("the source of `{handle}`"))
+        };
         Ok(Self {
             lake: file.lake.map(|lake| folder.join(lake)),
             storage: file.storage.as_deref().map(storage).transpose().about("`storage`")?,
             environments: file.env,
             imports: file.import,
+            sources: file.sources.into_iter().map(source).collect::<Result<_>>()?,
+            sinks: Sink::all(file.sinks, folder)?,
             parameters: object(file.parameters),
             connections: file.connections.into_iter().map(connection).collect::<Result<_>>()?,
             model_parameters: file
@@ -105,6 +117,12 @@ fn storage(url: &Path) -> Result<Object> {
 
 /// Adds the next step to serde's message, whose names stand in backticks.
 fn explain(message: &str) -> String {
+    // It quotes a text of the wrong type, which may be a URL with a password.
+    if let Some((_, expected)) =
+        message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type: string"))
+    {
+        return format!("invalid type: a text, expected {expected}");
+    }
     let mut names = message.split('`').skip(1).step_by(2);
     let advice = match names.next() {
         Some(unknown) if message.starts_with("unknown field") => did_you_mean(unknown, names),

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use polars::prelude::Schema;
 
+use super::sources::{Origin, Pulling, SourceOptions};
 use super::write::{Write, Written};
 use super::{Backend, Client};
-use crate::error::{About, Result, bail, caught};
-use crate::formats::{self, Destination, Digests, Progress, ReadOptions, Reader, SourceFile};
+use crate::error::{About, Error, Result, bail, caught};
+use crate::formats::{self, Destination, Digests, Download, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::{FilePath, Handle, SnapshotId};
-use crate::location::Location;
+use crate::location::{Address, FilledAddress, Location};
 use crate::store::{DatasetKind, Depth, Folder, PinnedDataset, folder_at};
 use crate::transform::{MergeRule, RunState, Sequence, TransformOutput, WriteMode};
 use crate::{disk, engine};
@@ -19,6 +20,9 @@ use crate::{disk, engine};
 pub(crate) struct Import {
     pub handle: Handle,
     pub paths: Vec<PathBuf>,
+    /// What the path of a table or a database starts from.
+    pub folder: PathBuf,
+    pub source: SourceOptions,
     /// Needed if the dataset exists.
     pub mode: Option<WriteMode>,
     pub keys: Vec<String>,
@@ -29,7 +33,7 @@ pub(crate) struct Import {
 }
 
 /// How files become rows.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Load {
     /// They win over those of `lakeform.toml`.
     pub options: ReadOptions,
@@ -40,33 +44,57 @@ pub(crate) struct Load {
 
 impl Client {
     pub(crate) fn import(&self, import: Import) -> Result<Written> {
-        let Import { handle, paths, mode, keys, merge, rows } = import;
+        let origin = self.origin_of(&import)?;
+        self.import_from(import, origin, "import")
+    }
+
+    pub(super) fn import_from(
+        &self,
+        mut import: Import,
+        origin: Option<Origin>,
+        author: &str,
+    ) -> Result<Written> {
+        let merge = import.merge.take();
+        let Import { handle, paths, mode, keys, rows, source, .. } = &import;
+        let mode = *mode;
         let seed = match (paths.as_slice(), mode) {
-            ([only], None | Some(WriteMode::Replace)) if rows.is_some() => {
-                self.fingerprint_if_seed(&handle, only)?
+            ([only], None | Some(WriteMode::Replace)) if rows.is_some() && origin.is_none() => {
+                self.fingerprint_if_seed(handle, only)?
             }
             _ => None,
         };
         let write = Write {
-            keys,
+            keys: keys.clone(),
             seed,
             merge: merge.map(MergeRule::Latest),
-            ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), "import")
+            ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), author)
         };
         // A merge, like an append, passes over a file that the table has had.
         let effective_mode = if write.merge.is_some() { WriteMode::Append } else { write.mode };
         self.write_with(write, |output, pin| {
-            if mode.is_none() && holds_data(pin)? {
+            let pulling = origin.as_ref().map(|origin| Ok::<_, Error>((Pulling::new(self, output, pin, &import, effective_mode)?, origin))).transpose()?;
+            let is_update = pulling.as_ref().is_some_and(|(pulling, origin)| pulling.has_copied(origin));
+            if mode.is_none() && !is_update && holds_data(pin)? {
                 bail!(InvalidArgument, "`{handle}` exists; say what to do with it: `--mode replace`, `--mode append` or `--mode upsert`");
             }
             let Some(load) = rows else {
-                return copy_files(output, &paths, effective_mode);
+                return copy_files(output, paths, effective_mode, source);
             };
-            let (run, mut sources) = (output.draft.run(), Vec::new());
-            for path in &paths {
-                sources.extend(formats::expand(path, run.scratch(), &|warning| run.warn(warning))?);
+            if let Some((pulling, origin)) = pulling {
+                return engine::on_own_thread("lakeform-import", || pulling.run(origin, load));
             }
-            self.read_rows(output, pin, sources, effective_mode, load)
+            let (run, mut sources) = (output.draft.run(), Vec::new());
+            for path in paths {
+                match web_address(path)? {
+                    Some(address) => {
+                        let download = Download { address: &address, timeout: source.timeout, scratch: run.scratch(), progress: &load.progress };
+                        sources.push(download.whole()?.into_rows()?);
+                        load.progress.restart(0);
+                    }
+                    None => sources.extend(formats::expand(path, run.scratch(), &|warning| run.warn(warning))?),
+                }
+            }
+            self.read_rows(output, pin, sources, effective_mode, load.clone())
         })
     }
 
@@ -162,11 +190,46 @@ impl Client {
     }
 }
 
+/// `None` for a path.
+fn web_address(path: &Path) -> Result<Option<FilledAddress>> {
+    match path.to_str().and_then(Address::recognise).map(|address| address.fill()).transpose()? {
+        Some(address) if !address.is_of_web() => {
+            bail!(
+                InvalidArgument,
+                "{address} is taken for a database; import it alone, with `--table` or `--query`"
+            )
+        }
+        address => Ok(address),
+    }
+}
+
 /// A folder's files keep their paths inside it; a file given alone keeps its name.
-fn copy_files(output: &TransformOutput, paths: &[PathBuf], mode: WriteMode) -> Result<()> {
+fn copy_files(
+    output: &TransformOutput,
+    paths: &[PathBuf],
+    mode: WriteMode,
+    source: &SourceOptions,
+) -> Result<()> {
     let mut sources = std::collections::BTreeMap::new();
     for path in paths {
-        let (root, names) = files_at(&Location::parse(path)?, output.draft.run().scratch())?;
+        let scratch = output.draft.run().scratch();
+        let location = match web_address(path)? {
+            Some(address) => {
+                let download = Download {
+                    address: &address,
+                    timeout: source.timeout,
+                    scratch,
+                    progress: &source.progress,
+                };
+                let named = scratch
+                    .join(disk::unique_name())
+                    .join(download.file_name().parse::<FilePath>()?.as_str());
+                std::fs::create_dir_all(disk::parent(&named))?;
+                std::fs::rename(download.whole()?.file.path, &named).map(|()| Location::Local(named))?
+            }
+            None => Location::parse(path)?,
+        };
+        let (root, names) = files_at(&location, scratch)?;
         for name in names {
             if sources.insert(name.clone(), root.clone()).is_some() {
                 bail!(

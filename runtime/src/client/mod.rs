@@ -10,8 +10,11 @@ pub(crate) mod launcher;
 pub(crate) mod schema_file;
 mod schemas;
 mod seeds;
+mod sinks;
+mod sources;
 mod status;
 pub mod testing;
+mod to_database;
 pub(crate) mod verify;
 mod write;
 
@@ -25,11 +28,15 @@ use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
 pub(crate) use self::build::{BuildObserver, PlannedBuild};
-pub use self::build::{BuildOptions, BuildReport, ImportReport, PublicationReport, TransformReport};
+pub use self::build::{
+    BuildOptions, BuildReport, ImportReport, PublicationReport, SyncReport, SyncedRows, TransformReport,
+};
 use self::config::Config;
 pub(crate) use self::export::Export;
 pub(crate) use self::import::{Import, Load};
 pub(crate) use self::seeds::{DataFolder, SeedFile, Seeds};
+pub(crate) use self::sinks::{Sink, SinkStatus};
+pub(crate) use self::sources::{DeclaredSource, SourceOptions};
 pub(crate) use self::status::{State, Status};
 pub(crate) use self::write::{Write, Written};
 use crate::build::{Build, Ending, Graph, Maintenance, Resources, RunReport};
@@ -38,12 +45,11 @@ use crate::formats::ReadOptions;
 use crate::handle::SnapshotId;
 use crate::handle::{Handle, Reference};
 use crate::lake::Lake;
-use crate::location::Location;
 use crate::platform::{Platform, PlatformOptions, Renames};
 use crate::sql::{NamedTable, Query};
 use crate::store::{Contents, NoDelta, Store};
 use crate::transform::Parameters;
-use crate::transform::{BuildInfo, Descriptor, Slice, TransformInput};
+use crate::transform::{BuildInfo, ConnectionPlace, Descriptor, Slice, TransformInput};
 
 /// Reads and writes datasets, and is what `name::run(&client)` runs a transform on.
 ///
@@ -55,6 +61,8 @@ pub struct Client {
     parameters: Parameters,
     resources: Resources,
     imports: BTreeMap<Handle, ReadOptions>,
+    sources: Vec<DeclaredSource>,
+    sinks: Vec<Sink>,
     clock: Option<DateTime<Utc>>,
     /// A `LazyFrame` outlives its view, so the lake's files behind each are kept from a vacuum.
     viewed: Arc<Mutex<Viewed>>,
@@ -87,6 +95,8 @@ impl Client {
             parameters: Parameters::default(),
             resources: Resources::default(),
             imports: BTreeMap::new(),
+            sources: Vec::new(),
+            sinks: Vec::new(),
             clock: None,
             viewed: Arc::default(),
         })
@@ -116,14 +126,16 @@ impl Client {
         let mut parameters = Parameters::default();
         parameters.set_all(config.parameters);
         parameters.set_from_environment()?;
-        let resources =
-            Resources { connections: config.connections, model_parameters: config.model_parameters };
+        let mut resources = Resources { model_parameters: config.model_parameters, ..Resources::default() };
+        config.connections.into_iter().for_each(|(handle, place)| resources.connect(handle, place));
         Ok(Self {
             data: if matches!(backend, Backend::Lake(_)) { DataFolder::Loaded } else { DataFolder::Ignored },
             backend,
             parameters,
             resources,
             imports: config.imports,
+            sources: config.sources,
+            sinks: config.sinks,
             clock: None,
             viewed: Arc::default(),
         })
@@ -146,10 +158,10 @@ impl Client {
         Ok(client)
     }
 
-    /// A client whose runs find the connection `handle` in this folder, or under this `s3://` prefix.
+    /// A client whose runs find the connection `handle` in this folder, under this `s3://` prefix, or in the database at this URL.
     pub fn with_connection(&self, handle: &str, folder: impl Into<PathBuf>) -> Result<Self> {
         let mut client = self.clone();
-        client.resources.connections.insert(handle.parse()?, Location::parse(&folder.into())?);
+        client.resources.connect(handle.parse()?, ConnectionPlace::parse(&folder.into(), Path::new(""))?);
         Ok(client)
     }
 

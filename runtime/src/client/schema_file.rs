@@ -36,9 +36,11 @@ impl Client {
         seeds: &[SeedFile],
         selection: &Selection,
         skipped: &BTreeSet<TransformId>,
+        warn: &dyn Fn(String),
     ) -> Result<Vec<(&'static Descriptor, Finding)>> {
         let mut known = read_file(&file_path())?.unwrap_or_default();
-        known.extend(self.schemas(graph, seeds)?);
+        known.extend(self.schemas(graph, seeds, warn)?);
+        self.sources.iter().for_each(|source| _ = known.entry(source.dataset.clone()).or_default());
         Ok(quietly(|| self.start_build().rehearse(graph, selection, skipped, &mut known)))
     }
 
@@ -47,6 +49,7 @@ impl Client {
         graph: &Graph,
         seeds: &[SeedFile],
         policy: IfOutdated,
+        warn: &dyn Fn(String),
     ) -> Result<Refreshed> {
         let path = file_path();
         let old = match policy {
@@ -54,7 +57,7 @@ impl Client {
             // Writing it anew is the way out of a broken file.
             IfOutdated::Rewrite => read_file(&path).unwrap_or_default(),
         };
-        let new = spell(&current(self, graph, seeds, old.clone().unwrap_or_default())?);
+        let new = spell(&current(self, graph, seeds, old.clone().unwrap_or_default(), warn)?);
         let before = old.as_ref().map(spell).unwrap_or_default();
         let differs = |dataset: &&String| before.get(*dataset) != new.get(*dataset);
         let changed: BTreeSet<String> = before.keys().chain(new.keys()).filter(differs).cloned().collect();
@@ -85,8 +88,14 @@ impl Client {
 }
 
 /// What the store says; then what the code would write; then what the file said of a dataset that is still used.
-fn current(client: &Client, graph: &Graph, seeds: &[SeedFile], recorded: Schemas) -> Result<Schemas> {
-    let (stored, used) = (client.schemas(graph, seeds)?, graph.datasets());
+fn current(
+    client: &Client,
+    graph: &Graph,
+    seeds: &[SeedFile],
+    recorded: Schemas,
+    warn: &dyn Fn(String),
+) -> Result<Schemas> {
+    let (stored, used) = (client.schemas(graph, seeds, warn)?, graph.datasets());
     let has_lake = !client.store().datasets()?.is_empty();
     let mut all = recorded.clone();
     all.retain(|handle, _| used.contains(handle) || !has_lake);

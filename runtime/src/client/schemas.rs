@@ -12,8 +12,13 @@ use crate::store::{Contents, DatasetKind};
 
 impl Client {
     /// Of the datasets that the store has in the pipeline's projects. A file under `data/` that would
-    /// be loaded first counts in its dataset's place.
-    pub(crate) fn schemas(&self, graph: &Graph, seeds: &[SeedFile]) -> Result<Schemas> {
+    /// be loaded first counts in its dataset's place, and so does a source that can be reached.
+    pub(crate) fn schemas(
+        &self,
+        graph: &Graph,
+        seeds: &[SeedFile],
+        warn: &dyn Fn(String),
+    ) -> Result<Schemas> {
         let mut handles = graph.datasets();
         let projects: BTreeSet<String> = handles.iter().map(|handle| handle.project().to_owned()).collect();
         let stored = self.store().datasets()?.into_iter().map(|dataset| dataset.handle);
@@ -33,6 +38,16 @@ impl Client {
                 let held = schemas.get(&seed.handle).cloned().flatten().unwrap_or_default();
                 schemas.insert(seed.handle.clone(), Some(self.seed_schema(seed, held)?));
             }
+        }
+        for source in self.sources.iter().filter(|_| self.lake().is_ok()) {
+            let columns = match self.source_columns(source) {
+                Err(error) if !error.is_independent_of_rows() => {
+                    warn(format!("{error}\nIts columns are taken from the lake, or from lakeform.schema"));
+                    None
+                }
+                columns => columns?,
+            };
+            schemas.extend(columns.map(|columns| (source.dataset.clone(), Some(columns))));
         }
         Ok(schemas)
     }

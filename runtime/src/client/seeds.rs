@@ -14,6 +14,8 @@ use crate::disk::Fingerprint;
 use crate::error::{About, Error, Result, bail};
 use crate::formats::{Destination, FileName, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::Handle;
+use crate::lake::Seed;
+use crate::store::Loaded;
 use crate::transform::WriteMode;
 
 /// Whether a client's builds load the project's `data/` folder.
@@ -132,7 +134,10 @@ impl Client {
 
     /// The file's fingerprint, if it is not what was last loaded.
     pub(crate) fn seed_change(&self, seed: &SeedFile) -> Result<Option<Fingerprint>> {
-        let loaded = self.lake()?.seed(&seed.handle)?.map(|loaded| loaded.file);
+        let loaded = match self.lake()?.seed(&seed.handle)?.map(|seed| seed.loaded) {
+            Some(Loaded::File(file)) => Some(file),
+            _ => None,
+        };
         let found = self.fingerprint(&seed.handle, &seed.path, loaded.as_ref())?;
         Ok(Some(found).filter(|found| loaded.is_none_or(|loaded| loaded.digest != found.digest)))
     }
@@ -159,7 +164,7 @@ impl Client {
             Write { seed: Some(fingerprint), ..Write::new(handle.clone(), WriteMode::Replace, "data/") };
         self.write_with(write, |output, pin| {
             let held = pin.and_then(|pin| pin.position).map(|position| position.data);
-            if held.is_some() && held != self.lake()?.seed(handle)?.map(|loaded| loaded.data) {
+            if held.is_some() && held != self.lake()?.seed(handle)?.and_then(Seed::of_file).map(|loaded| loaded.data) {
                 bail!(
                     Conflict,
                     "{0} would replace `{handle}`, which something else has written; move the file out of `data/`, or \

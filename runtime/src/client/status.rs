@@ -1,8 +1,10 @@
 //! Where a pipeline stands, for `status` and the web page.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
-use super::{Client, PlannedBuild, SeedFile};
+use super::{Client, DeclaredSource, PlannedBuild, SeedFile, SinkStatus};
 use crate::build::Forecast;
 use crate::error::Result;
 use crate::handle::Handle;
@@ -14,7 +16,9 @@ use crate::transform::Descriptor;
 pub(crate) struct Status {
     /// The files under `data/` that a build would load.
     pub imports: Vec<SeedFile>,
+    pub sources: Vec<DeclaredSource>,
     pub transforms: Vec<TransformStatus>,
+    pub sinks: Vec<SinkStatus>,
     /// Outputs that no transform produces any more.
     pub orphans: Vec<Handle>,
     pub compactions: Vec<Compaction>,
@@ -63,9 +67,14 @@ impl Client {
             status.orphans.retain(|output| request.graph.producer(output).is_none());
             status.compactions = lake.due_compactions()?;
         }
-        let pending = status.imports.iter().map(|seed| seed.handle.clone()).collect();
-        for (id, forecast) in self.start_build().explain(request, pending)? {
+        status.sources = self.sources_of(planned)?.into_iter().cloned().collect();
+        let mut may_change: BTreeSet<Handle> =
+            status.imports.iter().map(|seed| seed.handle.clone()).collect();
+        may_change.extend(status.sources.iter().map(|source| source.dataset.clone()));
+        for (id, forecast) in self.start_build().explain(request, may_change.clone())? {
             let transform = request.graph.transform(id);
+            may_change
+                .extend(transform.outputs().into_iter().filter(|_| !matches!(forecast, Forecast::Fresh(_))));
             let (state, reason) = match forecast {
                 Forecast::Fresh(remark) => (State::Fresh, remark.unwrap_or_default()),
                 Forecast::Stale(reason) => (State::Stale, reason),
@@ -77,6 +86,9 @@ impl Client {
                 lake.map_or(Ok(Vec::new()), |lake| lake.runs(Some(&transform.full_name()), 1))?.pop();
             let last_error = last_run.filter(|run| run.status == RunStatus::Failed).and_then(|run| run.error);
             status.transforms.push(TransformStatus { transform, state, reason, last_error });
+        }
+        for sink in self.sinks_of(planned)? {
+            status.sinks.push(self.sink_status(sink, may_change.contains(&sink.dataset))?);
         }
         Ok(status)
     }

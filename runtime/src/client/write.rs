@@ -5,7 +5,7 @@ use crate::build::OutputReport;
 use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::store::{Claimant, Commit, PinnedDataset};
+use crate::store::{Claimant, Commit, Loaded, PinnedDataset};
 use crate::transform::{
     BuildInfo, DraftTarget, Keys, MergeRule, RunState, SharedDraft, StartingPoint, TransformOutput, Writable,
     WriteMode,
@@ -121,8 +121,12 @@ impl Client {
         let finished = draft.finish()?;
         let counts = (finished.rows, finished.files);
         let notes = run.notes().clone();
-        let commit =
-            Commit { seed, is_amendment, imported: notes.imported, ..Commit::by(author, finished.update) };
+        let commit = Commit {
+            seed: notes.source.map(Loaded::Source).or(seed.map(Loaded::File)),
+            is_amendment,
+            imported: notes.imported,
+            ..Commit::by(author, finished.update)
+        };
         let committed = store.commit(commit)?.pop().unwrap_or_default();
         let warnings = [notes.warnings.as_slice(), &committed.warnings].concat();
         Ok(Written {

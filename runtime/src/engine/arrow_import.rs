@@ -21,6 +21,12 @@ pub(crate) fn from_record_batch(batch: &RecordBatch) -> Result<DataFrame> {
     })
 }
 
+#[cfg(any(feature = "adbc", feature = "delta", feature = "iceberg"))]
+pub(crate) fn from_arrow_schema(schema: &arrow_schema::Schema) -> Result<polars::prelude::Schema> {
+    let none = from_record_batch(&RecordBatch::new_empty(std::sync::Arc::new(schema.clone())))?;
+    Ok(polars::prelude::Schema::clone(none.schema()))
+}
+
 fn import(field: &Field, array: &ArrayRef) -> Result<Column> {
     let held = import_field(field)?;
     let exported = FFI_ArrowArray::new(&array.to_data());
@@ -30,7 +36,7 @@ fn import(field: &Field, array: &ArrayRef) -> Result<Column> {
         ffi::import_array_from_c(transmute::<FFI_ArrowArray, ArrowArray>(exported), held.dtype.clone())?
     };
     let values = Series::try_from((&held, values))?;
-    if values.null_count() > array.logical_null_count() {
+    if values.null_count() > array.logical_null_count() || has_time_outside_day(array) {
         bail!(
             InvalidData,
             "it has a value outside the range of {}, such as 24:00 in a time; mend it",
@@ -38,6 +44,20 @@ fn import(field: &Field, array: &ArrayRef) -> Result<Column> {
         );
     }
     Ok(values.into_column())
+}
+
+/// Polars makes a null of it, which no count shows inside a list or a struct.
+fn has_time_outside_day(array: &ArrayRef) -> bool {
+    use arrow_array::cast::AsArray;
+    use arrow_array::types::Time64MicrosecondType;
+    match array.as_primitive_opt::<Time64MicrosecondType>() {
+        Some(times) => times.iter().flatten().any(|time| !(0..86_400_000_000).contains(&time)),
+        None => array
+            .to_data()
+            .child_data()
+            .iter()
+            .any(|child| has_time_outside_day(&arrow_array::make_array(child.clone()))),
+    }
 }
 
 pub(super) fn import_field(field: &Field) -> Result<ArrowField> {

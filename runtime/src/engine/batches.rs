@@ -7,6 +7,19 @@ use polars::prelude::*;
 
 use crate::error::{Result, caught};
 
+/// Rows that come from outside Polars, and can be read once. Each frame has the columns of `schema`.
+pub(crate) struct FrameStream {
+    pub schema: Schema,
+    pub frames: Box<dyn Iterator<Item = Result<DataFrame>> + Send>,
+}
+
+impl FrameStream {
+    /// So that even a stream with no rows shows its columns.
+    pub fn with_columns_first(self) -> impl Iterator<Item = Result<DataFrame>> + Send {
+        std::iter::once(Ok(DataFrame::empty_with_schema(&self.schema))).chain(self.frames)
+    }
+}
+
 /// Runs a plan on a thread that is joined at the end, so that a panic in the query is an error.
 /// Polars' own `collect_batches` would make it look like the end of the data.
 pub(crate) struct Stream {

@@ -25,7 +25,13 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use polars::prelude::*;
 
-pub(crate) use self::batches::{Rechunked, Stream};
+#[cfg(feature = "arrow")]
+pub(crate) use self::arrow_export::to_record_batch;
+#[cfg(any(feature = "adbc", feature = "delta", feature = "iceberg"))]
+pub(crate) use self::arrow_import::from_arrow_schema;
+#[cfg(any(feature = "arrow", feature = "delta", feature = "iceberg"))]
+pub(crate) use self::arrow_import::from_record_batch;
+pub(crate) use self::batches::{FrameStream, Rechunked, Stream};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::clock::now;
 pub(crate) use self::clock::with_clock;
@@ -44,8 +50,6 @@ pub(crate) use self::quiet::without_panic_message;
 pub(crate) use self::sort::Sorted;
 pub(crate) use self::sparse::{collect_picked, to_keep};
 pub(crate) use self::splice::splice;
-#[cfg(feature = "arrow")]
-pub(crate) use self::{arrow_export::to_record_batch, arrow_import::from_record_batch};
 use crate::error::{Result, caught};
 use crate::plan::{self, RowOrder};
 

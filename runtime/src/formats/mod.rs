@@ -5,6 +5,7 @@
 mod cells;
 mod csv;
 mod destination;
+mod download;
 mod encoding;
 #[cfg_attr(not(feature = "excel"), path = "without_excel.rs")]
 mod excel;
@@ -14,6 +15,8 @@ mod formulas;
 mod json;
 mod names;
 mod options;
+#[cfg_attr(not(any(feature = "delta", feature = "iceberg")), allow(dead_code))]
+mod other_lakes;
 mod parallel;
 mod read;
 mod remote;
@@ -24,8 +27,10 @@ mod write;
 use std::path::Path;
 
 pub(crate) use self::destination::Destination;
+pub(crate) use self::download::{Download, Validators};
 pub(crate) use self::formulas::Formulas;
 pub use self::options::ReadOptions;
+pub(crate) use self::other_lakes::{ForeignTable, TableFolder};
 pub(crate) use self::read::{Frames, Reader};
 pub(crate) use self::source::{Digests, Progress, SourceFile, expand};
 pub(crate) use self::write::{rows_as_json, serialize_rows, write_csv, write_file, write_json};

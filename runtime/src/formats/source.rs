@@ -40,6 +40,12 @@ impl Progress {
         self.0[1].fetch_add(bytes, Ordering::Relaxed);
     }
 
+    /// For another stage of the work, of this many bytes.
+    pub fn restart(&self, bytes: u64) {
+        self.0[0].store(0, Ordering::Relaxed);
+        self.0[1].store(bytes, Ordering::Relaxed);
+    }
+
     pub(super) fn advance(&self, bytes: u64) {
         self.0[0].fetch_add(bytes, Ordering::Relaxed);
     }

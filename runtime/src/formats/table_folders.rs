@@ -4,23 +4,23 @@ use super::folder_value::FolderValue;
 use crate::error::{Result, bail};
 
 pub(super) const DELTA_LOG: &str = "_delta_log";
-const ICEBERG_METADATA: &str = "metadata";
+pub(super) const ICEBERG_METADATA: &str = "metadata";
+
+pub(super) fn is_iceberg_metadata(name: &str) -> bool {
+    name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz")
+}
 
 /// `path` lies under `folder`, and has `/` between its parts.
 pub(super) fn refuse_if_of_table(folder: &dyn std::fmt::Display, path: &str) -> Result<()> {
     let parts: Vec<&str> = path.split('/').collect();
     let kind = match parts[..] {
         _ if parts.contains(&DELTA_LOG) => "a Delta",
-        [.., ICEBERG_METADATA, name]
-            if name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz") =>
-        {
-            "an Iceberg"
-        }
+        [.., ICEBERG_METADATA, name] if is_iceberg_metadata(name) => "an Iceberg",
         _ => return Ok(()),
     };
     bail!(
         Unsupported,
-        "{folder} is {kind} table or part of one, whose folder also holds deleted rows; export it first"
+        "{folder} is {kind} table or part of one, whose folder also holds deleted rows; import the table's own folder, alone"
     )
 }
 

@@ -90,8 +90,9 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                 .filter(|_| is_amendment || output.keeps_checkpoint());
             let loaded = if is_amendment { heads::seed(db, branch, &output.handle)? } else { None };
             let loaded = loaded
+                .and_then(heads::Seed::of_file)
                 .filter(|loaded| Some(loaded.data) == old.map(|old| old.data))
-                .map(|loaded| loaded.file);
+                .map(|seed| seed.loaded);
             let undo = head.as_ref().map(|head| head.last_move);
             heads::advance(
                 db,

@@ -128,7 +128,7 @@ impl Lake {
         self.open.catalog.read(|db| catalog::runs::latest(db, &self.branch, transform, limit))
     }
 
-    /// What was last loaded into `handle` from `data/`.
+    /// What was last loaded into `handle`, from `data/` or from a source.
     pub fn seed(&self, handle: &Handle) -> Result<Option<Seed>> {
         self.open.catalog.read(|db| catalog::heads::seed(db, &self.branch, handle))
     }

@@ -1,5 +1,6 @@
 //! Where a file lies: on this machine, or on S3.
 
+mod address;
 mod ranges;
 #[cfg_attr(not(feature = "s3"), path = "without_s3.rs")]
 mod s3;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::address::{Address, FilledAddress};
 pub(crate) use self::ranges::Ranges;
 use crate::error::{About, Result, bail, error};
 
@@ -67,6 +69,30 @@ impl Location {
         match self {
             Self::Local(folder) => Self::Local(folder.join(relative)),
             Self::S3(prefix) => Self::S3(prefix.join(relative)),
+        }
+    }
+
+    #[cfg(feature = "iceberg")]
+    pub fn parent(&self) -> Option<Self> {
+        match self {
+            Self::Local(path) => Some(Self::Local(std::path::absolute(path).ok()?.parent()?.to_owned())),
+            Self::S3(object) => {
+                Some(Self::S3(object.with_key(object.key.rsplit_once('/').unwrap_or_default().0)))
+            }
+        }
+    }
+
+    /// What a folder holds. None, if it is no folder.
+    pub fn file_names(&self) -> Result<Vec<String>> {
+        match self {
+            Self::Local(path) if !path.is_dir() => Ok(Vec::new()),
+            Self::Local(path) => {
+                let names = std::fs::read_dir(path)
+                    .at(path)?
+                    .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+                names.collect()
+            }
+            Self::S3(prefix) => Ok(prefix.list()?.into_iter().map(|file| file.path).collect()),
         }
     }
 

@@ -118,6 +118,11 @@ impl Object {
         bucket(&self.bucket).map(drop)
     }
 
+    #[cfg(feature = "delta")]
+    pub fn store(&self) -> Result<Arc<AmazonS3>> {
+        Ok(bucket(&self.bucket)?.client)
+    }
+
     pub fn scan_options(&self) -> Result<CloudOptions> {
         Ok(bucket(&self.bucket)?.scan_options)
     }

@@ -6,6 +6,7 @@ mod evolve;
 mod iceberg;
 mod reader;
 mod spelling;
+mod stable_hash;
 mod types;
 
 use std::fmt;
@@ -19,6 +20,7 @@ pub(crate) use self::convert::{conform, conform_frame, row_identity};
 pub(crate) use self::evolve::{common_type, holds, widen};
 pub(crate) use self::reader::SchemaReader;
 pub(crate) use self::spelling::{parse_type, spell_type};
+pub(crate) use self::stable_hash::stable_hashes;
 use self::types::ColumnType;
 use crate::error::{About, Result, bail};
 

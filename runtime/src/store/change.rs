@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, LocalFile, ModelCard, Part, PinnedDataset, Removal, RunRecord};
-use crate::disk::{Digest, Fingerprint};
+use super::{Checkpoint, Loaded, LocalFile, ModelCard, Part, PinnedDataset, Removal, RunRecord};
+use crate::disk::Digest;
 use crate::handle::{FilePath, Handle};
 use crate::plan::RowOrder;
 use crate::schema::TableSchema;
@@ -24,8 +24,8 @@ pub(crate) struct Commit {
     /// The name of each update's binding, which joins the checkpoint once its dataset has an id.
     pub output_bindings: Vec<String>,
     pub run: Option<RunRecord>,
-    /// The file under `data/` that the one update was read from.
-    pub seed: Option<Fingerprint>,
+    /// The file under `data/`, or the source, that the one update was read from.
+    pub seed: Option<Loaded>,
     /// The content of the files that it was read from.
     pub imported: Vec<Digest>,
 }

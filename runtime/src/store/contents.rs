@@ -1,14 +1,15 @@
 //! A fixed set of rows or files, which is what a view reads.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 
 use polars::prelude::{DataFrame, IdxSize, IntoLazy, LazyFrame, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Described, FileList, Folder, ModelCard, ModelPlace, Part};
+use super::{Described, FileList, Folder, ModelCard, ModelPlace, Part, PendingParts, scan_parts, total_rows};
 use crate::disk::Digest;
-use crate::engine::Vicinity;
+use crate::engine::{FrameStream, Vicinity};
 use crate::error::{Error, Result, error};
 use crate::handle::SnapshotId;
 use crate::schema::TableSchema;
@@ -159,6 +160,25 @@ pub(crate) struct Table {
     pub plan: LazyFrame,
     pub schema: Schema,
     pub rows: Option<u64>,
+}
+
+impl Table {
+    pub fn of(plan: LazyFrame) -> Result<Self> {
+        Ok(Self { schema: Schema::clone(&*crate::engine::schema_of(&plan)?), plan, rows: None })
+    }
+
+    pub fn empty(schema: Schema) -> Self {
+        Self { plan: DataFrame::empty_with_schema(&schema).lazy(), schema, rows: Some(0) }
+    }
+
+    /// Writes the rows to files under `scratch`, so that they can be read many times.
+    pub fn spooled(FrameStream { schema, mut frames }: FrameStream, scratch: &Path) -> Result<Self> {
+        let recorded = Arc::new(TableSchema::new(&schema, &[], None)?);
+        let pending = PendingParts::new(recorded.clone(), scratch)?;
+        frames.try_for_each(|rows| pending.push(&rows?))?;
+        let parts = pending.written()?;
+        Ok(Self { plan: scan_parts(&parts, &recorded)?, schema, rows: Some(total_rows(&parts)) })
+    }
 }
 
 impl Contents for Table {

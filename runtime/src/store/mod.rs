@@ -39,8 +39,8 @@ pub(crate) use self::parts::{
     Part, PendingParts, RowMask, join_parts, rewrite_part, total_rows, write_parts,
 };
 pub(crate) use self::record::{
-    Checkpoint, CheckpointId, Code, FeedPace, InputPosition, MaintainedPlan, ModelCard, ModelPlace, MoveId,
-    ParameterDigests, Position, RunRecord, RunStatus, VoidRun,
+    Checkpoint, CheckpointId, Code, CursorMark, FeedPace, InputPosition, Loaded, MaintainedPlan, ModelCard,
+    ModelPlace, MoveId, ParameterDigests, Position, RunRecord, RunStatus, SourceRecord, SyncedTable, VoidRun,
 };
 pub(crate) use self::removal::{ListedBy, ListedRows, Removal};
 pub(crate) use self::rules::{OwnCheckpoints, RunRules};

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::DatasetId;
 use crate::check::CheckReport;
+use crate::database::CursorScale;
 use crate::disk::{Digest, Fingerprint};
 use crate::handle::{Handle, SnapshotId};
 use crate::plan::Opacity;
@@ -89,6 +90,22 @@ pub(crate) struct Code {
     /// Set if a later run can go on from this one's outputs by its inputs' changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maintained: Option<MaintainedPlan>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cursor_marks: Vec<CursorMark>,
+}
+
+/// How far `since` has read one table or query.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CursorMark {
+    /// Of the connection's name, the table or the query, and the cursor column.
+    pub source: Digest,
+    pub scale: CursorScale,
+    /// The position that the next pull starts at. `None` is before all.
+    pub from: Option<i64>,
+    /// Those that the delivered rows were hashed by.
+    pub columns: Vec<String>,
+    /// The files of hidden state with a hash of each delivered row from that position on.
+    pub delivered: Vec<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,6 +155,32 @@ pub(crate) struct InputPosition {
     pub is_bound: bool,
 }
 
+/// What a dataset was last loaded from.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Loaded {
+    /// Under `data/`.
+    File(Fingerprint),
+    Source(SourceRecord),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SourceRecord {
+    /// Of which rows the source stands for.
+    pub definition: Digest,
+    /// What lets the next pull pass over some of them, such as a version.
+    pub found: Value,
+}
+
+/// What a sink's table was brought to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SyncedTable {
+    /// The connection, or its URL without secrets.
+    pub database: String,
+    pub table: String,
+    pub data: SnapshotId,
+}
+
 /// What training recorded beside a model's files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ModelCard {
@@ -172,6 +215,9 @@ pub(crate) struct RunRecord {
     #[serde(default)]
     pub checks: Vec<CheckReport>,
     pub error: Option<String>,
+    /// Set for a sink's sync that succeeded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub synced: Option<SyncedTable>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

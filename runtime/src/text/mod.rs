@@ -39,6 +39,21 @@ pub(crate) fn duration(elapsed: Duration) -> String {
     }
 }
 
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let (amount, unit) = text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()));
+    let seconds = match (amount, unit) {
+        ("0", "") | (_, "s") => Some(1),
+        (_, "m") => Some(60),
+        (_, "h") => Some(3600),
+        (_, "d") => Some(86_400),
+        (_, "w") => Some(7 * 86_400),
+        _ => None,
+    };
+    let total =
+        amount.parse::<u64>().ok().zip(seconds).and_then(|(amount, seconds)| amount.checked_mul(seconds));
+    total.map(Duration::from_secs).ok_or("write a whole number and a unit, as in 30m, 12h, 7d or 4w")
+}
+
 /// Escapes control characters, so that data cannot drive the terminal or break a line.
 pub(crate) fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -174,12 +174,12 @@ single_type_parameter! {
 
 single_type_parameter! {
     #[diagnostic::on_unimplemented(message = "a model cannot arrive as `{Self}`", label = "use `TransformModel`")]
-    ModelParameter: TransformModel = Bound::Model(model) => model.clone()
+    ModelParameter: TransformModel = Bound::Model(model) => TransformModel::clone(model)
 }
 
 single_type_parameter! {
     #[diagnostic::on_unimplemented(message = "a `Connection` cannot arrive as `{Self}`", label = "use `TransformConnection`")]
-    ConnectionParameter: TransformConnection = Bound::Connection(connection) => connection.clone()
+    ConnectionParameter: TransformConnection = Bound::Connection(connection) => TransformConnection::clone(connection)
 }
 
 #[diagnostic::on_unimplemented(

@@ -45,8 +45,8 @@ pub enum Returned {
 pub(crate) enum Bound {
     Input(Box<IncrementalInput>),
     Output(SharedDraft),
-    Model(TransformModel),
-    Connection(TransformConnection),
+    Model(Box<TransformModel>),
+    Connection(Box<TransformConnection>),
 }
 
 impl Call {

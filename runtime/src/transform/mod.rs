@@ -3,6 +3,7 @@
 mod bind;
 mod call;
 mod condition;
+mod connection;
 mod context;
 mod descriptor;
 mod draft;
@@ -22,6 +23,8 @@ pub use self::bind::{
 pub(crate) use self::call::{Bound, CallPurpose, LazyInput};
 pub use self::call::{Call, Returned};
 pub(crate) use self::condition::Condition;
+pub(crate) use self::connection::{ConnectionPlace, EarlierPulls, Pull, absent_keys};
+pub use self::connection::{ConnectionView, TransformConnection};
 pub use self::context::{SqlTable, TransformContext};
 pub use self::descriptor::{
     Binding, Declared, DeclaredMerge, DeclaredRow, Descriptor, IncrementalOptions, Kind, MaintainedOptions,
@@ -31,9 +34,7 @@ use self::draft::ModeChoice;
 pub(crate) use self::draft::{
     DraftTarget, Finished, Keys, MergeRule, Sequence, Share, SharedDraft, StartingPoint,
 };
-pub use self::filesystem::{
-    FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks, TransformConnection,
-};
+pub use self::filesystem::{FileReader, FileSystem, FileWriter, OutputFileSystem, TableChunks};
 pub use self::incremental::{Added, Changed, IncrementalInput, IncrementalOutput};
 pub use self::model::TransformModel;
 pub use self::output::{TransformOutput, WriteMode};

@@ -97,6 +97,10 @@ pub(crate) struct Notes {
     /// Of an import: what its files turned out to be, and the digests of their content.
     pub detected: Vec<String>,
     pub imported: Vec<crate::disk::Digest>,
+    /// Of an import from a source: its definition, and what was found there.
+    pub source: Option<crate::store::SourceRecord>,
+    /// What `since` has read.
+    pub pulls: Vec<super::Pull>,
     /// Where other processes have written for this run.
     pub staging: Option<crate::store::Staging>,
     pub metrics: serde_json::Map<String, serde_json::Value>,

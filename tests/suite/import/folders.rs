@@ -58,10 +58,10 @@ fn no_part_of_an_iceberg_or_delta_table_is_read_as_loose_files() {
     }
     project.write("ice/metadata/00001-ab.metadata.json", "{}");
     project.write("delta/_delta_log/0.json", "{}");
-    for path in ["ice", "ice/data", "ice/data/day=1", "ice/data/*/*.csv", "ice/*/*/*.csv"] {
+    for path in ["ice/data", "ice/data/day=1", "ice/data/*/*.csv", "ice/*/*/*.csv"] {
         project.run(&format!("import t.t {path}")).failed(1, &["an Iceberg table", "deleted rows"]);
     }
-    for path in ["delta", "delta/day=1"] {
+    for path in [".", "delta/day=1"] {
         project.run(&format!("import t.t {path}")).failed(1, &["a Delta table"]);
     }
     project.ok("import t.t plain/data");

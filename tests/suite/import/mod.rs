@@ -8,9 +8,11 @@ mod folders;
 mod foreign;
 mod formats;
 mod loading;
+mod other_lakes;
 mod properties;
 mod real_data;
 mod saved;
+mod urls;
 mod workbooks;
 
 use std::io::Write;

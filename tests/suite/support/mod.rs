@@ -3,6 +3,7 @@
 mod browser;
 mod bucket;
 mod daemon;
+mod database;
 mod proxy;
 mod served;
 
@@ -17,6 +18,7 @@ use serde_json::Value;
 pub use self::browser::rendered;
 pub use self::bucket::{Bucket, SECRET_KEY};
 pub use self::daemon::{Daemon, free_ports, is_listening, kill, wait_until};
+pub use self::database::{Connected, Database, PASSWORD, Postgres, cutting_proxy};
 pub use self::proxy::{Proxy, Reply, Request};
 pub use self::served::{Running, Served, TOKEN, client_of, http, on_platform};
 

@@ -39,6 +39,14 @@ impl Build<'_> {
         start: &Start,
         call: &Call,
     ) -> Result<()> {
+        let is_database = |connection: &&Binding| self.resources.databases.contains_key(&connection.handle());
+        if let Some(connection) = transform.with_role(Role::Connection).find(is_database) {
+            bail!(
+                Unsupported,
+                "its tasks cannot read the database `{}`; pull the table in a transform of its own",
+                connection.dataset
+            );
+        }
         let (state, handle) = (&call.context.run, binding.handle());
         let staging = self.store.staging(state.scratch())?;
         state.notes().staging = Some(staging.clone());

@@ -86,9 +86,9 @@ pub(super) enum Command {
     Sql(SqlArguments),
     /// List a dataset's snapshots or, without one, the build log
     History(HistoryArguments),
-    /// Load files into a dataset, as one commit
-    Import(ImportArguments),
-    /// Write a table to a file, or a file dataset to a folder
+    /// Load files, a URL or a table into a dataset, as one commit
+    Import(Box<ImportArguments>),
+    /// Write a table to a file or a database, or a file dataset to a folder
     Export(ExportArguments),
     /// Delete the rows of a table that a condition picks, as one commit
     Delete(DeleteArguments),

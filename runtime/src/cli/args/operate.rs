@@ -155,16 +155,6 @@ pub(in crate::cli) struct DiffArguments {
 }
 
 fn age(text: &str) -> Result<TimeDelta, &'static str> {
-    let (amount, unit) = text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()));
-    let seconds = match (amount, unit) {
-        ("0", "") | (_, "s") => Some(1),
-        (_, "m") => Some(60),
-        (_, "h") => Some(3600),
-        (_, "d") => Some(86_400),
-        (_, "w") => Some(7 * 86_400),
-        _ => None,
-    };
-    let total =
-        amount.parse::<i64>().ok().zip(seconds).and_then(|(amount, seconds)| amount.checked_mul(seconds));
-    total.and_then(TimeDelta::try_seconds).ok_or("write a whole number and a unit, as in 30m, 12h, 7d or 4w")
+    TimeDelta::from_std(crate::text::parse_duration(text)?)
+        .map_err(|_| "that is too long; write a smaller number")
 }

@@ -6,6 +6,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 
 use super::DryRun;
+use crate::database::ExportMode;
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
 use crate::transform::WriteMode;
@@ -13,7 +14,7 @@ use crate::transform::WriteMode;
 #[derive(Args)]
 pub(in crate::cli) struct ImportArguments {
     pub handle: Handle,
-    /// CSV, JSON, Excel, Parquet or Arrow files, folders, globs, or - for standard input
+    /// CSV, JSON, Excel, Parquet or Arrow files, folders, globs, URLs, or - for standard input; or one Delta table, Iceberg table, database URL or connection
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     /// What becomes of what the dataset holds; needed if it exists
@@ -40,6 +41,18 @@ pub(in crate::cli) struct ImportArguments {
     /// Append a file even if its content was imported before
     #[arg(long, conflicts_with = "files")]
     pub again: bool,
+    /// The table to read in a database: TABLE or SCHEMA.TABLE
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["files", "query"])]
+    pub table: Option<String>,
+    /// The SELECT to read in a database
+    #[arg(long, value_name = "SQL", conflicts_with = "files")]
+    pub query: Option<String>,
+    /// The version of a Delta table, or the snapshot of an Iceberg one [default: the latest]
+    #[arg(long, value_name = "N", conflicts_with = "files")]
+    pub version: Option<i64>,
+    /// How long a web server may stay silent [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = crate::text::parse_duration)]
+    pub timeout: Option<std::time::Duration>,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -137,9 +150,15 @@ pub(in crate::cli) struct ExportArguments {
     /// project.slug[:branch][@snapshot]
     #[arg(value_name = "HANDLE")]
     pub dataset: String,
-    /// A .parquet, .arrow, .xlsx, .csv, .tsv, .json or .jsonl file, text also with .gz or .zst; - for standard output; for a file dataset, a new folder
+    /// A .parquet, .arrow, .xlsx, .csv, .tsv, .json or .jsonl file, text also with .gz or .zst; - for standard output; for a file dataset, a new folder; with --table, a database URL or connection
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+    /// The table to write in a database: TABLE or SCHEMA.TABLE
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["format", "escape_formulas"])]
+    pub table: Option<String>,
+    /// What becomes of that table's rows; needed if it exists
+    #[arg(long, value_enum, requires = "table")]
+    pub mode: Option<TableMode>,
     /// Write what changed in HANDLE@A..B, with a column _change_type
     #[arg(long)]
     pub changes: bool,
@@ -152,6 +171,23 @@ pub(in crate::cli) struct ExportArguments {
     /// Put an apostrophe before text that a spreadsheet would run as a formula
     #[arg(long)]
     pub escape_formulas: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(in crate::cli) enum TableMode {
+    Replace,
+    Append,
+    Sync,
+}
+
+impl From<TableMode> for ExportMode {
+    fn from(mode: TableMode) -> Self {
+        match mode {
+            TableMode::Replace => Self::Replace,
+            TableMode::Append => Self::Append,
+            TableMode::Sync => Self::Sync,
+        }
+    }
 }
 
 #[derive(Args)]

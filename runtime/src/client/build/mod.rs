@@ -1,15 +1,19 @@
-//! A whole build: load what changed under `data/`, run what is stale, and publish.
+//! A whole build: load and pull what changed, run what is stale, then publish and sync.
 
+mod ends;
 mod options;
 mod report;
 
 use std::time::Instant;
 
 pub use self::options::BuildOptions;
-pub use self::report::{BuildReport, ImportReport, PublicationReport, TransformReport};
-use super::{Backend, Client, DataFolder, SeedFile, Seeds, Written, launcher};
+pub use self::report::{
+    BuildReport, ImportReport, PublicationReport, SyncReport, SyncedRows, TransformReport,
+};
+use super::{Backend, Client, DataFolder, SeedFile, Seeds, Sink, launcher};
 use crate::build::{Backfill, Build, Graph, Request, RunObserver, Selection, Spreader, TransformOutcome};
 use crate::error::{ErrorKind, Result, bail};
+use crate::formats::Progress;
 use crate::handle::Handle;
 use crate::transform::{Condition, Descriptor};
 
@@ -25,9 +29,10 @@ pub(crate) struct PlannedBuild {
 
 /// Hears of a build as it goes.
 pub(crate) trait BuildObserver {
-    fn importing(&mut self, _file: &str) {}
+    fn importing(&mut self, _file: &str, _: Progress) {}
 
-    fn imported(&mut self, _: &ImportReport) {}
+    /// `None` if there was nothing new.
+    fn imported(&mut self, _: Option<&ImportReport>) {}
 
     /// `engine` is what it is spread over.
     fn running(&mut self, _: &Descriptor, _reason: &str, _engine: Option<String>) {}
@@ -35,6 +40,11 @@ pub(crate) trait BuildObserver {
     fn ran(&mut self, _: &TransformReport) {}
 
     fn published(&mut self, _: &PublicationReport) {}
+
+    fn syncing(&mut self, _: &Sink) {}
+
+    /// `None` if there was nothing to do.
+    fn synced(&mut self, _: Option<&SyncReport>) {}
 }
 
 struct Unobserved;
@@ -116,8 +126,8 @@ fn backfill_of(
 impl Client {
     /// Does what the `build` command does, over every transform that is linked into the program.
     ///
-    /// It first loads the files under `data/` that changed, unless the client is [temporary](Self::temporary)
-    /// or the platform's. An `Err` is a build that could not go on, as for an unknown target or outputs
+    /// It first loads the files under `data/` that changed and pulls the `[sources]`, and last syncs the `[sinks]`, unless
+    /// the client is [temporary](Self::temporary) or the platform's. An `Err` is a build that could not go on, as for an unknown target or outputs
     /// that another build holds. A step that failed is in the report.
     pub fn build(&self, options: &BuildOptions) -> Result<BuildReport> {
         self.build_as_planned(&PlannedBuild::new(options, self.data)?, None, &mut Unobserved)
@@ -138,13 +148,20 @@ impl Client {
             request.selection = selection;
         }
 
+        let (sources, sinks) = (self.sources_of(planned)?, self.sinks_of(planned)?);
         let (mut imports, mut broken) = (Vec::new(), Vec::new());
+        let mut note = |dataset: &Handle, import: Option<ImportReport>, observer: &mut dyn BuildObserver| {
+            observer.imported(import.as_ref());
+            broken.extend(
+                import.as_ref().is_some_and(|import| import.output.is_err()).then(|| dataset.clone()),
+            );
+            imports.extend(import);
+        };
         for seed in &planned.seeds.files {
-            if let Some(import) = self.load_if_changed(seed, observer)? {
-                observer.imported(&import);
-                broken.extend(import.output.is_err().then(|| seed.handle.clone()));
-                imports.push(import);
-            }
+            note(&seed.handle, self.load_if_changed(seed, observer)?, observer);
+        }
+        for source in sources {
+            note(&source.dataset, self.pull_reported(source, observer)?, observer);
         }
 
         let build = Build { spreader, ..self.start_build() };
@@ -161,12 +178,26 @@ impl Client {
             publications
                 .extend(lake.published()?.iter().map(publish).inspect(|done| observer.published(done)));
         }
+        let mut syncs = Vec::new();
+        for sink in sinks {
+            observer.syncing(sink);
+            let sync = self.sync_sink(sink, &build.info.id)?;
+            observer.synced(sync.as_ref());
+            syncs.extend(sync);
+        }
+        let mut warnings = planned.seeds.warnings.clone();
+        if self.lake().is_err() && !(self.sources.is_empty() && self.sinks.is_empty()) {
+            warnings.push(
+                "`[sources]` and `[sinks]` work on a lake only, so this build passed over them".to_owned(),
+            );
+        }
         Ok(BuildReport {
             id: build.info.id.clone(),
             imports,
             transforms,
             publications,
-            warnings: planned.seeds.warnings.clone(),
+            syncs,
+            warnings,
             duration: planned.started.elapsed(),
         })
     }
@@ -178,18 +209,15 @@ impl Client {
     ) -> Result<Option<ImportReport>> {
         let (started, file) = (Instant::now(), seed.name());
         let load = |fingerprint| {
-            observer.importing(&file);
+            observer.importing(&file, Progress::default());
             self.load_seed(seed, fingerprint)
         };
-        let (output, warnings, detected) =
-            match self.seed_change(seed).and_then(|change| change.map(load).transpose()) {
-                Ok(None) => return Ok(None),
-                Ok(Some(Written { report, warnings, detected })) => (Ok(report), warnings, detected),
-                Err(error) if error.kind() == ErrorKind::Busy => return Err(error),
-                Err(error) => (Err(error), Vec::new(), Vec::new()),
-            };
-        let (dataset, duration) = (seed.handle.to_string(), started.elapsed());
-        Ok(Some(ImportReport { dataset, file: file.into(), output, warnings, duration, detected }))
+        match self.seed_change(seed).and_then(|change| change.map(load).transpose()).transpose() {
+            Some(Err(error)) if error.kind() == ErrorKind::Busy => Err(error),
+            written => {
+                Ok(written.map(|written| ImportReport::new(&seed.handle, file, written, started.elapsed())))
+            }
+        }
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::build::{OutputReport, TransformOutcome};
+use crate::client::Written;
 use crate::error::{Error, Result};
+use crate::handle::Handle;
 
 /// What a build did. One failure does not stop the rest, so it is in here and not an `Err`.
 #[derive(Clone, Debug)]
@@ -13,12 +15,14 @@ use crate::error::{Error, Result};
 pub struct BuildReport {
     /// What `ctx.build_id()` gave.
     pub id: String,
-    /// The files under `data/` that were new or changed.
+    /// The files under `data/`, and the sources, that were new or changed.
     pub imports: Vec<ImportReport>,
     /// In the order that they ended. A transform is here once for each pass that a `transaction_limit` caused.
     pub transforms: Vec<TransformReport>,
     /// The tables that were to be published again.
     pub publications: Vec<PublicationReport>,
+    /// The sinks that had something to do.
+    pub syncs: Vec<SyncReport>,
     /// What looked like a mistake and belongs to no step, such as a file under `data/` that names no dataset.
     pub warnings: Vec<String>,
     /// How long it all took.
@@ -36,6 +40,7 @@ impl BuildReport {
         imports
             .chain(transforms)
             .chain(self.publications.iter().filter_map(|step| step.metadata.as_ref().err()))
+            .chain(self.syncs.iter().filter_map(|step| step.rows.as_ref().err()))
     }
 
     /// Whether no step failed.
@@ -49,14 +54,16 @@ impl BuildReport {
     }
 }
 
-/// The loading of one file under `data/`.
+/// The loading of one file under `data/`, or the pull of one source.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportReport {
     /// The dataset's handle.
     pub dataset: String,
-    /// The file, from the project's folder.
+    /// The file, from the project's folder. It is empty for a source.
     pub file: PathBuf,
+    /// The source, in words, if it was one.
+    pub source: Option<String>,
     /// What was written, or why nothing was.
     pub output: Result<OutputReport>,
     /// What looked like a mistake and did not stop it.
@@ -65,6 +72,50 @@ pub struct ImportReport {
     pub duration: Duration,
     /// What the file turned out to be.
     pub(crate) detected: Vec<String>,
+}
+
+impl ImportReport {
+    pub(super) fn new(dataset: &Handle, file: String, written: Result<Written>, duration: Duration) -> Self {
+        let (output, warnings, detected) = match written {
+            Ok(Written { report, warnings, detected }) => (Ok(report), warnings, detected),
+            Err(error) => (Err(error), Vec::new(), Vec::new()),
+        };
+        Self {
+            dataset: dataset.to_string(),
+            file: file.into(),
+            source: None,
+            output,
+            warnings,
+            duration,
+            detected,
+        }
+    }
+}
+
+/// The sync of one sink.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SyncReport {
+    /// The dataset's handle.
+    pub dataset: String,
+    /// The table and its database, in words.
+    pub table: String,
+    /// What was written, or why nothing was. The next build tries again.
+    pub rows: Result<SyncedRows>,
+    /// How long it took.
+    pub duration: Duration,
+}
+
+/// What a sync did to its table.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SyncedRows {
+    /// How many it inserted.
+    pub written: u64,
+    /// How many it deleted.
+    pub removed: u64,
+    /// Whether those were only the changes.
+    pub is_incremental: bool,
 }
 
 /// One transform's part in a build.

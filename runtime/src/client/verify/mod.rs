@@ -156,7 +156,9 @@ impl Client {
                         if transform.maintained.is_some()
                             && lake.try_in_full(transform, &StandIns::new()).is_err() => {}
                     Err(cause) => {
-                        return Err(cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1))));
+                        return Err(
+                            cause.with_note(format_args!("A full run succeeds. {}", replayed(at + 1)))
+                        );
                     }
                 }
             }

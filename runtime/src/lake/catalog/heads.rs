@@ -6,10 +6,9 @@ use super::moves::{self, Destination};
 use super::snapshots::{self, Snapshot};
 use super::values::{Instant, Json};
 use super::{branches, execute, now, row, rows};
-use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
-use crate::store::{CheckpointId, DatasetId, DatasetKind, DatasetSummary, MoveId};
+use crate::store::{CheckpointId, DatasetId, DatasetKind, DatasetSummary, Loaded, MoveId};
 
 /// Each dataset with its head on the branch `?1`, or else on the trunk.
 const VISIBLE: &str = "datasets JOIN heads ON heads.dataset = datasets.id AND dropped_at IS NULL
@@ -22,10 +21,18 @@ pub struct Head {
     pub last_move: MoveId,
 }
 
-/// What was last loaded from `data/`.
+/// What was last loaded, and the data that it gave.
 pub(crate) struct Seed {
-    pub file: Fingerprint,
+    pub loaded: Loaded,
     pub data: SnapshotId,
+}
+
+impl Seed {
+    /// A rollback or a `delete` counts as what a file gave, so that the file is not loaded again. A source's next pull
+    /// builds on its rows, so it must know that they were changed.
+    pub fn of_file(self) -> Option<Self> {
+        matches!(self.loaded, Loaded::File(_)).then_some(self)
+    }
 }
 
 pub fn find(db: &Connection, branch: &Branch, handle: &Handle) -> Result<Option<Head>> {
@@ -65,7 +72,7 @@ pub fn seed(db: &Connection, branch: &Branch, handle: &Handle) -> Result<Option<
     let sql =
         format!("SELECT seed_file, seed_data FROM {VISIBLE} WHERE handle = ?2 AND seed_file IS NOT NULL");
     row(db, &sql, params![branch, handle], |row| {
-        Ok(Seed { file: row.get::<_, Json<_>>(0)?.0, data: row.get(1)? })
+        Ok(Seed { loaded: row.get::<_, Json<_>>(0)?.0, data: row.get(1)? })
     })
 }
 
@@ -110,7 +117,7 @@ pub fn advance(
 }
 
 /// Records that the head's data is what `file` gave.
-pub fn mark_seeded(db: &Connection, branch: &Branch, dataset: &DatasetId, file: &Fingerprint) -> Result<()> {
+pub fn mark_seeded(db: &Connection, branch: &Branch, dataset: &DatasetId, file: &Loaded) -> Result<()> {
     let sql =
         "UPDATE heads SET seed_file = ?, seed_data = (SELECT data FROM snapshots WHERE id = heads.snapshot)
                WHERE dataset = ? AND branch = ?";

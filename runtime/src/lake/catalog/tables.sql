@@ -138,7 +138,7 @@ CREATE TABLE heads (
     checkpoint INTEGER REFERENCES checkpoints,
     -- The trunk's snapshot when the branch first wrote the dataset. Null if it had none, or if the head is kept.
     fork INTEGER REFERENCES snapshots,
-    -- The file last loaded from `data/`, and the data that it gave.
+    -- The file last loaded from `data/`, or the source last pulled, and the data that it gave.
     seed_file TEXT,
     seed_data INTEGER REFERENCES snapshots,
     PRIMARY KEY (dataset, branch)

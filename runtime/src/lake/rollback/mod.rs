@@ -100,11 +100,11 @@ impl Lake {
             checkpoint: target.and_then(|state| state.checkpoint),
             undo: target.and_then(|state| state.undo),
         };
-        let seed = heads::seed(db, &self.branch, &trail.handle)?;
+        let seed = heads::seed(db, &self.branch, &trail.handle)?.and_then(heads::Seed::of_file);
         heads::advance(db, &self.branch, &trail.head.dataset, Some(&trail.head), &destination)?;
         // The bad file is not loaded again, and a corrected one is.
         if let Some(seed) = seed.filter(|seed| Some(seed.data) == current.map(|current| current.data)) {
-            heads::mark_seeded(db, &self.branch, &trail.head.dataset, &seed.file)?;
+            heads::mark_seeded(db, &self.branch, &trail.head.dataset, &seed.loaded)?;
         }
         let [before, after] = [current, wanted.as_ref()].map(|at| at.map(|at| at.size).unwrap_or_default());
         Ok(Restored {

@@ -84,13 +84,6 @@ fn detail(body: &[u8]) -> String {
 }
 
 /// An error with its causes, since reqwest's own text is only "error sending request".
-pub fn with_causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    let mut texts: Vec<String> = chain.map(ToString::to_string).collect();
-    texts.dedup();
-    texts.join(": ")
-}
-
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Final(error)

@@ -18,10 +18,9 @@ use serde::de::DeserializeOwned;
 
 use self::credentials::Credentials;
 pub use self::failure::Failure;
-use self::failure::with_causes;
 use super::PlatformOptions;
 use crate::engine;
-use crate::error::{About, Error, Result, error};
+use crate::error::{About, Error, Result, error, with_causes};
 
 /// The pauses between the attempts at a request that may be repeated.
 const PAUSES: [Duration; 4] =

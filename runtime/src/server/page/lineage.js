@@ -1,4 +1,4 @@
-// The graph: a card for each transform with its outputs, and one for each dataset that nothing here produces.
+// The graph: a card for each transform with its outputs, and one for each source, each sink and each dataset that no transform produces.
 
 import { address, badge, html, stateName, svg, tone } from "./dom.js";
 import { WIDTH, layOut } from "./layout.js";
@@ -7,11 +7,15 @@ const TITLE = 28;
 const LINE = 20;
 const shorten = (text, room) => (text.length > room ? `${text.slice(0, 8)}…${text.slice(9 - room)}` : text);
 
-function graphOf(transforms) {
+function graphOf({ sources, transforms, sinks }) {
   const [nodes, edges, homes] = [[], [], new Map()];
   const add = (node) => (nodes.push(node), node);
+  const source = (key, node) => homes.get(key) ?? homes.set(key, { node: add(node), row: TITLE / 2 }).get(key);
+  for (const { dataset, from } of sources) {
+    const origin = add({ name: from, height: TITLE, isConnection: true });
+    edges.push({ from: origin, row: TITLE / 2, to: source(dataset, { name: dataset, height: TITLE }).node });
+  }
   for (const step of transforms) {
-    const source = (key, node) => homes.get(key) ?? homes.set(key, { node: add(node), row: TITLE / 2 }).get(key);
     const from = [
       ...step.inputs.map((name) => source(name, { name, height: TITLE })),
       ...step.connections.map((name) => source(`/${name}`, { name, height: TITLE, isConnection: true })),
@@ -19,6 +23,10 @@ function graphOf(transforms) {
     const node = add({ name: step.name, step, height: TITLE + LINE * step.outputs.length + 2 });
     step.outputs.forEach((output, at) => homes.set(output, { node, row: TITLE + LINE * at + LINE / 2 - 2 }));
     edges.push(...from.map(({ node: origin, row }) => ({ from: origin, row, to: node })));
+  }
+  for (const sink of sinks) {
+    const { node: from, row } = source(sink.dataset, { name: sink.dataset, height: TITLE });
+    edges.push({ from, row, to: add({ name: sink.to, height: TITLE, isConnection: true, sink }) });
   }
   return { nodes, edges };
 }
@@ -31,14 +39,15 @@ function relatives(nodes, edges) {
   return new Set([...above, ...below]);
 }
 
-function card({ name, step, isConnection, x, y, height }) {
+function card({ name, step, sink, isConnection, x, y, height }) {
   const label = (text, top, kind, to, room) =>
     svg(to ? "a" : "g", { href: to && address(to) }, svg("title", {}, text), svg("text", { x: 12, y: top, class: kind }, shorten(text, room)));
   const frame = svg("rect", { width: WIDTH, height, rx: step ? 6 : TITLE / 2 });
   const at = `translate(${x} ${y})`;
   if (!step) {
     const title = label(isConnection ? `${name} ↗` : name, 18, "handle", !isConnection && { view: "dataset", dataset: name }, 27);
-    return svg("g", { class: "node source", transform: at }, frame, title);
+    const why = sink && svg("title", {}, sink.last_error ?? sink.reason);
+    return svg("g", { class: `node ${sink ? tone(sink) : "source"}`, transform: at }, why, frame, title);
   }
   return svg(
     "g",
@@ -62,8 +71,8 @@ function curve({ from, row, lanes, to }) {
 }
 
 /** Draws what `isWanted` picks, with its upstream and downstream. Pointing at a card picks out its lineage. */
-export function drawing(transforms, isWanted) {
-  const whole = graphOf(transforms);
+export function drawing(overview, isWanted) {
+  const whole = graphOf(overview);
   const shown = relatives(whole.nodes.filter(isWanted), whole.edges);
   const nodes = whole.nodes.filter((node) => shown.has(node));
   const edges = whole.edges.filter(({ from, to }) => shown.has(from) && shown.has(to));
@@ -83,7 +92,8 @@ export function drawing(transforms, isWanted) {
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, width, height }, [...edges, ...nodes].map(({ element }) => element));
 }
 
-export function lineage({ transforms, problem }, { find = "" }) {
+export function lineage(overview, { find = "" }) {
+  const { transforms, problem } = overview;
   if (problem) return html("pre", { class: "error" }, problem);
   const canvas = html("div", { class: "canvas whole" });
   let zoom = 1;
@@ -94,7 +104,7 @@ export function lineage({ transforms, problem }, { find = "" }) {
   };
   const draw = (text) => {
     const words = ({ name, step }) => (step ? [step.id, tone(step), step.state, ...step.outputs] : [name]);
-    canvas.replaceChildren(drawing(transforms, (node) => words(node).some((word) => word.toLowerCase().includes(text.trim().toLowerCase()))));
+    canvas.replaceChildren(drawing(overview, (node) => words(node).some((word) => word.toLowerCase().includes(text.trim().toLowerCase()))));
     scale(zoom);
   };
   const fit = () => size() && scale(Math.min(1, (canvas.clientWidth - 8) / size().width, (canvas.clientHeight - 8) / size().height));

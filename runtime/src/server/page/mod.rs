@@ -82,7 +82,7 @@ fn overview(client: &Client, _: Subject) -> Result<Value> {
         .and_then(|planned| client.status(&planned));
     // The datasets are worth showing even if the program's graph is empty or broken.
     let problem = status.as_ref().err().map(ToString::to_string);
-    let Status { transforms, orphans, compactions, .. } = status.unwrap_or_default();
+    let Status { sources, transforms, sinks, orphans, compactions, .. } = status.unwrap_or_default();
     let transforms = transforms.iter().map(|step| {
         let transform = step.transform;
         let connections: Vec<_> = transform.with_role(Role::Connection).map(|binding| binding.dataset).collect();
@@ -94,7 +94,7 @@ fn overview(client: &Client, _: Subject) -> Result<Value> {
         })
     });
     Ok(json!({
-        "transforms": transforms.collect::<Vec<_>>(), "problem": problem, "datasets": client.store().datasets()?,
+        "transforms": transforms.collect::<Vec<_>>(), "sources": sources, "sinks": sinks, "problem": problem, "datasets": client.store().datasets()?,
         "orphans": orphans, "compactions_due": compactions, "branches": client.lake()?.branches()?,
     }))
 }

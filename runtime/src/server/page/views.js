@@ -8,7 +8,9 @@ const transformLink = (transform) => html("a", { href: address({ view: "transfor
 const quiet = (...text) => html("p", { class: "quiet" }, text);
 const failure = (text) => text && html("pre", { class: "error" }, text);
 
-function origin({ transforms, orphans }, handle) {
+function origin({ sources, transforms, orphans }, handle) {
+  const source = sources.find(({ dataset }) => dataset === handle);
+  if (source) return `pulled from ${source.from}`;
   const producer = transforms.find((step) => step.outputs.includes(handle));
   if (producer) return [transformLink(producer.id), " ", badge(tone(producer), stateName(producer))];
   return orphans.includes(handle) ? badge("stale", "no transform produces it any more") : "loaded";
@@ -74,12 +76,13 @@ function runTable(runs) {
   return html("div", { class: "runs" }, table(["When (UTC)", "Transform", "Result", "Read", "Wrote", "Time", "Why, checks and errors"], runs.map(row), [3, 4, 5]));
 }
 
-export async function transform({ transforms }, { transform: id }, fetchData) {
-  const [step, runs] = [transforms.find((step) => step.id === id), await fetchData("runs", { transform: id })];
+export async function transform(overview, { transform: id }, fetchData) {
+  const [step, runs] = [overview.transforms.find((step) => step.id === id), await fetchData("runs", { transform: id })];
+  const sink = overview.sinks.find(({ dataset }) => `sync ${dataset}` === id);
   return [
     html("h1", {}, step?.name ?? id, " ", step && badge(tone(step), stateName(step))),
-    quiet(step ? [step.place, step.is_incremental && "incremental", step.is_auto && "maintained", step.reason].filter(Boolean).join(" · ") : "This program has no such transform."),
-    step && html("div", { class: "canvas" }, drawing(transforms, (node) => node.step === step)),
+    quiet(step ? [step.place, step.is_incremental && "incremental", step.is_auto && "maintained", step.reason].filter(Boolean).join(" · ") : (sink?.reason ?? "This program has no such transform.")),
+    step && html("div", { class: "canvas" }, drawing(overview, (node) => node.step === step)),
     html("h2", {}, "Runs"),
     runs.length ? runTable(runs) : quiet("It has never run."),
   ];

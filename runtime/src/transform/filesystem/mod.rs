@@ -94,15 +94,3 @@ impl Seek for FileReader {
         self.0.seek(position)
     }
 }
-
-/// A source outside the lake, which can only be read. It has no history, so a transform that has
-/// one always runs.
-#[derive(Clone, Debug)]
-pub struct TransformConnection(pub(crate) FileSystem);
-
-impl TransformConnection {
-    /// The files that the source has now.
-    pub fn filesystem(&self) -> FileSystem {
-        self.0.clone()
-    }
-}

@@ -1,6 +1,4 @@
 //! What a table remembers of the deletes that it has seen: a hash of each key, and the sequence.
-//!
-//! The hashes are stored, so how they are made is part of the lake's format.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,11 +7,9 @@ use polars::prelude::*;
 
 use super::{Merge, Sequence};
 use crate::engine::{self, column};
-use crate::error::{Result, bail};
-use crate::schema::{TableSchema, conform, stored_schema, widen};
+use crate::error::{Result, bail, through_polars};
+use crate::schema::{TableSchema, conform, stable_hashes, widen};
 use crate::store::{Part, scan_parts, write_parts};
-
-const HASH_BYTES: usize = 16;
 
 pub(super) struct Tombstones {
     stored: Vec<Part>,
@@ -65,47 +61,13 @@ impl Tombstones {
     }
 
     fn hash(&self) -> Expr {
-        let stored = stored_schema(&self.keys);
-        let hash = move |keys: Column| {
-            let rows = crate::schema::conform_frame(&keys.struct_()?.clone().unnest(), &stored);
-            let rows = rows.map_err(crate::error::through_polars)?;
-            let mut encoded = vec![Vec::new(); rows.height()];
-            for values in rows.materialized_column_iter() {
-                for (row, value) in encoded.iter_mut().zip(values.rechunk().iter()) {
-                    let bytes = canonical(value);
-                    row.extend((bytes.len() as u64).to_le_bytes());
-                    row.extend(bytes);
-                }
-            }
-            let hashes = encoded.iter().map(|row| blake3::hash(row).as_bytes()[..HASH_BYTES].to_vec());
-            Ok(BinaryChunked::from_iter_values(keys.name().clone(), hashes).into_column())
+        let hash = |keys: Column| {
+            let hashes = stable_hashes(&keys.struct_()?.clone().unnest()).map_err(through_polars)?;
+            Ok(BinaryChunked::from_iter_values(keys.name().clone(), hashes.iter().map(|hash| &hash[..]))
+                .into_column())
         };
         as_struct(self.keys.iter_names().map(|name| column(name)).collect())
             .map(hash, |_, field| Ok(Field::new(field.name.clone(), DataType::Binary)))
             .alias(&self.hash_name)
     }
-}
-
-/// The same bytes for a value of a stored type, whichever type its column is later widened to: a number in decimal
-/// digits with no trailing zeros, a date or a time as its count of units, and text as it is.
-fn canonical(value: AnyValue) -> Vec<u8> {
-    let text = match value {
-        AnyValue::Binary(bytes) => return bytes.to_vec(),
-        AnyValue::String(text) => text.to_owned(),
-        AnyValue::Boolean(truth) => u8::from(truth).to_string(),
-        AnyValue::Date(days) => days.to_string(),
-        AnyValue::Datetime(ticks, ..) | AnyValue::Time(ticks) => ticks.to_string(),
-        // Adding zero turns a negative zero into the plain one, which it equals as a key.
-        AnyValue::Float32(number) => (f64::from(number) + 0.0).to_string(),
-        AnyValue::Float64(number) => (number + 0.0).to_string(),
-        AnyValue::Decimal(unscaled, _, scale) => {
-            let (unit, sign) = (10_u128.pow(scale as u32), if unscaled < 0 { "-" } else { "" });
-            let (whole, fraction) = (unscaled.unsigned_abs() / unit, unscaled.unsigned_abs() % unit);
-            let fraction = format!(".{fraction:0scale$}");
-            format!("{sign}{whole}{}", fraction.trim_end_matches('0').trim_end_matches('.'))
-        }
-        AnyValue::UInt128(number) => number.to_string(),
-        integer => integer.extract::<i128>().map(|number| number.to_string()).unwrap_or_default(),
-    };
-    text.into_bytes()
 }

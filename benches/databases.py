@@ -1,0 +1,115 @@
+"""Times an import, an export and a sync of `lineitem`, with PostgreSQL on loopback: `benches/run databases`."""
+
+import argparse
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import HEADER, Side, compare, run
+
+KEYS = "l_orderkey,l_linenumber"
+CHECKSUM = "SELECT count(*), sum(hashtext(rows::text)) FROM {} AS rows"
+PEER = """
+import sys, polars
+polars.read_database_uri("SELECT * FROM lineitem", sys.argv[1], engine=sys.argv[2]).write_parquet(sys.argv[3])
+"""
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--program", type=Path, required=True)
+parser.add_argument("--work", type=Path, required=True)
+parser.add_argument("--pairs", type=int, default=3)
+parser.add_argument("jobs", nargs="*", default=["import", "export", "sync"])
+options = parser.parse_args()
+FOLDER: Path = options.work.resolve() / "databases"
+SERVER = max(Path("/usr/lib/postgresql").glob("*/bin"))
+os.environ["VIRTUAL_ENV"] = sys.prefix
+with socket.create_server(("127.0.0.1", 0)) as free:
+    PORT = free.getsockname()[1]
+URL = f"postgresql://bench@127.0.0.1:{PORT}/postgres"
+
+
+def lakeform(*arguments: str | Path, lake: str = "lake") -> list[str | Path]:
+    return [options.program, "--lake", FOLDER / lake, *arguments]
+
+
+def psql(statement: str) -> list[str | Path]:
+    return [SERVER / "psql", URL, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement]
+
+
+def require_same(one: str, other: str) -> None:
+    if len({subprocess.check_output(psql(CHECKSUM.format(table))) for table in (one, other)}) != 1:
+        sys.exit(f"{one} and {other} differ")
+
+
+def emptied() -> None:
+    run(*psql("TRUNCATE target"))
+    run(*psql("CHECKPOINT"))
+
+
+def load() -> None:
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    run(Path(sys.executable).parent / "tpchgen-cli", "parquet", "-s", "1", "--tables", "lineitem", "-o", FOLDER)
+    run(*lakeform("import", "tpch.lineitem", FOLDER / "lineitem.parquet", "--keys", KEYS))
+    run(*lakeform("export", "tpch.lineitem", FOLDER / "lineitem.csv"))
+    run(*lakeform("export", "tpch.lineitem", URL, "--table", "lineitem"))
+    run(*psql("VACUUM ANALYZE lineitem"))
+    run(*psql("CREATE TABLE target (LIKE lineitem INCLUDING INDEXES)"))
+
+
+def imports() -> None:
+    command = lakeform("import", "t.t", URL, "--table", "lineitem", lake="pulled")
+    ours = Side([command], lambda: shutil.rmtree(FOLDER / "pulled", ignore_errors=True))
+    for engine in ("adbc", "connectorx"):
+        theirs = Side([[sys.executable, "-c", PEER, URL, engine, FOLDER / "theirs.parquet"]])
+        compare(f"Import / Python Polars with {engine}", ours, theirs, options.pairs)
+    run(*lakeform("export", "t.t", FOLDER / "pulled.csv", lake="pulled"))
+    run("cmp", FOLDER / "pulled.csv", FOLDER / "lineitem.csv")
+
+
+EXPORT = Side([lakeform("export", "tpch.lineitem", URL, "--table", "target", "--mode", "replace")], emptied)
+
+
+def exports() -> None:
+    theirs = Side([psql(f"\\copy target FROM '{FOLDER}/lineitem.csv' CSV HEADER")], emptied)
+    compare("Export / `psql`'s `\\copy`", EXPORT, theirs, options.pairs)
+
+
+def syncs() -> None:
+    sync = lakeform("export", "tpch.lineitem", URL, "--table", "synced", "--mode", "sync")
+    run(*sync)
+    run(*psql("VACUUM ANALYZE synced"))
+    # Other rows each time, since an upsert leaves its rows side by side.
+    turns = itertools.count()
+    for layout, chosen in (("in a band", "floor(l_orderkey / 6000) = {}"), ("scattered", "l_orderkey % 1001 = {}")):
+
+        def change(chosen: str = chosen) -> None:
+            changed = "SELECT * REPLACE (CAST(l_tax + 1 AS DECIMAL(15, 2)) AS l_tax) FROM 'tpch.lineitem'"
+            rows = f"{changed} WHERE {chosen.format(next(turns))}"
+            (FOLDER / "change.csv").write_bytes(subprocess.check_output(lakeform("sql", rows, "--format", "csv")))
+            run(*lakeform("import", "tpch.lineitem", FOLDER / "change.csv", "--mode", "upsert"))
+
+        compare(f"Sync 0.1%, {layout} / that export", Side([sync], change), EXPORT, options.pairs)
+    EXPORT.run()
+    require_same("synced", "target")
+
+
+with tempfile.TemporaryDirectory() as home:
+    # PostgreSQL refuses to run as root.
+    user = 65534 if os.geteuid() == 0 else os.geteuid()
+    os.chown(home, user, -1)
+    control: list[str | Path] = [SERVER / "pg_ctl", "--silent", "-D", home, "-l", f"{home}/log"]
+    subprocess.run([*control, "init", "-o", "-U bench -A trust -E UTF8"], user=user, cwd=home, check=True)
+    settings = f"-p {PORT} -c listen_addresses=127.0.0.1 -k ''"
+    subprocess.run([*control, "start", "-o", settings], user=user, cwd=home, check=True)
+    try:
+        load()
+        print(HEADER)
+        for job in options.jobs:
+            {"import": imports, "export": exports, "sync": syncs}[job]()
+    finally:
+        subprocess.run([*control, "stop", "-m", "immediate"], user=user, cwd=home, check=True)

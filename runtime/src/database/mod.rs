@@ -121,5 +121,6 @@ pub(crate) struct Exported {
     /// Whether it wrote only a change, or nothing.
     pub is_incremental: bool,
     /// False if the table already had this state.
+    #[cfg_attr(not(feature = "adbc"), expect(dead_code))]
     pub is_committed: bool,
 }

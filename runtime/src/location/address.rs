@@ -127,6 +127,7 @@ impl FilledAddress {
     }
 
     /// For what a driver says, which may quote the URL.
+    #[cfg_attr(not(feature = "adbc"), expect(dead_code))]
     pub fn scrub(&self, message: &str) -> String {
         let spellings =
             |password: &str| [password.to_owned(), percent_decode_str(password).decode_utf8_lossy().into()];

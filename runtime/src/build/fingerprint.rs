@@ -149,7 +149,7 @@ impl Build<'_> {
         let start = Start { checkpoint, sources, ..Start::default() };
         let called = as_body(transform, &state, || {
             // A body that unwraps what it collects panics here, and is then run in earnest.
-            engine::without_panic_message();
+            crate::error::without_panic_message();
             let call = Call {
                 purpose: CallPurpose::Fingerprint,
                 ..self.binder().call(transform, pins, &start, &state)?

@@ -2,6 +2,7 @@
 
 mod context;
 mod foreign;
+mod quiet;
 #[cfg(feature = "s3")]
 mod s3;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::context::{About, ErrorSubject};
 pub(crate) use self::foreign::{caught, through_polars};
+pub(crate) use self::quiet::{panics, without_panic_message};
 
 /// A `Result` whose error is Lakeform's unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use polars::prelude::{DslPlan, LazyFrame, OptFlags};
-use polars_plan::plans::{IR, IRPlan};
+use polars_plan::plans::{ArenaLpIter, IR, IRPlan, optimize};
 use polars_plan::prelude::Node;
 
 use super::identity::{Identifier, Validity};
-use crate::error::Result;
+use crate::error::{Result, panics};
 
 /// For a plan that a body may collect itself, past `safe_optimizations`. Plans built on it inherit the flag.
 pub(crate) fn unshared(plan: LazyFrame) -> LazyFrame {
@@ -38,7 +38,35 @@ pub(crate) fn safe_optimizations(plans: &[LazyFrame]) -> Result<OptFlags> {
     // With the query's own flags, since resolving also simplifies.
     let resolved: Vec<IRPlan> =
         plans.iter().map(|plan| super::resolve(&plan.logical_plan, chosen)).collect::<Result<_>>()?;
-    Ok(if lookalikes_are_equal(&resolved) { chosen } else { chosen - OptFlags::COMM_SUBPLAN_ELIM })
+    let has_filter =
+        |plan: &IRPlan| plan.lp_arena.iter(plan.lp_top).any(|(_, step)| matches!(step, IR::Filter { .. }));
+    let is_safe = lookalikes_are_equal(&resolved)
+        && (!resolved.iter().any(has_filter) || survives_sharing(plans, chosen)?);
+    Ok(if is_safe { chosen } else { chosen - OptFlags::COMM_SUBPLAN_ELIM })
+}
+
+/// Polars' optimiser panics where every use of a shared step has the same filter, and that cannot be moved below it.
+/// Which filters end up there depends on its earlier passes, so those are tried.
+fn survives_sharing(plans: &[LazyFrame], flags: OptFlags) -> Result<bool> {
+    let later_passes = OptFlags::PROJECTION_PUSHDOWN
+        | OptFlags::CLUSTER_WITH_COLUMNS
+        | OptFlags::COMM_SUBEXPR_ELIM
+        | OptFlags::CHECK_ORDER_OBSERVE;
+    let inputs = plans.iter().map(|plan| plan.logical_plan.clone()).collect();
+    let flags = flags | OptFlags::STREAMING;
+    let IRPlan { lp_top, mut lp_arena, mut expr_arena } =
+        super::resolve(&DslPlan::SinkMultiple { inputs }, flags)?;
+    Ok(!panics(|| {
+        // An error is the query's own, which will meet it again.
+        _ = optimize(
+            lp_top,
+            flags - later_passes,
+            &mut lp_arena,
+            &mut expr_arena,
+            &mut Vec::new(),
+            |_, _, _| Ok(()),
+        );
+    }))
 }
 
 fn lookalikes_are_equal(plans: &[IRPlan]) -> bool {

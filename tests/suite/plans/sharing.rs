@@ -74,3 +74,36 @@ fn each_output_arm_and_column_has_its_own_rows() {
         assert!(wide["one"].equals_missing(&one["v"]) && wide["other"].equals_missing(&other["v"]), "{wide}");
     }
 }
+
+/// Equal filters that cannot be moved, above each use of one shared step. Polars' optimiser panics at them.
+fn equal_filters(rows: LazyFrame, case: usize) -> [LazyFrame; 2] {
+    let shared = rows.with_columns([(col("id") % lit(7)).alias("k"), (col("id") * lit(2)).alias("v")]);
+    let condition =
+        [len().over([col("k")]).unwrap().gt(lit(2)), col("id").gt(col("id").mean())][case % 2].clone();
+    let twice = |plan: LazyFrame| concat([plan.clone(), plan], UnionArgs::default()).unwrap();
+    let other = match case / 2 {
+        0 => twice(shared.clone().reverse()),
+        1 => twice(shared.clone().filter(condition.clone())),
+        _ => shared.clone().rename(["v"], ["w"], true).filter(condition.clone()),
+    };
+    [shared.filter(condition), other]
+}
+
+#[transform_df(rows = Input("t.rows"), one = Output("t.kept"), other = Output("t.also_kept"))]
+fn filtered(rows: LazyFrame, ctx: TransformContext) -> Result<filtered::Outputs<LazyFrame>> {
+    let [one, other] = equal_filters(rows, ctx.parameter("case")?);
+    Ok(filtered::Outputs { one, other })
+}
+
+#[test]
+fn equal_filters_above_a_shared_step_run() {
+    let client = client();
+    append(&client, "t.rows", 1..20);
+    for case in 0..6 {
+        println!("case {case}");
+        let [one, other] = equal_filters(with_ids(1..20).lazy(), case).map(|plan| plan.collect().unwrap());
+        filtered::run(&client.with_parameter("case", case).unwrap()).unwrap();
+        assert_same(&client.read("t.kept").unwrap(), &one);
+        assert_same(&client.read("t.also_kept").unwrap(), &other);
+    }
+}

@@ -17,7 +17,8 @@ use crate::engine::arrow_import::{from_record_batch, import_field};
 use crate::engine::arrow_types::{distinct_names, held_field};
 use crate::engine::files::scan_parquet;
 use crate::engine::footer::{read_footer, rows_in};
-use crate::engine::{Stream, guarded, on_own_thread, schema_of, without_panic_message};
+use crate::engine::{Stream, guarded, on_own_thread, schema_of};
+use crate::error::without_panic_message;
 use crate::error::{About, Error, Result, bail, error};
 
 const BATCH_BYTES: i64 = 8 << 20;

@@ -20,3 +20,12 @@ pub(crate) fn without_panic_message() {
     });
     IS_QUIET.set(true);
 }
+
+/// Whether `trial` panics, which is then not shown.
+pub(crate) fn panics(trial: impl FnOnce()) -> bool {
+    let was_quiet = IS_QUIET.get();
+    without_panic_message();
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(trial));
+    IS_QUIET.set(was_quiet);
+    outcome.is_err()
+}

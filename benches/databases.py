@@ -4,12 +4,11 @@ import argparse
 import itertools
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import postgres
 from timing import HEADER, Side, compare, run
 
 KEYS = "l_orderkey,l_linenumber"
@@ -26,11 +25,8 @@ parser.add_argument("--pairs", type=int, default=3)
 parser.add_argument("jobs", nargs="*", default=["import", "export", "sync"])
 options = parser.parse_args()
 FOLDER: Path = options.work.resolve() / "databases"
-SERVER = max(Path("/usr/lib/postgresql").glob("*/bin"))
 os.environ["VIRTUAL_ENV"] = sys.prefix
-with socket.create_server(("127.0.0.1", 0)) as free:
-    PORT = free.getsockname()[1]
-URL = f"postgresql://bench@127.0.0.1:{PORT}/postgres"
+URL: str
 
 
 def lakeform(*arguments: str | Path, lake: str = "lake") -> list[str | Path]:
@@ -38,7 +34,7 @@ def lakeform(*arguments: str | Path, lake: str = "lake") -> list[str | Path]:
 
 
 def psql(statement: str) -> list[str | Path]:
-    return [SERVER / "psql", URL, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement]
+    return [postgres.PROGRAMS / "psql", URL, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement]
 
 
 def require_same(one: str, other: str) -> None:
@@ -98,18 +94,8 @@ def syncs() -> None:
     require_same("synced", "target")
 
 
-with tempfile.TemporaryDirectory() as home:
-    # PostgreSQL refuses to run as root.
-    user = 65534 if os.geteuid() == 0 else os.geteuid()
-    os.chown(home, user, -1)
-    control: list[str | Path] = [SERVER / "pg_ctl", "--silent", "-D", home, "-l", f"{home}/log"]
-    subprocess.run([*control, "init", "-o", "-U bench -A trust -E UTF8"], user=user, cwd=home, check=True)
-    settings = f"-p {PORT} -c listen_addresses=127.0.0.1 -k ''"
-    subprocess.run([*control, "start", "-o", settings], user=user, cwd=home, check=True)
-    try:
-        load()
-        print(HEADER)
-        for job in options.jobs:
-            {"import": imports, "export": exports, "sync": syncs}[job]()
-    finally:
-        subprocess.run([*control, "stop", "-m", "immediate"], user=user, cwd=home, check=True)
+with postgres.server() as URL:
+    load()
+    print(HEADER)
+    for job in options.jobs:
+        {"import": imports, "export": exports, "sync": syncs}[job]()

@@ -1,6 +1,7 @@
 """The comparisons in docs/performance.md. `benches/run` starts this."""
 
 import argparse
+import functools
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ import sys
 import urllib.request
 from pathlib import Path
 
+import postgres
 from peers import quoted
 from timing import HEADER, Command, Side, compare, run
 
@@ -26,6 +28,7 @@ TPCH, MANY, TOOLS = (options.programs.resolve() / name for name in ("tpch", "man
 VENV = Path(sys.executable).parent
 PEER: list[str | Path] = [sys.executable, Path(__file__).resolve().with_name("peers.py")]
 LAKE, OTHER_LAKE, OURS, THEIRS = (WORK / name for name in ("lake", "other-lake", "ours.parquet", "theirs.parquet"))
+LAST_ROWS = "SELECT count(*), sum(id * amount) FROM 'many.c9_s9'"
 
 
 def pair(title: str, ours: Side, theirs: Side) -> None:
@@ -180,6 +183,27 @@ def built_hundred() -> tuple[Path, Path]:
     on_lake(None, ["import", "many.source", many_source()], lake=seeded, program=MANY).run()
     on_lake(seeded, ["build"], lake=built, program=MANY).run()
     return seeded, built
+
+
+def shared() -> None:
+    """The hundred transforms with their catalog in PostgreSQL, and their data files in a folder."""
+    (seeded, built), storage = built_hundred(), WORK / "shared-storage"
+    for method in ("scram-sha-256", "trust"):
+        with postgres.server(method) as url:
+
+            def restore(backup: Path, url: str = url) -> None:
+                run(postgres.PROGRAMS / "psql", url, "-c", "DROP SCHEMA IF EXISTS lakeform CASCADE")
+                shutil.rmtree(storage, ignore_errors=True)
+                storage.mkdir()
+                run(MANY, "--lake", url, "restore", backup, "--storage", storage)
+
+            for state, source in (("fresh", built), ("built", seeded)):
+                ours = Side([[MANY, "--lake", url, "build"]], functools.partial(restore, source))
+                title = f"100 transforms, all {state}, on PostgreSQL with `{method}` / on SQLite"
+                pair(title, ours, on_lake(source, ["build"], program=MANY))
+            last = (subprocess.check_output([MANY, "--lake", at, "sql", LAST_ROWS]) for at in (url, str(LAKE)))
+            if len(set(last)) != 1:
+                sys.exit("the two lakes differ")
 
 
 def edit() -> None:
@@ -418,7 +442,7 @@ def earlier() -> None:
         require_equal(dataset)
 
 
-USUAL = (local, http, rows, csv, many, edit, append, age, few_rows, upsert, pruning)
+USUAL = (local, http, rows, csv, many, shared, edit, append, age, few_rows, upsert, pruning)
 GROWTH = (scale, rollback, history, wide, columns, spark)
 JOBS = {job.__name__: job for job in ((earlier,) if options.earlier else (*USUAL, *GROWTH))}
 

@@ -15,7 +15,7 @@ fn on(bucket: &Bucket) -> Project {
 }
 
 /// The objects under a prefix, through a connection.
-fn objects(bucket: &Bucket, prefix: &str) -> Vec<String> {
+pub fn objects(bucket: &Bucket, prefix: &str) -> Vec<String> {
     let project = on(bucket);
     project.write("lakeform.toml", format!("[connections]\n'extra.share' = 's3://lake/{prefix}'\n"));
     project.ok("build listing");

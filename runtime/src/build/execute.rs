@@ -1,19 +1,22 @@
 //! Runs a selection of transforms, each after those that it reads from. A failure stops only what depends on it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Sender, channel};
+use std::time::{Duration, Instant};
 
 use super::freshness::{Freshness, Occasion, old_rows_were_kept};
 use super::run::{Ending, Run};
 use super::{Build, Forecast, Request, RunReport, TransformId, TransformOutcome};
 use crate::engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::handle::Handle;
-use crate::store::Claimant;
+use crate::store::{Claim, Claimant};
 use crate::transform::Descriptor;
 
 /// Hears of a build as it goes.
 pub(crate) trait RunObserver {
+    /// `busy` names the build that is in the way.
+    fn waiting(&mut self, busy: &Error);
     /// `engine` is what it is spread over.
     fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>);
     fn finished(&mut self, transform: &Descriptor, outcome: TransformOutcome);
@@ -36,12 +39,7 @@ impl Build<'_> {
         observer: &mut dyn RunObserver,
     ) -> Result<()> {
         let graph = request.graph;
-        let forecasts = self.forecast(request, broken.clone())?;
-        // All at once, so that two builds never end up with half each. Fresh outputs stay free.
-        let may_run = forecasts.iter().filter(|(_, forecast)| !matches!(forecast, Forecast::Fresh(_)));
-        let outputs: Vec<Handle> = may_run.flat_map(|(&id, _)| graph.transform(id).outputs()).collect();
-        let holder = Claimant::Build { id: self.info.id.clone() };
-        let _claim = (!outputs.is_empty()).then(|| self.store.claim(&outputs, holder)).transpose()?;
+        let (forecasts, _claim) = self.claim_what_may_run(request, &broken, observer)?;
 
         let mut unfinished: BTreeSet<TransformId> = forecasts.keys().copied().collect();
         let (mut waiting, (events, heard)) = (forecasts, channel());
@@ -110,6 +108,44 @@ impl Build<'_> {
         // Without them the next build only calls the same bodies again, so a lake that cannot be written will do.
         let _ = self.store.amend(&self.findings.take_amendments());
         Ok(())
+    }
+
+    /// All at once, so that two builds never end up with half each. Fresh outputs stay free.
+    fn claim_what_may_run(
+        &self,
+        request: &Request,
+        broken: &BTreeSet<Handle>,
+        observer: &mut dyn RunObserver,
+    ) -> Result<(BTreeMap<TransformId, Forecast>, Option<Claim>)> {
+        const PAUSE: Duration = Duration::from_millis(250);
+        let (started, mut has_waited) = (Instant::now(), false);
+        let (mut claimed, mut claim) = (Vec::new(), None);
+        loop {
+            let forecasts = self.forecast(request, broken.clone())?;
+            let may_run = forecasts.iter().filter(|(_, forecast)| !matches!(forecast, Forecast::Fresh(_)));
+            let outputs: Vec<Handle> =
+                may_run.flat_map(|(&id, _)| request.graph.transform(id).outputs()).collect();
+            if outputs.iter().all(|output| claimed.contains(output)) {
+                return Ok((forecasts, claim));
+            }
+            drop(claim.take());
+            claim = loop {
+                match self.store.claim(&outputs, Claimant::Build { id: self.info.id.clone() }) {
+                    Err(busy) if busy.kind() == ErrorKind::Busy && started.elapsed() < request.patience => {
+                        if !std::mem::replace(&mut has_waited, true) {
+                            observer.waiting(&busy);
+                        }
+                        std::thread::sleep(PAUSE);
+                    }
+                    taken => break Some(taken?),
+                }
+            };
+            // The other build has changed what is stale.
+            if !has_waited {
+                return Ok((forecasts, claim));
+            }
+            claimed = outputs;
+        }
     }
 
     /// Returns the last pass, and reports any before it.

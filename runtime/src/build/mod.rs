@@ -5,12 +5,14 @@ mod bindings;
 mod body;
 mod checks;
 mod code;
+mod columns;
 mod comparison;
 mod execute;
 mod fingerprint;
 mod freshness;
 mod graph;
 mod maintained;
+mod openlineage;
 mod ownership;
 mod plan;
 mod pulls;
@@ -24,7 +26,7 @@ mod shapes;
 mod spread;
 mod targets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +36,7 @@ pub(crate) use self::backfill::Backfill;
 pub(crate) use self::comparison::Findings;
 pub(crate) use self::execute::RunObserver;
 pub(crate) use self::graph::{Graph, TransformId};
+pub(crate) use self::openlineage::{LineageEvents, OpenLineage};
 pub(crate) use self::plan::{Forecast, Request};
 pub(crate) use self::rehearse::{Finding, Schemas};
 pub use self::report::{InputReport, Outcome, OutputReport, RunReport, TransformOutcome};
@@ -93,6 +96,7 @@ pub(crate) struct Build<'a> {
     pub spreader: Option<&'a dyn Spreader>,
     pub maintenance: Maintenance,
     pub findings: Findings,
+    pub lineage: Option<LineageEvents>,
 }
 
 /// When an `#[incremental(auto)]` transform is maintained.
@@ -112,6 +116,11 @@ struct PinnedBindings {
 }
 
 impl Build<'_> {
+    /// After its last run. Returns a warning, if there is one.
+    pub fn finish(&self) -> Option<String> {
+        self.lineage.as_ref()?.finish()
+    }
+
     fn pin(&self, transform: &Descriptor) -> Result<PinnedBindings> {
         let source_count = transform.sources().len();
         let handles = [transform.sources(), transform.outputs()].concat();
@@ -124,6 +133,25 @@ impl Build<'_> {
             .collect();
         let outputs = sources.split_off(source_count);
         Ok(PinnedBindings { sources, outputs })
+    }
+
+    /// In one call of the store, however many there are.
+    fn pin_each(&self, transforms: &[&Descriptor]) -> Result<Vec<PinnedBindings>> {
+        let handles =
+            transforms.iter().flat_map(|transform| [transform.sources(), transform.outputs()].concat());
+        let handles = Vec::from_iter(BTreeSet::from_iter(handles));
+        let models = Vec::from_iter(transforms.iter().flat_map(|transform| transform.models()));
+        let pins: BTreeMap<_, _> = handles.iter().zip(self.store.pin(&handles, &models)?).collect();
+        let of = |own: Vec<Handle>| {
+            own.into_iter().map(|handle| (handle.clone(), pins.get(&handle).cloned().flatten())).collect()
+        };
+        Ok(transforms
+            .iter()
+            .map(|transform| PinnedBindings {
+                sources: of(transform.sources()),
+                outputs: of(transform.outputs()),
+            })
+            .collect())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use super::freshness::{Freshness, Occasion, checkpoint_of};
 use super::ownership::require_own_outputs;
@@ -24,6 +25,8 @@ pub(crate) struct Request<'a> {
     pub take_over: bool,
     /// How many transforms may run at once.
     pub jobs: NonZeroUsize,
+    /// How long to wait for another build's claim.
+    pub patience: Duration,
 }
 
 #[derive(Clone)]
@@ -87,16 +90,20 @@ impl Build<'_> {
         request: &Request,
         mut may_change: BTreeSet<Handle>,
     ) -> Result<BTreeMap<TransformId, Forecast>> {
+        let transforms = Vec::from_iter(request.selection.all.iter().map(|&id| request.graph.transform(id)));
+        let is_needless = self.store.rules().always_runs_because().is_some();
+        let mut pins = if is_needless { Vec::new() } else { self.pin_each(&transforms)? }.into_iter();
         let mut forecasts = BTreeMap::new();
-        for &id in &request.selection.all {
-            let transform = request.graph.transform(id);
+        for (&id, transform) in request.selection.all.iter().zip(transforms) {
+            let pins = pins.next();
             let changing = transform.sources().into_iter().find(|source| may_change.contains(source));
-            let forecast = match (self.need(request, id, || self.pin(transform))?, changing) {
-                (Freshness::Fresh(_), Some(source)) => Forecast::After(source),
-                (Freshness::Fresh(remark), None) => Forecast::Fresh(remark),
-                (Freshness::Stale(reason, _), _) => Forecast::Stale(reason),
-                (Freshness::Refused(error), _) => Forecast::Refused(error),
-            };
+            let forecast =
+                match (self.need(request, id, || pins.map_or_else(|| self.pin(transform), Ok))?, changing) {
+                    (Freshness::Fresh(_), Some(source)) => Forecast::After(source),
+                    (Freshness::Fresh(remark), None) => Forecast::Fresh(remark),
+                    (Freshness::Stale(reason, _), _) => Forecast::Stale(reason),
+                    (Freshness::Refused(error), _) => Forecast::Refused(error),
+                };
             if !matches!(forecast, Forecast::Fresh(_)) {
                 may_change.extend(transform.outputs());
             }

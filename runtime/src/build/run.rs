@@ -10,6 +10,7 @@ use super::backfill::warn_of_later_rows;
 use super::checks::OnBreach;
 use super::freshness::{Occasion, checkpoint_of};
 use super::maintained::RunPath;
+use super::openlineage::{EventKind, RunEvents};
 use super::ownership::{bound_datasets, require_own_outputs};
 use super::resume::{Orders, Start};
 use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport, pulls};
@@ -17,7 +18,7 @@ use super::{Build, InputReport, Outcome, OutputReport, PinnedBindings, RunReport
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::store::{
-    Checkpoint, Claimant, Code, Commit, FeedPace, MaintainedPlan, RunRecord, RunStatus, Update,
+    Checkpoint, Claimant, Code, Commit, FeedPace, MaintainedPlan, RunOrigin, RunRecord, RunStatus, Update,
 };
 use crate::transform::{Descriptor, Finished, Kind, Notes, Role, RunState, Slice};
 
@@ -82,10 +83,12 @@ impl Build<'_> {
     pub(super) fn run(&self, mut run: Run) -> Result<Ran> {
         let clock = Clock { started_at: Utc::now(), started: Instant::now() };
         let state = RunState::new(self.info.clone(), self.store.scratch()?);
+        let events = self.lineage.as_ref().map(|build| RunEvents::of(build, run.transform));
+        events.iter().for_each(|events| events.send(EventKind::Start, run.pins, &Notes::default()));
         let outcome = self.attempt(&mut run, &clock, &state);
         // What cannot be cleared now is left to a vacuum.
         let _ = state.notes().staging.take().map(|staging| self.store.clear(&staging));
-        outcome.map_err(|error| {
+        let outcome = outcome.map_err(|error| {
             let error = self.store.diagnose(error);
             let notes = Notes { checks: state.notes().checks.clone(), ..Notes::default() };
             let record = RunRecord {
@@ -95,7 +98,23 @@ impl Build<'_> {
             // The run's own error matters more than a log that cannot be written.
             let _ = self.store.log(&record);
             error.concerning(run.transform.subject())
-        })
+        });
+        if let Some(events) = events {
+            let (mut pins, notes) = (run.pins.clone(), state.notes().clone());
+            let kind = match &outcome {
+                Ok(Ran { report, .. }) if report.outcome == Outcome::Built => {
+                    let written = self.pin(run.transform).map(|now| now.outputs);
+                    pins.outputs = written.unwrap_or_else(|_| {
+                        pins.outputs.into_iter().map(|(handle, _)| (handle, None)).collect()
+                    });
+                    EventKind::Complete(report)
+                }
+                Ok(_) => EventKind::Abort,
+                Err(error) => EventKind::Fail(error),
+            };
+            events.send(kind, &pins, &notes);
+        }
+        outcome
     }
 
     fn attempt(&self, run: &mut Run, clock: &Clock, state: &Arc<RunState>) -> Result<Ran> {
@@ -302,6 +321,7 @@ impl Build<'_> {
     fn record(&self, run: &Run, clock: &Clock, status: RunStatus, notes: &Notes) -> RunRecord {
         RunRecord {
             build: self.info.id.clone(),
+            origin: RunOrigin::here(),
             transform: run.transform.full_name(),
             status,
             reason: run.reason.clone(),

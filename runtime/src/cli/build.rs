@@ -1,6 +1,7 @@
 //! `build`: its progress as it goes, and its summary.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::client::{
     BuildObserver, BuildOptions, BuildReport, Client, DataFolder, ImportReport, PlannedBuild,
     PublicationReport, Sink, SyncReport, TransformReport,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::Progress;
 use crate::text::{self, Table};
 use crate::transform::Descriptor;
@@ -30,6 +31,7 @@ pub(super) fn plan(arguments: &BuildArguments, data: DataFolder) -> Result<Plann
         .discard_history(arguments.discard_history)
         .take_over(arguments.take_over)
         .jobs(arguments.jobs.map_or(1, usize::from))
+        .wait(arguments.wait.map_or(Duration::ZERO, |limit| limit.unwrap_or(Duration::MAX)))
         .publish(arguments.publish);
     let options = arguments.backfill.iter().fold(options, |options, range| options.backfill(range));
     PlannedBuild::new(&options, data).inspect(|planned| planned.seeds.warnings.iter().for_each(warn))
@@ -83,6 +85,11 @@ impl BuildObserver for Narrator {
         if let Err(error) = &import.output {
             note(format_args!("error: {error}"));
         }
+    }
+
+    fn waiting(&mut self, busy: &Error) {
+        let holder = busy.to_string();
+        note(format_args!("waiting: {}", holder.split("; ").next().unwrap_or_default()));
     }
 
     fn running(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>) {
@@ -203,6 +210,7 @@ fn as_json(report: &BuildReport) -> Value {
         "imports": report.imports.iter().map(import).collect::<Value>(),
         "runs": report.transforms.iter().map(run).collect::<Value>(),
         "syncs": report.syncs.iter().map(sync).collect::<Value>(),
+        "warnings": report.warnings,
         "seconds": report.duration.as_secs_f64(),
     })
 }

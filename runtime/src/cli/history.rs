@@ -49,9 +49,20 @@ fn snapshots(snapshots: &[Snapshot], out: &mut Output) -> Result<()> {
 }
 
 fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {
-    let mut table =
-        Table::new(["WHEN (UTC)", "BUILD", "TRANSFORM", "RESULT", "READ", "WROTE", "TIME", "CHECKS", "WHY"])
-            .align_right(4..7);
+    let mut table = Table::new([
+        "WHEN (UTC)",
+        "BUILD",
+        "TRANSFORM",
+        "RESULT",
+        "READ",
+        "WROTE",
+        "TIME",
+        "CHECKS",
+        "BY",
+        "COMMIT",
+        "WHY",
+    ])
+    .align_right(4..7);
     for run in runs {
         let result = match run.status {
             RunStatus::Built => "built",
@@ -70,6 +81,8 @@ fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {
             &wrote,
             &elapsed,
             &checks(run),
+            &run.origin.to_string(),
+            &run.origin.short_commit(),
             why,
         ]);
     }

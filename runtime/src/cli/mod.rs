@@ -3,6 +3,7 @@
 mod args;
 mod build;
 mod check;
+mod copy;
 mod delete;
 mod graph;
 mod history;
@@ -26,9 +27,10 @@ use self::args::{Arguments, Command, Global};
 use self::output::Output;
 use crate::client::config::{self, Config};
 use crate::client::{Backend, Client, DataFolder};
-use crate::error::{ErrorKind, Result, bail};
+use crate::error::{ErrorKind, Result, bail, error};
 use crate::handle::Branch;
-use crate::lake::Lake;
+use crate::lake::{Lake, LakePlace, Purpose};
+use crate::location::Location;
 use crate::platform::{self, PlatformBuild, PlatformOptions};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,6 +106,7 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         Command::Delete(arguments) => {
             reading(open(Access::Read)?, |client| delete::run(arguments, client, out))
         }
+        Command::Copy(command) => copy::run(command, global, out),
         Command::Operate(operation) => return operate::run(operation, &open(Access::Read)?, out),
         #[cfg(feature = "server")]
         Command::Serve(_) if crate::server::is_worker() => crate::server::work(&|| open(Access::Write), out),
@@ -146,6 +149,7 @@ fn uses_platform(global: &Global, command: &Command) -> Result<bool> {
     let lake_only = match command {
         Command::History(_) => Some("history"),
         Command::Operate(operation) => Some(operation.name()),
+        Command::Copy(command) => Some(command.name()),
         Command::Serve(_) => Some("serve"),
         _ => None,
     };
@@ -178,26 +182,33 @@ fn open_platform(global: &Global) -> Result<Client> {
 fn open_lake(global: &Global, access: Access) -> Result<Client> {
     let branch = global.branch.clone().unwrap_or_else(Branch::trunk);
     let config = Config::find()?;
-    let from_environment = std::env::var_os("LAKEFORM_LAKE").filter(|path| !path.is_empty()).map(Into::into);
-    let path = global
-        .lake
-        .clone()
-        .or(from_environment)
-        .or_else(|| config.lake.clone())
-        .unwrap_or_else(config::default_lake);
+    let (place, storage) = (lake_place(global, &config)?, config.storage.as_ref());
     let lake = match access {
-        Access::Plan if !Lake::exists(&path) => Lake::temporary()?,
-        Access::Read if !Lake::exists(&path) => {
-            bail!(
-                NotFound,
-                "there is no lake at {}; `build` or `import` creates one, and `--lake DIR` names another",
-                path.display()
-            )
-        }
-        _ => Lake::at(&path, config.storage.as_ref())?,
+        Access::Write => Lake::at(&place, storage)?,
+        Access::Plan => Lake::existing(&place, storage, Purpose::Use)?.map_or_else(Lake::temporary, Ok)?,
+        Access::Read => existing_lake(&place, storage, Purpose::Use)?,
     };
     if access == Access::Read {
         lake.require_branch(&branch)?;
     }
     Client::configured(Backend::Lake(lake.with_branch(branch)), config)
+}
+
+fn lake_place(global: &Global, config: &Config) -> Result<LakePlace> {
+    let from_environment =
+        || std::env::var_os("LAKEFORM_LAKE").filter(|path| !path.is_empty()).map(Into::into);
+    global.lake.iter().for_each(|given| transfer::warn_of_password(given));
+    match global.lake.clone().or_else(from_environment) {
+        Some(given) => LakePlace::parse(&given, "".as_ref()),
+        None => Ok(config.lake.clone().unwrap_or_else(|| LakePlace::Folder(config::default_lake()))),
+    }
+}
+
+fn existing_lake(place: &LakePlace, storage: Option<&Location>, purpose: Purpose) -> Result<Lake> {
+    Lake::existing(place, storage, purpose)?.ok_or_else(|| {
+        error!(
+            NotFound,
+            "there is no lake at {place}; `build` or `import` creates one, and `--lake DIR` names another"
+        )
+    })
 }

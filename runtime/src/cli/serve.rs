@@ -17,9 +17,22 @@ use crate::{disk, platform};
 
 pub(super) fn run(arguments: ServeArguments, client: Client, out: &mut Output) -> Result<()> {
     let given = arguments.token.or(platform::variable("LAKEFORM_TOKEN")?);
+    let mut read_tokens = arguments.read_token;
+    if read_tokens.is_empty() {
+        read_tokens.extend(
+            platform::variable("LAKEFORM_READ_TOKENS")?
+                .unwrap_or_default()
+                .split_whitespace()
+                .map(str::to_owned),
+        );
+    }
+    if given.as_ref().is_some_and(|token| read_tokens.contains(token)) {
+        bail!(InvalidArgument, "a read-only token is the same as the one that may write; choose another");
+    }
     if given
-        .as_ref()
-        .is_some_and(|token| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()))
+        .iter()
+        .chain(&read_tokens)
+        .any(|token| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()))
     {
         bail!(InvalidArgument, "the token must be ASCII with no spaces, and not empty");
     }
@@ -38,6 +51,7 @@ pub(super) fn run(arguments: ServeArguments, client: Client, out: &mut Output) -
     let seconds = |count: NonZeroU32| Duration::from_secs(count.get().into());
     let settings = Settings {
         token: given.or(made.clone()).unwrap_or_default(),
+        read_tokens,
         hosts: arguments.allow_host,
         max_upload_bytes: u64::from(arguments.max_upload) << 20,
         connections: ConnectionLimits {

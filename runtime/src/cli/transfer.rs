@@ -40,7 +40,7 @@ pub(super) fn describe_export(written: u64, removed: u64) -> String {
     format!("{} written{removed}", text::count(written, "row"))
 }
 
-fn warn_of_password(given: &Path) {
+pub(super) fn warn_of_password(given: &Path) {
     if given.to_str().and_then(Address::recognise).is_some_and(|address| address.spells_out_password()) {
         warn(
             "other users can see a password in a command's arguments; write `${VARIABLE}` in single quotes, or name a connection",

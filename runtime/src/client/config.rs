@@ -13,6 +13,7 @@ use crate::disk;
 use crate::error::{About, Result, bail, error};
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
+use crate::lake::LakePlace;
 use crate::location::{Location, Object};
 use crate::transform::ConnectionPlace;
 
@@ -23,9 +24,9 @@ const DEFAULT_LAKE: &str = ".lakeform";
 /// Paths are resolved against the file's own folder.
 #[derive(Default)]
 pub(crate) struct Config {
-    pub lake: Option<PathBuf>,
+    pub lake: Option<LakePlace>,
     /// Where a new lake keeps its data files.
-    pub storage: Option<Object>,
+    pub storage: Option<Location>,
     pub parameters: Map<String, Value>,
     pub connections: BTreeMap<Handle, ConnectionPlace>,
     pub sources: Vec<DeclaredSource>,
@@ -84,7 +85,7 @@ impl Config {
             DeclaredSource::new(handle.clone(), entry, folder).about(format_args!("the source of `{handle}`"))
         };
         Ok(Self {
-            lake: file.lake.map(|lake| folder.join(lake)),
+            lake: file.lake.map(|lake| LakePlace::parse(&lake, folder)).transpose().about("`lake`")?,
             storage: file.storage.as_deref().map(storage).transpose().about("`storage`")?,
             environments: file.env,
             imports: file.import,
@@ -101,16 +102,20 @@ impl Config {
     }
 }
 
-fn storage(url: &Path) -> Result<Object> {
+pub(crate) fn storage(url: &Path) -> Result<Location> {
     // Polars takes these paths as URLs, where other characters have meanings.
     let is_plain = |prefix: &Object| {
         prefix.key().chars().all(|next| next.is_ascii_alphanumeric() || "/._-".contains(next))
     };
     match Location::parse(url)? {
-        Location::S3(prefix) if is_plain(&prefix) => Ok(prefix),
+        Location::S3(prefix) if is_plain(&prefix) => Ok(Location::S3(prefix)),
+        // A relative path would be another folder on each machine, and is most likely a bucket without its `s3://`.
+        Location::Local(folder) if folder.is_absolute() && folder.to_str().is_some() => {
+            Ok(Location::Local(folder.components().collect()))
+        }
         _ => bail!(
             InvalidArgument,
-            "write it as s3://bucket/prefix, with letters, digits, `.`, `_` and `-` between the slashes"
+            "write it as s3://bucket/prefix, with letters, digits, `.`, `_` and `-` between the slashes, or as a folder's absolute path"
         ),
     }
 }

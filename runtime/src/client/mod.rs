@@ -39,12 +39,12 @@ pub(crate) use self::sinks::{Sink, SinkStatus};
 pub(crate) use self::sources::{DeclaredSource, SourceOptions};
 pub(crate) use self::status::{State, Status};
 pub(crate) use self::write::{Write, Written};
-use crate::build::{Build, Ending, Graph, Maintenance, Resources, RunReport};
+use crate::build::{Build, Ending, Graph, LineageEvents, Maintenance, OpenLineage, Resources, RunReport};
 use crate::error::{Error, Result, bail};
 use crate::formats::ReadOptions;
 use crate::handle::SnapshotId;
 use crate::handle::{Handle, Reference};
-use crate::lake::Lake;
+use crate::lake::{Lake, LakePlace};
 use crate::platform::{Platform, PlatformOptions, Renames};
 use crate::sql::{NamedTable, Query};
 use crate::store::{Contents, NoDelta, Store};
@@ -64,6 +64,7 @@ pub struct Client {
     sources: Vec<DeclaredSource>,
     sinks: Vec<Sink>,
     clock: Option<DateTime<Utc>>,
+    lineage: Option<Arc<OpenLineage>>,
     /// A `LazyFrame` outlives its view, so the lake's files behind each are kept from a vacuum.
     viewed: Arc<Mutex<Viewed>>,
 }
@@ -82,8 +83,26 @@ impl Client {
     /// Runs get the parameters and connections of `lakeform.toml` and `TRANSFORM_PARAMETERS`, as
     /// they do on the command line.
     pub fn local(path: impl AsRef<Path>) -> Result<Self> {
+        Self::of_lake_at(&LakePlace::Folder(path.as_ref().to_owned()))
+    }
+
+    /// The lake in the PostgreSQL database at this URL, which may have `${VARIABLE}` for a secret. It needs the feature
+    /// `postgres`.
+    ///
+    /// If there is none it is created, with the `storage` of `lakeform.toml`. Runs get the same settings as on a
+    /// [local](Self::local) lake.
+    pub fn postgres(url: &str) -> Result<Self> {
+        match LakePlace::parse(url.as_ref(), Path::new(""))? {
+            LakePlace::Folder(_) => {
+                bail!(InvalidArgument, "write a lake's database as postgresql://user@host/database")
+            }
+            database => Self::of_lake_at(&database),
+        }
+    }
+
+    fn of_lake_at(place: &LakePlace) -> Result<Self> {
         let config = Config::find()?;
-        Self::configured(Backend::Lake(Lake::at(path.as_ref(), config.storage.as_ref())?), config)
+        Self::configured(Backend::Lake(Lake::at(place, config.storage.as_ref())?), config)
     }
 
     /// An empty lake that is removed with the client's last clone. It reads no settings and no `data/`, so a
@@ -97,6 +116,7 @@ impl Client {
             imports: BTreeMap::new(),
             sources: Vec::new(),
             sinks: Vec::new(),
+            lineage: None,
             clock: None,
             viewed: Arc::default(),
         })
@@ -129,6 +149,10 @@ impl Client {
         let mut resources = Resources { model_parameters: config.model_parameters, ..Resources::default() };
         config.connections.into_iter().for_each(|(handle, place)| resources.connect(handle, place));
         Ok(Self {
+            lineage: OpenLineage::configured(match &backend {
+                Backend::Lake(lake) => lake.uri(),
+                Backend::Platform(_) => "gwenlake".to_owned(),
+            }),
             data: if matches!(backend, Backend::Lake(_)) { DataFolder::Loaded } else { DataFolder::Ignored },
             backend,
             parameters,
@@ -275,6 +299,10 @@ impl Client {
             spreader: None,
             maintenance: Maintenance::UnlessDearer,
             findings: Default::default(),
+            lineage: self.lineage.clone().map(|settings| {
+                let branch = self.lake().ok().map(Lake::branch).filter(|branch| !branch.is_trunk());
+                LineageEvents::new(settings, branch.map(|branch| format!(":{branch}")).unwrap_or_default())
+            }),
         }
     }
 }
@@ -288,5 +316,9 @@ impl std::fmt::Debug for Client {
 /// What the generated `name::run` calls.
 #[doc(hidden)]
 pub fn run(client: &Client, transform: &Descriptor) -> Result<RunReport> {
-    client.start_build().run_alone(transform, Ending::Commit).map(|ran| ran.report)
+    let build = client.start_build();
+    let (ran, warning) = (build.run_alone(transform, Ending::Commit), build.finish());
+    let mut report = ran?.report;
+    report.warnings.extend(warning);
+    Ok(report)
 }

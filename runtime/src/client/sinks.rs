@@ -15,7 +15,7 @@ use crate::database::{ExportMode, TableName};
 use crate::error::{About, Result, bail};
 use crate::handle::{Handle, Reference, SnapshotId};
 use crate::location::Address;
-use crate::store::{RunRecord, RunStatus, SyncedTable};
+use crate::store::{RunOrigin, RunRecord, RunStatus, SyncedTable};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -118,6 +118,7 @@ impl Client {
         let way = if done.is_incremental { "its changes" } else { "all its rows" };
         self.store().log(&RunRecord {
             build: build.to_owned(),
+            origin: RunOrigin::here(),
             transform: sink.step_name(),
             status: if outcome.is_ok() { RunStatus::Built } else { RunStatus::Failed },
             reason: if outcome.is_ok() { format!("{way} went to {sink}") } else { format!("to {sink}") },

@@ -1,6 +1,6 @@
 //! Where a pipeline stands, for `status` and the web page.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
@@ -71,6 +71,12 @@ impl Client {
         let mut may_change: BTreeSet<Handle> =
             status.imports.iter().map(|seed| seed.handle.clone()).collect();
         may_change.extend(status.sources.iter().map(|source| source.dataset.clone()));
+        let names =
+            Vec::from_iter(request.selection.all.iter().map(|&id| request.graph.transform(id).full_name()));
+        let last_runs = lake.map_or(Ok(Vec::new()), |lake| lake.last_runs(&names))?;
+        let failures = last_runs.into_iter().filter(|run| run.status == RunStatus::Failed);
+        let mut errors: HashMap<_, _> =
+            failures.filter_map(|run| Some((run.transform, run.error?))).collect();
         for (id, forecast) in self.start_build().explain(request, may_change.clone())? {
             let transform = request.graph.transform(id);
             may_change
@@ -82,9 +88,7 @@ impl Client {
                 Forecast::Waiting(source) => (State::Waiting, format!("`{source}` has no data yet")),
                 Forecast::Refused(error) => (State::Refused, error.to_string()),
             };
-            let last_run =
-                lake.map_or(Ok(Vec::new()), |lake| lake.runs(Some(&transform.full_name()), 1))?.pop();
-            let last_error = last_run.filter(|run| run.status == RunStatus::Failed).and_then(|run| run.error);
+            let last_error = errors.remove(&transform.full_name());
             status.transforms.push(TransformStatus { transform, state, reason, last_error });
         }
         for sink in self.sinks_of(planned)? {

@@ -42,7 +42,7 @@ pub enum ErrorKind {
     Conflict,
     /// The platform has no credentials or refuses them, or a lake is read-only.
     Denied,
-    /// The platform cannot be reached, or answered with an error.
+    /// The platform or a database cannot be reached, or answered with an error.
     Remote,
     /// A write was sent and its reply was lost, so it may or may not have happened.
     OutcomeUnknown,

@@ -108,14 +108,10 @@ impl Download<'_> {
     }
 
     fn client(&self, url: &Url) -> Result<Client> {
-        let mut builder = Client::builder()
+        let builder = crate::location::web::client_for(url)
             .timeout(self.timeout.unwrap_or(TIMEOUT))
             .https_only(url.scheme() == "https")
-            .referer(false)
-            .user_agent(concat!("lakeform/", env!("CARGO_PKG_VERSION")));
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            builder = builder.no_proxy();
-        }
+            .referer(false);
         builder.build().map_err(|cause| error!(Remote, "{}", with_causes(&cause)))
     }
 

@@ -61,7 +61,7 @@ impl Lake {
             (Symptom::UndecodableFile | Symptom::MissingFile, _) => Scrutiny::Size,
             (Symptom::MissingColumn | Symptom::TooFewRows, _) => return None,
         };
-        let mut read: Vec<_> = self.open.lease.holds.own().iter().map(|span| *span.end()).collect();
+        let mut read: Vec<_> = self.open.lease.holds().own().iter().map(|span| *span.end()).collect();
         read.sort();
         read.dedup();
         let found = read.into_iter().find_map(|id| {

@@ -2,9 +2,9 @@
 
 use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::{did_you_mean, quoted};
-use rusqlite::Connection;
 use serde::Serialize;
 
+use super::catalog::Transaction;
 use super::catalog::branches::{self, OwnHead};
 use super::{Effect, Lake, require_branch};
 use crate::error::{Result, bail};
@@ -21,12 +21,12 @@ pub(crate) struct BranchSummary {
 }
 
 /// The datasets of those of the branch's heads that are `wanted`.
-fn own(db: &Connection, branch: &Branch, wanted: fn(&OwnHead) -> bool) -> Result<Vec<Handle>> {
+fn own(db: &dyn Transaction, branch: &Branch, wanted: fn(&OwnHead) -> bool) -> Result<Vec<Handle>> {
     Ok(branches::own_heads(db, branch)?.into_iter().filter(wanted).map(|head| head.handle).collect())
 }
 
 /// The warning for a write that is about to start its branch, whose name may be mistyped.
-pub(super) fn warn_of_start(db: &Connection, branch: &Branch) -> Result<Option<String>> {
+pub(super) fn warn_of_start(db: &dyn Transaction, branch: &Branch) -> Result<Option<String>> {
     let known = if branch.is_trunk() { return Ok(None) } else { branches::all(db)? };
     let names = known.iter().map(|(name, _)| name.as_str()).chain([Branch::TRUNK]);
     Ok(known.iter().all(|(name, _)| name != branch).then(|| {
@@ -88,17 +88,18 @@ impl Lake {
         branch: &Branch,
         claimed_on: &[Branch],
         effect: Effect,
-        end: impl Fn(&Connection) -> Result<()>,
+        end: impl Fn(&dyn Transaction) -> Result<()>,
     ) -> Result<Vec<Handle>> {
         if branch.is_trunk() {
             bail!(InvalidArgument, "`{branch}` is the trunk, which always stays; name another branch");
         }
-        let datasets = |db: &Connection| require_branch(db, branch).and_then(|()| own(db, branch, |_| true));
+        let datasets =
+            |db: &dyn Transaction| require_branch(db, branch).and_then(|()| own(db, branch, |_| true));
         loop {
             let handles = self.open.catalog.read(datasets)?;
             let claim = |on| self.open.lease.claim(on, &handles, Claimant::Import);
             let _claims = claimed_on.iter().map(claim).collect::<Result<Vec<_>>>()?;
-            let written = |db: &Connection| {
+            let written = |db: &dyn Transaction| {
                 own(db, branch, |head| !head.is_idle).and_then(|written| end(db).map(|()| written))
             };
             if let Some(written) =

@@ -2,11 +2,10 @@
 //!
 //! A process killed before that transaction leaves files that nothing refers to, and no other trace.
 
-use rusqlite::Connection;
-
+use super::catalog::Transaction;
 use super::catalog::ids::LineId;
 use super::catalog::moves::{self, Destination};
-use super::catalog::snapshots::{NewSnapshot, Size};
+use super::catalog::snapshots::{NewSnapshot, SchemaIds, Size};
 use super::catalog::{Snapshot, branches, checkpoints, datasets, files, heads, imports, runs, snapshots};
 use super::prepare::{self, Prepared};
 use super::{Effect, Lake};
@@ -41,12 +40,10 @@ pub(super) fn amend(lake: &Lake, amended: &[Checkpoint]) -> Result<()> {
         return Ok(());
     }
     lake.change(Effect::Real, |db| {
-        for checkpoint in amended {
-            if lake.branch.is_trunk() || !checkpoints::is_on_trunk(db, checkpoint)? {
-                checkpoints::amend(db, checkpoint)?;
-            }
-        }
-        Ok(())
+        let others = if lake.branch.is_trunk() { Default::default() } else { checkpoints::on_trunk(db)? };
+        let mut own =
+            amended.iter().filter(|checkpoint| checkpoint.id.is_none_or(|id| !others.contains(&id)));
+        own.try_for_each(|checkpoint| checkpoints::amend(db, checkpoint))
     })
 }
 
@@ -160,17 +157,19 @@ fn ready(lake: &Lake, update: Update, scratch: &std::path::Path) -> Result<Outpu
 /// The claim keeps other writers away; this is the proof that it did.
 fn require_as_pinned(
     lake: &Lake,
-    db: &Connection,
+    db: &dyn Transaction,
     output: &Output,
 ) -> Result<(DatasetId, Option<heads::Head>)> {
     let handle = &output.handle;
     let head = match heads::find(db, &lake.branch, handle)? {
         // The claim does not hold the trunk still, so a branch forks from where the trunk was.
-        Some(trunk) if !heads::is_own(db, &lake.branch, &trunk.dataset)? => match &output.expected {
-            Some(pin) if pin.dataset == trunk.dataset => Some(pinned_head(db, pin)?.unwrap_or(trunk)),
-            Some(_) => Some(trunk),
-            None => None,
-        },
+        Some(trunk) if !lake.branch.is_trunk() && !heads::is_own(db, &lake.branch, &trunk.dataset)? => {
+            match &output.expected {
+                Some(pin) if pin.dataset == trunk.dataset => Some(pinned_head(db, pin)?.unwrap_or(trunk)),
+                Some(_) => Some(trunk),
+                None => None,
+            }
+        }
         own => own,
     };
     let found =
@@ -188,6 +187,9 @@ fn require_as_pinned(
             "`{handle}` was written by something else during this run, so nothing was committed; run again"
         );
     }
+    if let Some(dataset) = head.as_ref().map(|head| head.dataset.clone()) {
+        return Ok((dataset, head));
+    }
     // Another branch may have created the dataset since its folder was chosen.
     if let Some(dataset) = datasets::named(db, handle)? {
         return Ok((dataset, head));
@@ -197,7 +199,7 @@ fn require_as_pinned(
 }
 
 /// `None` once a vacuum has trimmed it.
-fn pinned_head(db: &Connection, pin: &PinnedDataset) -> Result<Option<heads::Head>> {
+fn pinned_head(db: &dyn Transaction, pin: &PinnedDataset) -> Result<Option<heads::Head>> {
     let snapshot = pin.position.map(|at| at.snapshot);
     let checkpoint = pin.checkpoint.as_ref().and_then(|run| run.id);
     Ok(match pin.last_move {
@@ -210,7 +212,7 @@ fn pinned_head(db: &Connection, pin: &PinnedDataset) -> Result<Option<heads::Hea
 }
 
 pub(super) fn record(
-    db: &Connection,
+    db: &dyn Transaction,
     dataset: &DatasetId,
     parent: Option<&Snapshot>,
     new: &Prepared,
@@ -243,7 +245,8 @@ pub(super) fn record(
         added_rows: if keeps_rows { 0 } else { new.added_rows },
         author,
     };
-    let id = snapshots::insert(db, &snapshot)?;
+    let mut schemas = SchemaIds::default();
+    let id = snapshots::insert(db, &snapshot, &mut schemas)?;
     if let (Some(kept), None) = (kept, line) {
         files::fork(db, kept, id)?;
     }
@@ -252,7 +255,7 @@ pub(super) fn record(
         files::remove(db, line, id, file)?;
     }
     for file in &new.added {
-        files::add(db, line, id, &file.record, file.position)?;
+        files::add(db, line, id, &file.record, file.position, &mut schemas)?;
     }
     Ok(id)
 }

@@ -83,6 +83,7 @@ impl Lake {
     /// With columns to `sort_by`, it rewrites every file.
     pub fn compact(&self, handle: &Handle, sort_by: &[String], effect: Effect) -> Result<Compaction> {
         const ATTEMPTS: usize = 3;
+        let _lease = self.open.lease.forbid_renewal()?;
         for _ in 0..ATTEMPTS {
             let (head, _hold) = self.hold_head(handle)?;
             let Some(schema) = &head.schema else {

@@ -6,10 +6,9 @@ use std::sync::{Arc, OnceLock};
 use polars::prelude::{LazyFrame, Schema};
 
 use super::Lake;
-use super::catalog::Snapshot;
 use super::catalog::files::{self, FileRecord, FileRole, StoredFile};
-use super::holds::{SnapshotHold, Span};
-use super::lease::Gate;
+use super::catalog::{Snapshot, Transaction};
+use super::lease::{Gate, SnapshotHold, Span};
 use crate::disk::Digest;
 use crate::engine::Vicinity;
 use crate::error::{Error, Result};
@@ -51,8 +50,8 @@ pub(super) struct SnapshotContents {
 }
 
 impl SnapshotContents {
-    pub fn new(lake: &Lake, gate: &Gate, snapshot: Snapshot, selection: Selection) -> Result<Self> {
-        let hold = Arc::new(lake.open.lease.holds.take(gate, selection.span(&snapshot))?);
+    pub fn new(lake: &Lake, gate: &dyn Gate, snapshot: Snapshot, selection: Selection) -> Result<Self> {
+        let hold = Arc::new(lake.open.lease.holds().take(gate, selection.span(&snapshot))?);
         let downloads = Arc::new(Downloads::under(lake.open.lease.folder()));
         Ok(Self {
             lake: lake.clone(),
@@ -66,13 +65,12 @@ impl SnapshotContents {
     }
 
     pub fn files(&self) -> Result<impl Iterator<Item = &FileRecord>> {
-        let catalog = &self.lake.open.catalog;
         let listed = self.files.get_or_init(|| match &self.selection {
-            Selection::All => catalog.read(|db| files::of_snapshot(db, &self.snapshot)),
-            Selection::AddedBy(snapshots) => catalog.read(|db| files::added_by(db, snapshots)),
+            Selection::All => self.listing(|db| files::of_snapshot(db, &self.snapshot)),
+            Selection::AddedBy(snapshots) => self.listing(|db| files::added_by(db, snapshots)),
             Selection::NotIn(other) => {
                 let theirs: BTreeMap<_, _> = other.files()?.map(|file| (&file.name, &file.digest)).collect();
-                let mut own = catalog.read(|db| files::of_snapshot(db, &self.snapshot))?;
+                let mut own = self.listing(|db| files::of_snapshot(db, &self.snapshot))?;
                 own.retain(|file| theirs.get(&file.record.name) != Some(&&file.record.digest));
                 Ok(own)
             }
@@ -80,8 +78,15 @@ impl SnapshotContents {
         Ok(listed.as_ref().map_err(Error::clone)?.iter().map(|file| &file.record))
     }
 
+    fn listing(
+        &self,
+        list: impl FnOnce(&dyn Transaction) -> Result<Vec<StoredFile>>,
+    ) -> Result<Vec<StoredFile>> {
+        self.lake.open.catalog.read(|db| self.hold.require_unbroken().and_then(|()| list(db)))
+    }
+
     fn hidden(&self, role: FileRole) -> Result<Vec<Part>> {
-        let files = self.lake.open.catalog.read(|db| files::members(db, &self.snapshot, role))?;
+        let files = self.listing(|db| files::members(db, &self.snapshot, role))?;
         let parts = parts(&self.lake, files.iter().map(|file| &file.record))?;
         Ok(parts
             .into_iter()

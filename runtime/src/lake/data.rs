@@ -1,4 +1,4 @@
-//! The place of the data files: the lake's own folder, or a prefix on S3.
+//! The place of the data files: the lake's own folder, a shared one, or a prefix on S3.
 
 use std::fs;
 use std::path::Path;
@@ -113,14 +113,11 @@ impl DataFiles {
     }
 
     pub fn remove(&self, file: &str) -> Result<()> {
-        match self.root.join(file) {
-            Location::Local(path) => disk::remove_if_present(&path),
-            Location::S3(object) => object.remove(),
-        }
+        self.root.join(file).remove()
     }
 
     /// Only safe while no other process can be committing.
-    pub fn remove_empty_folders(&self) {
+    pub fn remove_empty_folders(&self) -> Result<()> {
         if let Location::Local(folder) = self.root.join(DATASETS_FOLDER) {
             // It fails for a folder that holds anything.
             fs::read_dir(folder)
@@ -129,6 +126,7 @@ impl DataFiles {
                 .flatten()
                 .for_each(|entry| _ = fs::remove_dir(entry.path()));
         }
+        Ok(())
     }
 }
 
@@ -141,7 +139,14 @@ fn move_in(root: &Path, folder: &Path, moves: &[(&Path, &str)]) -> Result<()> {
     }
     for (staged, path) in moves {
         disk::sync_file(staged)?;
-        fs::rename(staged, root.join(path)).at(folder)?;
+        let target = root.join(path);
+        match fs::rename(staged, &target) {
+            // A copy that is cut short is an orphan like any other.
+            Err(cause) if cause.kind() == std::io::ErrorKind::CrossesDevices => {
+                disk::copy(staged, &target).and_then(|_| disk::sync_file(&target))?
+            }
+            moved => moved.at(folder)?,
+        }
     }
     disk::sync_folder(folder)
 }

@@ -3,10 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use rusqlite::Connection;
-
 use super::Lake;
-use super::catalog::snapshots::{self, HistoryLink, Snapshot};
+use super::catalog::Transaction;
+use super::catalog::snapshots::{self, HistoryLink, HistoryLinks, Snapshot};
 use super::contents::{Selection, SnapshotContents};
 use super::lease::Gate;
 use crate::error::{Result, bail, error};
@@ -37,15 +36,15 @@ pub(super) fn split(
 
 fn from_start(
     lake: &Lake,
-    db: &Connection,
-    gate: &Gate,
+    db: &dyn Transaction,
+    gate: &dyn Gate,
     mut end: Snapshot,
     limit: Option<NonZeroUsize>,
 ) -> Result<Delta> {
     if let Some(limit) = limit {
         // The last rewrite holds all that came before it, and counts as one commit.
-        let mut commits = Vec::new();
-        let mut next = snapshots::link(db, end.id)?;
+        let (mut commits, mut links) = (Vec::new(), HistoryLinks::of(db));
+        let mut next = links.get(end.id)?;
         while let Some(link) = next.take().filter(|link| !link.is_expired) {
             if link.data == link.id {
                 commits.push(link.id);
@@ -53,7 +52,7 @@ fn from_start(
             let builds_on_earlier = link.operation.keeps_rows()
                 || matches!(link.operation, Operation::Append | Operation::Rollback);
             if let Some(earlier) = link.follows.filter(|_| builds_on_earlier) {
-                next = snapshots::link(db, earlier)?;
+                next = links.get(earlier)?;
             }
         }
         if commits.len() > limit.get() {
@@ -65,8 +64,8 @@ fn from_start(
 
 pub(super) fn from_checkpoint(
     lake: &Lake,
-    db: &Connection,
-    gate: &Gate,
+    db: &dyn Transaction,
+    gate: &dyn Gate,
     mut end: Snapshot,
     mut start: Snapshot,
     limit: Option<NonZeroUsize>,
@@ -108,15 +107,15 @@ pub(super) fn from_checkpoint(
 
 /// The appends after `start` up to `end`, oldest first, if nothing else changed the data.
 pub(super) fn appends_between(
-    db: &Connection,
+    db: &dyn Transaction,
     start: &Snapshot,
     end: SnapshotId,
 ) -> Result<Result<Vec<SnapshotId>, NoDelta>> {
     let mut appends = Vec::new();
-    let mut next = Some(end);
+    let (mut links, mut next) = (HistoryLinks::of(db), Some(end));
     // A child's id is above its parent's, so a walk that passes below the start has missed it.
     while let Some(id) = next.filter(|id| *id >= start.data) {
-        let Some(link) = snapshots::link(db, id)? else {
+        let Some(link) = links.get(id)? else {
             return Ok(Err(expired(id)));
         };
         // The start itself may be a compaction or a rollback that is not on this path.
@@ -154,13 +153,14 @@ pub(super) fn appends_between(
 
 /// The commits that changed the data after `start` up to `end`, oldest first.
 pub(super) fn commits_between(
-    db: &Connection,
+    db: &dyn Transaction,
     start: &Snapshot,
     end: SnapshotId,
 ) -> Result<Vec<HistoryLink>> {
-    let (mut commits, mut next) = (Vec::new(), snapshots::link(db, end)?);
+    let mut links = HistoryLinks::of(db);
+    let (mut commits, mut next) = (Vec::new(), links.get(end)?);
     while let Some(link) = next.filter(|link| link.data > start.data) {
-        next = link.follows.map_or(Ok(None), |earlier| snapshots::link(db, earlier))?;
+        next = links.before(&link)?;
         commits.extend((link.data == link.id).then_some(link));
     }
     commits.reverse();
@@ -168,10 +168,10 @@ pub(super) fn commits_between(
 }
 
 /// A feed passes over a commit that only reorders. Between states that do not build on each other it passes over nothing.
-pub(super) fn was_reordered(db: &Connection, then: Position, now: Position) -> Result<bool> {
-    let mut next = Some(now.snapshot);
+pub(super) fn was_reordered(db: &dyn Transaction, then: Position, now: Position) -> Result<bool> {
+    let (mut links, mut next) = (HistoryLinks::of(db), Some(now.snapshot));
     while let Some(id) = next.filter(|id| *id >= then.data) {
-        match snapshots::link(db, id)? {
+        match links.get(id)? {
             Some(link) if link.data == then.data => {
                 return Ok(snapshots::load(db, id)?.position().ordering != then.ordering);
             }

@@ -7,9 +7,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rusqlite::Connection;
-
 use super::Lake;
+use super::catalog::Transaction;
 use super::catalog::files::FileRecord;
 use super::catalog::snapshots::{self, Snapshot};
 use super::contents::{self, Selection, SnapshotContents};
@@ -22,8 +21,8 @@ use crate::store::{Candidates, Feed, FeedColumns, NoDelta, Operation, Part, scan
 /// Neither has expired.
 pub(super) fn between(
     lake: &Lake,
-    db: &Connection,
-    gate: &Gate,
+    db: &dyn Transaction,
+    gate: &dyn Gate,
     start: &Snapshot,
     end: &Snapshot,
 ) -> Result<Result<Feed, NoDelta>> {
@@ -67,11 +66,14 @@ pub(super) fn between(
 
 /// The ends of each run of commits that changed some rows, oldest first. `None` if the two states must be compared as
 /// they are: after a replace, if `end` does not descend from `start`, or if one of the ends has expired.
-fn stretches(db: &Connection, start: &Snapshot, end: SnapshotId) -> Result<Option<Vec<[SnapshotId; 2]>>> {
+fn stretches(
+    db: &dyn Transaction,
+    start: &Snapshot,
+    end: SnapshotId,
+) -> Result<Option<Vec<[SnapshotId; 2]>>> {
     let (mut stretches, mut open, mut next) = (Vec::new(), None, Some(end));
-    while let Some(link) =
-        next.filter(|id| *id >= start.data).map_or(Ok(None), |id| snapshots::link(db, id))?
-    {
+    let mut links = snapshots::HistoryLinks::of(db);
+    while let Some(link) = next.filter(|id| *id >= start.data).map_or(Ok(None), |id| links.get(id))? {
         let is_start = link.data == start.data;
         let changes_rows = !is_start && link.data == link.id;
         match (changes_rows, open) {

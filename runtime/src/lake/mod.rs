@@ -1,4 +1,4 @@
-//! The embedded store: a SQLite catalog beside immutable files. `docs/lake.md` describes the format.
+//! The lake: immutable files, and a catalog in SQLite or PostgreSQL. `docs/lake.md` describes the format.
 
 mod audit;
 mod branch;
@@ -6,13 +6,16 @@ mod catalog;
 mod commit;
 mod compact;
 mod contents;
+mod copy;
 mod data;
 mod delta;
 mod feed;
-mod holds;
 mod lease;
 mod lineage;
 mod names;
+mod open;
+#[cfg_attr(not(feature = "postgres"), path = "postgres/without_postgres.rs")]
+mod postgres;
 mod prepare;
 mod publish;
 mod read_only;
@@ -22,29 +25,28 @@ mod store;
 mod upgrade;
 mod vacuum;
 
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lakeform_syntax::suggest::near_or_choices;
-use rusqlite::Connection;
-use tempfile::TempDir;
 
 pub(crate) use self::audit::Audit;
-use self::catalog::Catalog;
-pub(crate) use self::catalog::{Effect, Entry, Seed, Snapshot};
+use self::catalog::{Catalog, Transaction};
+pub(crate) use self::catalog::{Effect, Entry, Purpose, Seed, Snapshot};
 pub(crate) use self::compact::Compaction;
 use self::contents::{Selection, SnapshotContents};
+pub(crate) use self::copy::Copied;
+use self::data::DataFiles;
 pub(crate) use self::data::Scrutiny;
-use self::data::{DATASETS_FOLDER, DataFiles};
-use self::lease::{Gate, Lease};
+use self::lease::{Gate, Lease, SnapshotHold};
+use self::open::LakeFolder;
+pub(crate) use self::open::LakePlace;
 use self::prepare::NewFile;
 pub(crate) use self::rollback::{Reach, Rollback};
 pub(crate) use self::vacuum::{Erasure, HeldBy, Lingering, Place, Vacuum, Vacuumed};
 use crate::disk::Digest;
-use crate::error::{About, Error, Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::handle::{Branch, FilePath, Handle, Reference, SnapshotId};
-use crate::location::Object;
+use crate::location::Location;
 use crate::store::{Contents, DatasetId, DatasetKind, RunRecord, Store};
 
 const CATALOG_FILE: &str = "catalog.sqlite";
@@ -57,60 +59,37 @@ pub(crate) struct Lake {
 
 /// Fields drop in order, so a temporary lake is closed before it is removed.
 struct OpenLake {
-    root: PathBuf,
+    place: LakePlace,
     data: DataFiles,
+    /// What has `published/`: the lake's folder, or else its storage.
+    home: Location,
     catalog: Catalog,
-    lease: Lease,
-    /// If `root` cannot be written, what holds the lease and a copy of the catalog.
-    stand_in: Option<TempDir>,
-    _temporary: Option<TempDir>,
+    lease: Arc<dyn Lease>,
+    is_read_only: bool,
+    folder: Option<LakeFolder>,
+}
+
+/// What a database gives the lake that it keeps.
+struct SharedParts {
+    catalog: Catalog,
+    lease: Arc<dyn Lease>,
+    is_read_only: bool,
 }
 
 impl Lake {
-    pub fn exists(root: &Path) -> bool {
-        root.join(CATALOG_FILE).exists()
+    /// The same on every machine that shares it, and after a `move` that leaves its data files where they are.
+    pub fn uri(&self) -> String {
+        let root = &self.open.data.root;
+        format!("{}{root}", if root.as_local().is_some() { "file://" } else { "" })
     }
 
-    /// Opens the lake at `root`, and creates it if there is none. It remembers its `storage`.
-    pub fn at(root: &Path, storage: Option<&Object>) -> Result<Self> {
-        Self::open_in(root, storage, None).about(format_args!("the lake at {}", root.display()))
+    pub fn is_read_only(&self) -> bool {
+        self.open.is_read_only
     }
 
-    /// A lake that is removed with its last handle.
-    pub fn temporary() -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("lakeform-").tempdir()?;
-        let root = folder.path().to_owned();
-        Self::open_in(&root, None, Some(folder))
-    }
-
-    fn open_in(root: &Path, storage: Option<&Object>, temporary: Option<TempDir>) -> Result<Self> {
-        let root = std::path::absolute(root)?;
-        if !root.exists() {
-            fs::create_dir_all(&root)?;
-            fs::write(root.join(".gitignore"), "*\n")?;
-            crate::disk::sync_folder(crate::disk::parent(&root))?;
-        }
-        let stand_in = read_only::stand_in(&root)?;
-        let writable = stand_in.as_ref().map_or(root.as_path(), TempDir::path);
-        if crate::disk::is_on_network(writable) {
-            bail!(
-                Unsupported,
-                "it is on a network file system, where its locks and its catalog are not safe; move the folder to \
-                 a local disk, and share it with `serve`"
-            );
-        }
-        let gate = Gate::enter(writable)?;
-        let datasets = root.join(DATASETS_FOLDER);
-        let has_data = fs::read_dir(&datasets).is_ok_and(|mut entries| entries.next().is_some());
-        let catalog = Catalog::open(&writable.join(CATALOG_FILE), !has_data)?;
-        if !datasets.exists() && stand_in.is_none() {
-            fs::create_dir(&datasets)?;
-            crate::disk::sync_folder(&root)?;
-        }
-        let data = DataFiles { root: storage::settle(&catalog, &gate, &root, storage)? };
-        let lease = Lease::take(&gate)?;
-        let open = OpenLake { data, root, catalog, lease, stand_in, _temporary: temporary };
-        Ok(Self { open: Arc::new(open), branch: Branch::trunk() })
+    /// Fails unless the catalog answers.
+    pub fn ping(&self) -> Result<()> {
+        self.open.catalog.read(|db| catalog::storage::find(db).map(drop))
     }
 
     pub fn with_branch(&self, branch: Branch) -> Self {
@@ -126,6 +105,11 @@ impl Lake {
     /// The build log of this branch, newest first.
     pub fn runs(&self, transform: Option<&str>, limit: usize) -> Result<Vec<RunRecord>> {
         self.open.catalog.read(|db| catalog::runs::latest(db, &self.branch, transform, limit))
+    }
+
+    /// The last run on this branch of each of these transforms that has run.
+    pub fn last_runs(&self, transforms: &[String]) -> Result<Vec<RunRecord>> {
+        self.open.catalog.read(|db| catalog::runs::last_of_each(db, &self.branch, transforms))
     }
 
     /// What was last loaded into `handle`, from `data/` or from a source.
@@ -178,7 +162,7 @@ impl Lake {
     }
 
     /// `None` if the dataset does not exist.
-    fn locate(&self, db: &Connection, reference: &Reference) -> Result<Option<Snapshot>> {
+    fn locate(&self, db: &dyn Transaction, reference: &Reference) -> Result<Option<Snapshot>> {
         let Reference { handle, branch, snapshot, .. } = reference;
         branch.iter().try_for_each(|branch| require_branch(db, branch))?;
         let Some(head) = catalog::heads::find(db, branch.as_ref().unwrap_or(&self.branch), handle)? else {
@@ -199,69 +183,85 @@ impl Lake {
     }
 
     /// For a write that is sure to change something.
-    fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    fn write<T>(&self, work: impl FnOnce(&dyn Transaction) -> Result<T>) -> Result<T> {
         self.upgrade()?;
         self.open.catalog.change(Effect::Real, work)
     }
 
     /// One that is refused, or has nothing to do, leaves an older format as it is.
-    fn change<T>(&self, effect: Effect, work: impl Fn(&Connection) -> Result<T>) -> Result<T> {
+    fn change<T>(&self, effect: Effect, work: impl Fn(&dyn Transaction) -> Result<T>) -> Result<T> {
         let catalog = &self.open.catalog;
-        if effect == Effect::Real && (self.open.stand_in.is_some() || catalog.older_format()?.is_some()) {
-            let (value, is_idle) = catalog.change(Effect::DryRun, |db| {
-                let before = db.total_changes();
-                Ok((work(db)?, db.total_changes() == before))
-            })?;
-            return if is_idle { Ok(value) } else { self.write(work) };
+        match &self.open.folder {
+            Some(folder)
+                if effect == Effect::Real
+                    && (self.open.is_read_only || folder.catalog.older_format()?.is_some()) =>
+            {
+                let (value, is_idle) = catalog.change(Effect::DryRun, |db| {
+                    let before = catalog::sqlite::changes_so_far(db)?;
+                    Ok((work(db)?, catalog::sqlite::changes_so_far(db)? == before))
+                })?;
+                return if is_idle { Ok(value) } else { self.write(work) };
+            }
+            Some(_) => {}
+            None => self.require_writable()?,
         }
         catalog.change(effect, work)
     }
 
     fn require_writable(&self) -> Result<()> {
-        if self.open.stand_in.is_some() {
-            bail!(
-                Denied,
-                "the lake at {} is read-only here; copy it, or get the right to write its folder",
-                self.open.root.display()
-            );
+        match &self.open.place {
+            _ if !self.open.is_read_only => Ok(()),
+            place @ LakePlace::Folder(_) => {
+                bail!(
+                    Denied,
+                    "the lake at {place} is read-only here; copy it, or get the right to write its folder"
+                )
+            }
+            place => bail!(Denied, "this role may only read the lake at {place}; use one that may write it"),
         }
-        Ok(())
     }
 
     /// It may enter the gate, and may be refused. So it comes before the gate, and before any file is written.
     fn upgrade(&self) -> Result<()> {
-        let OpenLake { root, catalog, lease, .. } = &*self.open;
         self.require_writable()?;
-        if catalog.older_format()?.is_none() {
-            return Ok(());
+        match &self.open.folder {
+            Some(folder) if folder.catalog.older_format()?.is_some() => {
+                upgrade::to_present_format(folder)?;
+                self.find_missing_bounds()
+            }
+            _ => Ok(()),
         }
-        upgrade::to_present_format(catalog, &lease.gate()?, root, lease)?;
-        self.find_missing_bounds()
     }
 
-    /// Reads the catalog while no snapshot can expire, so that those found can be held.
-    fn reading<T>(&self, work: impl FnOnce(&Connection, &Gate) -> Result<T>) -> Result<T> {
-        let gate = self.open.lease.gate()?;
-        self.open.catalog.read(|db| work(db, &gate))
+    /// Reads the catalog so that no snapshot expires between being found and being held.
+    fn reading<T>(&self, work: impl Fn(&dyn Transaction, &dyn Gate) -> Result<T>) -> Result<T> {
+        loop {
+            let gate = self.open.lease.gate()?;
+            let value = self.open.catalog.read(|db| work(db, &*gate))?;
+            if gate.confirm_holds()? {
+                return Ok(value);
+            }
+        }
     }
 
-    fn contents(&self, gate: &Gate, snapshot: &Snapshot) -> Result<Arc<dyn Contents>> {
+    fn contents(&self, gate: &dyn Gate, snapshot: &Snapshot) -> Result<Arc<dyn Contents>> {
         Ok(Arc::new(SnapshotContents::new(self, gate, snapshot.clone(), Selection::All)?))
     }
 
     /// A table's head, which no vacuum takes while the hold lasts.
-    fn hold_head(&self, handle: &Handle) -> Result<(Snapshot, holds::SnapshotHold)> {
+    fn hold_head(&self, handle: &Handle) -> Result<(Snapshot, SnapshotHold)> {
         let reference = Reference::to(handle);
         let held = self.reading(|db, gate| {
-            let hold =
-                |head: Snapshot| self.open.lease.holds.take(gate, head.id..=head.id).map(|hold| (head, hold));
+            let hold = |head: Snapshot| {
+                self.open.lease.holds().take(gate, head.id..=head.id).map(|hold| (head, hold))
+            };
             self.locate(db, &reference)?.map(hold).transpose()
         })?;
         held.ok_or_else(|| self.not_found(&reference))
     }
 
     fn take_in(&self, dataset: &DatasetId, files: &mut [NewFile]) -> Result<()> {
-        self.open.data.take_in(dataset, self.open.lease.token(), files)
+        self.open.data.take_in(dataset, &self.open.lease.token(), files)
     }
 
     pub fn require_trunk(&self, command: &str) -> Result<()> {
@@ -272,7 +272,7 @@ impl Lake {
     }
 }
 
-fn require_branch(db: &Connection, branch: &Branch) -> Result<()> {
+fn require_branch(db: &dyn Transaction, branch: &Branch) -> Result<()> {
     if branch.is_trunk() {
         return Ok(());
     }
@@ -285,7 +285,12 @@ fn require_branch(db: &Connection, branch: &Branch) -> Result<()> {
 }
 
 /// A snapshot that a user named.
-fn snapshot_of(db: &Connection, handle: &Handle, dataset: &DatasetId, id: SnapshotId) -> Result<Snapshot> {
+fn snapshot_of(
+    db: &dyn Transaction,
+    handle: &Handle,
+    dataset: &DatasetId,
+    id: SnapshotId,
+) -> Result<Snapshot> {
     match catalog::snapshots::find(db, id)?.filter(|found| found.dataset == *dataset) {
         Some(found) if !found.is_expired => Ok(found),
         Some(_) => Err(error!(

@@ -6,17 +6,18 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::CATALOG_FILE;
+use super::{CATALOG_FILE, Purpose};
 use crate::disk::{self, Digest};
 use crate::error::{About, Result, bail};
 
 /// A folder with the catalog as it is now, or `None` if `root` can be written.
-pub(super) fn stand_in(root: &Path) -> Result<Option<TempDir>> {
+pub(super) fn stand_in(root: &Path, purpose: Purpose) -> Result<Option<TempDir>> {
     const ATTEMPTS: usize = 20;
     match tempfile::tempfile_in(root) {
+        _ if purpose == Purpose::Restore && disk::is_on_network(root) => {}
         Err(cause)
-            if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem) && super::Lake::exists(root) => {
-        }
+            if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem)
+                && root.join(CATALOG_FILE).exists() => {}
         _ => return Ok(None),
     }
     let folder = tempfile::Builder::new().prefix("lakeform-").tempdir()?;

@@ -9,7 +9,7 @@ use lakeform_syntax::suggest::did_you_mean;
 use tempfile::TempDir;
 
 use super::data::DATASETS_FOLDER;
-use super::{Lake, Snapshot, catalog, commit, delta};
+use super::{Effect, Lake, Snapshot, catalog, commit, delta};
 use crate::disk;
 use crate::error::{Error, Result, bail, error};
 use crate::handle::{Handle, Reference};
@@ -78,7 +78,7 @@ impl Store for Lake {
 
     fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
         // So that a build which could not commit is refused before its work.
-        if matches!(holder, Claimant::Build { .. }) {
+        if matches!(holder, Claimant::Build { .. }) || self.open.folder.is_none() {
             self.upgrade()?;
         }
         self.open.lease.claim(&self.branch, outputs, holder)
@@ -86,8 +86,11 @@ impl Store for Lake {
 
     fn pin(&self, handles: &[Handle], _: &[Handle]) -> Result<Vec<Option<PinnedDataset>>> {
         self.reading(|db, gate| {
+            let heads = catalog::heads::find_all(db, &self.branch, handles)?;
+            let runs = Vec::from_iter(heads.values().filter_map(|head| head.checkpoint));
+            let checkpoints = catalog::checkpoints::load_all(db, &runs)?;
             let pin = |handle: &Handle| {
-                let Some(head) = catalog::heads::find(db, &self.branch, handle)? else {
+                let Some(head) = heads.get(handle) else {
                     return Ok(None);
                 };
                 Ok(Some(PinnedDataset {
@@ -98,12 +101,8 @@ impl Store for Lake {
                         .as_ref()
                         .map(|snapshot| self.contents(gate, snapshot))
                         .transpose()?,
-                    checkpoint: head
-                        .checkpoint
-                        .map(|id| catalog::checkpoints::load(db, id))
-                        .transpose()?
-                        .map(Arc::new),
-                    dataset: head.dataset,
+                    checkpoint: head.checkpoint.and_then(|id| checkpoints.get(&id).cloned()),
+                    dataset: head.dataset.clone(),
                     last_move: Some(head.last_move),
                     fixed_kind: None,
                 }))
@@ -136,7 +135,9 @@ impl Store for Lake {
         let Location::S3(place) = &staging.place else {
             return Ok(());
         };
-        let known: HashSet<String> = self.open.catalog.read(catalog::upkeep::paths)?.into_iter().collect();
+        // As a writer, so that a commit whose outcome is unknown has ended.
+        let known: HashSet<String> =
+            self.open.catalog.change(Effect::DryRun, catalog::upkeep::paths)?.into_iter().collect();
         for file in place.list()? {
             let path = self.open.data.relative(&staging.place.join(&file.path))?;
             if !known.contains(&path) {

@@ -6,14 +6,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::catalog::{Catalog, FormatVersion, files};
-use super::lease::{Gate, Lease, newest_format_of};
+use super::catalog::{FormatVersion, files};
+use super::lease::{Lease, newest_format_of};
+use super::open::LakeFolder;
 use super::{Effect, Lake};
 use crate::disk;
 use crate::error::{About, Result, bail};
 use crate::store::FileBounds;
 
-pub(super) fn to_present_format(catalog: &Catalog, gate: &Gate, root: &Path, lease: &Lease) -> Result<()> {
+pub(super) fn to_present_format(LakeFolder { root, catalog, lease, .. }: &LakeFolder) -> Result<()> {
+    let gate = lease.enter()?;
     // Another process may have done it while this one waited at the gate.
     let Some(FormatVersion(old)) = catalog.older_format()? else {
         return Ok(());

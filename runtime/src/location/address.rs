@@ -63,6 +63,12 @@ impl Address {
         }
     }
 
+    /// As it was written. Not for one that may be a secret.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        let options = self.0.rsplit_once('?')?.1.split('&');
+        options.filter_map(|option| option.strip_prefix(name)?.strip_prefix('=')).next_back()
+    }
+
     /// Whether a password stands in it, and not in a variable.
     pub fn spells_out_password(&self) -> bool {
         let rest = split_scheme(&self.0).map_or("", |(_, rest)| rest);

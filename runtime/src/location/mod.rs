@@ -4,6 +4,7 @@ mod address;
 mod ranges;
 #[cfg_attr(not(feature = "s3"), path = "without_s3.rs")]
 mod s3;
+pub(crate) mod web;
 
 use std::fmt;
 use std::fs::File;
@@ -111,6 +112,36 @@ impl Location {
                 found => Ok(Some(found?.len())),
             },
             Self::S3(object) => Ok(object.head()?.map(|found| found.bytes)),
+        }
+    }
+
+    /// Has `write` make a local file, which then appears here whole or not at all.
+    pub fn write_whole<T>(&self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        match self {
+            Self::Local(path) => crate::disk::write_whole(path, write),
+            Self::S3(object) => {
+                let folder = tempfile::Builder::new().prefix("lakeform-").tempdir()?;
+                let path = folder.path().join("upload");
+                write(&path).and_then(|written| object.upload(&path).map(|()| written))
+            }
+        }
+    }
+
+    #[cfg(feature = "iceberg")]
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.write_whole(|path| std::fs::write(path, bytes).at(path))
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.stream()?.read_to_end(&mut bytes).about(self).map(|_| bytes)
+    }
+
+    /// A file that is not there counts as removed.
+    pub fn remove(&self) -> Result<()> {
+        match self {
+            Self::Local(path) => crate::disk::remove_if_present(path),
+            Self::S3(object) => object.remove(),
         }
     }
 

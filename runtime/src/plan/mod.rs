@@ -3,6 +3,7 @@
 //!
 //! Polars may panic in any of these, so callers go through `engine::guarded`.
 
+mod columns;
 mod description;
 mod fingerprint;
 mod identity;
@@ -16,6 +17,7 @@ mod tree;
 use polars::prelude::{DslPlan, LazyFrame, OptFlags};
 use polars_plan::plans::IRPlan;
 
+pub(crate) use self::columns::{ColumnLineage, ColumnSources, column_lineage};
 pub(crate) use self::fingerprint::{Closures, Opacity, PlanInput, fingerprint, library, recognisable};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::identity::vouch_for_closures;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -27,8 +27,14 @@ pub async fn require_our_host(State(server): Shared, request: Request, next: Nex
 }
 
 pub async fn require_token(State(server): Shared, request: Request, next: Next) -> Response {
-    if !has_token(&server.settings, request.headers()) {
-        return Refusal::new(StatusCode::UNAUTHORIZED, "Invalid or missing token").into_response();
+    let headers = request.headers();
+    if !has_token(&server.settings.token, headers) {
+        if !server.settings.read_tokens.iter().any(|token| has_token(token, headers)) {
+            return Refusal::new(StatusCode::UNAUTHORIZED, "Invalid or missing token").into_response();
+        }
+        if !only_reads(&request) {
+            return Refusal::new(StatusCode::FORBIDDEN, "this token may only read").into_response();
+        }
     }
     in_platform_shape(next.run(request).await).await
 }
@@ -48,14 +54,20 @@ fn is_our_host(settings: &Settings, headers: &HeaderMap) -> bool {
             .any(|allowed| allowed.eq_ignore_ascii_case(name))
 }
 
-fn has_token(settings: &Settings, headers: &HeaderMap) -> bool {
+/// A statement is a `SELECT`, though it is posted.
+fn only_reads(request: &Request) -> bool {
+    matches!(*request.method(), Method::GET | Method::HEAD)
+        || request.uri().path() == "/api/v1/sql/statements"
+}
+
+fn has_token(token: &str, headers: &HeaderMap) -> bool {
     let bearer = headers.get(AUTHORIZATION).and_then(|value| {
         let (scheme, token) = value.as_bytes().split_at_checked("Bearer ".len())?;
         scheme.eq_ignore_ascii_case(b"Bearer ").then_some(token)
     });
     let given = headers.get("x-user").map(HeaderValue::as_bytes).or(bearer);
     // These hashes compare in constant time.
-    given.is_some_and(|given| blake3::hash(given) == blake3::hash(settings.token.as_bytes()))
+    given.is_some_and(|given| blake3::hash(given) == blake3::hash(token.as_bytes()))
 }
 
 /// axum refuses a malformed request in plain text, where clients expect `{"detail": ..}`.

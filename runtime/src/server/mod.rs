@@ -37,6 +37,7 @@ use crate::store::DatasetKind;
 /// No `Debug`: it holds the token.
 pub(crate) struct Settings {
     pub token: String,
+    pub read_tokens: Vec<String>,
     /// Names for this machine that a request's `Host` may have.
     pub hosts: Vec<String>,
     pub max_upload_bytes: u64,
@@ -69,7 +70,7 @@ pub(crate) fn serve(
     // A request names its own branch.
     let client = client.on_branch(crate::handle::Branch::TRUNK)?;
     let lake = client.lake()?.clone();
-    for model in &settings.models {
+    for model in settings.models.iter().filter(|_| !lake.is_read_only()) {
         lake.declare(model, DatasetKind::Model, &[])?;
     }
     let (workers, limits) = (Workers::new(settings.queries), settings.connections);
@@ -116,6 +117,16 @@ fn router(server: Arc<Server>) -> Router {
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "Not Found"))
         .layer(middleware::from_fn_with_state(server.clone(), guard::require_token))
         .merge(page::files())
+        .route("/health", get(health))
         .layer(middleware::from_fn_with_state(server.clone(), guard::require_our_host))
         .with_state(server)
+}
+
+/// It needs no token, so it says nothing of the cause.
+async fn health(axum::extract::State(server): Shared) -> reply::Reply {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+    match tokio::time::timeout(PATIENCE, reply::blocking(move || Ok(server.lake.ping()?))).await {
+        Ok(Ok(())) => Ok(axum::Json(serde_json::json!({ "status": "ok" }))),
+        _ => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the lake's catalog does not answer")),
+    }
 }

@@ -47,7 +47,11 @@ impl From<Error> for Refusal {
         let status = match error.kind() {
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::Busy | ErrorKind::Conflict => StatusCode::CONFLICT,
-            ErrorKind::Io | ErrorKind::Damaged | ErrorKind::Panic => StatusCode::INTERNAL_SERVER_ERROR,
+            ErrorKind::Denied => StatusCode::FORBIDDEN,
+            ErrorKind::Remote => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::OutcomeUnknown | ErrorKind::Io | ErrorKind::Damaged | ErrorKind::Panic => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
             _ => StatusCode::BAD_REQUEST,
         };
         Self::new(status, error)

@@ -7,6 +7,7 @@ mod deletes;
 mod described;
 mod feed;
 mod files;
+mod origin;
 mod parts;
 mod record;
 mod removal;
@@ -35,6 +36,7 @@ pub(crate) use self::files::{
     Depth, Downloads, FileList, Folder, FolderContents, KeptFile, LocalFile, LocalFolder, ReadSeek,
     entries_under, folder_at, no_such_file,
 };
+pub(crate) use self::origin::RunOrigin;
 pub(crate) use self::parts::{
     Part, PendingParts, RowMask, join_parts, rewrite_part, total_rows, write_parts,
 };

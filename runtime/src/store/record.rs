@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::DatasetId;
+use super::{DatasetId, RunOrigin};
 use crate::check::CheckReport;
 use crate::database::CursorScale;
 use crate::disk::{Digest, Fingerprint};
@@ -198,6 +198,9 @@ pub(crate) struct ModelPlace {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RunRecord {
     pub build: String,
+    /// Empty in format 1.
+    #[serde(flatten)]
+    pub origin: RunOrigin,
     pub transform: String,
     pub status: RunStatus,
     pub reason: String,

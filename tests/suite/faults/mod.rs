@@ -21,15 +21,15 @@ const DELETE: &str = "delete app.users --where id%2=1";
 const COMPACT: &str = "compact app.events app.users";
 const VACUUM: &str = "vacuum --older-than 0s";
 
-fn is_thorough() -> bool {
+pub fn is_thorough() -> bool {
     std::env::var("LAKEFORM_FAULTS").is_ok_and(|value| value == "all")
 }
 
 /// What the lake holds, read from a copy so that the next command is the first to open what a fault left.
 fn contents(project: &Project) -> [Vec<i64>; 6] {
-    let copy = Project::new();
+    let copy = Project::bare();
     copy_folder(&project.path(".lakeform"), &copy.path(".lakeform"));
-    let client = copy.client();
+    let client = if shared_catalogs().is_some() { project.client() } else { copy.client() };
     [
         ("app.events", "id"),
         ("app.even", "id"),
@@ -61,13 +61,18 @@ fn assert_sound(project: &Project) {
     assert_eq!(project.json("audit")["files"], project.data_files().len());
     assert_eq!(
         files_under(&project.path(".lakeform/live")).len(),
-        2,
+        if shared_catalogs().is_some() { 0 } else { 2 },
         "only the gate and the vacuum's lock are left"
     );
 }
 
 fn copy_of(original: &Project) -> Project {
-    let copy = Project::new();
+    let copy = Project::bare();
     copy_folder(&original.path(""), &copy.path(""));
-    copy
+    if shared_catalogs().is_none() {
+        return copy;
+    }
+    let backup = copy.path("backup");
+    Finished::of(original.command(&["backup"]).arg(&backup)).succeeded();
+    copy.with_shared_lake_from(&backup)
 }

@@ -1,5 +1,6 @@
 //! `#[incremental(auto)]`.
 
+mod column_lineage;
 mod commands;
 mod large;
 mod paths;

@@ -181,9 +181,10 @@ fn a_maintained_query_equals_a_full_run_after_every_step() {
         for step in 0..=STEPS {
             let count = if step == 0 { 0 } else { history.random.random_range(1..4) };
             let changes: Vec<&str> = (0..count).map(|_| history.change()).collect();
-            let report = kept_up::run(&client).unwrap();
-            in_full::run(&client).unwrap();
+            let outcome = kept_up::run(&client).and_then(|report| in_full::run(&client).map(|_| report));
             let (text, is_sorted) = DESCRIPTIONS.lock().unwrap()[&seed].clone();
+            let report = outcome
+                .unwrap_or_else(|error| panic!("{error}\nseed {seed}\n{text}\n{}", history.story.join("\n")));
             history.story.push(format!("RUN {}", report.reason));
             let story = format!("seed {seed}\n{text}\n{}", history.story.join("\n"));
 

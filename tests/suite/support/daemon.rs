@@ -24,7 +24,11 @@ impl Drop for Daemon {
 }
 
 pub fn kill(process: &str) {
-    let _ = Command::new("bash").args(["-c", "kill -KILL -- \"$1\"", "bash", process]).output();
+    signal("KILL", process);
+}
+
+pub fn signal(name: &str, process: &str) {
+    let _ = Command::new("bash").args(["-c", "kill -s \"$1\" -- \"$2\"", "bash", name, process]).output();
 }
 
 pub fn free_ports<const N: usize>() -> [u16; N] {

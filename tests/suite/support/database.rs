@@ -2,83 +2,9 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Daemon, Finished, Project, free_ports, python_tool, wait_until};
-
-/// It has every mark that a URL gives a meaning to.
-pub const PASSWORD: &str = "s3cr@t/p:a%ss?#word";
-
-pub struct Postgres {
-    _server: Daemon,
-    _home: Project,
-    pub port: u16,
-}
-
-/// From Debian's package.
-fn postgres_program(name: &str) -> PathBuf {
-    let versions = std::fs::read_dir("/usr/lib/postgresql").expect("install PostgreSQL, as .ci/run does");
-    versions.map(|version| version.unwrap().path().join("bin").join(name)).max().unwrap()
-}
-
-impl Postgres {
-    pub fn start() -> Self {
-        let (home, [port]) = (Project::new(), free_ports());
-        home.write("password", PASSWORD);
-        // It refuses to run as root.
-        let nobody = (home.path("").metadata().unwrap().uid() == 0).then_some(65534);
-        std::os::unix::fs::chown(home.path(""), nobody, nobody).unwrap();
-        let program = |name| {
-            let mut command = Command::new(postgres_program(name));
-            command.current_dir(home.path("")).env_clear().args(["-D", "data"]);
-            nobody.map(|nobody| command.uid(nobody).gid(nobody));
-            command
-        };
-        let settings =
-            ["--username=etl", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"];
-        Finished::of(program("initdb").args(settings)).succeeded();
-        let settings = [
-            "listen_addresses=127.0.0.1",
-            "unix_socket_directories=",
-            "fsync=off",
-            "timezone=Asia/Kolkata",
-            "dynamic_shared_memory_type=mmap",
-        ];
-        let mut server = program("postgres");
-        server.args(["-p", &port.to_string()]).args(settings.iter().flat_map(|setting| ["-c", setting]));
-        let postgres = Self { _server: Daemon::start(&mut server, &home.path("log")), _home: home, port };
-        wait_until("PostgreSQL answers", || {
-            Finished::of(postgres.psql().args(["-c", "SELECT 1"])).code == Some(0)
-        });
-        postgres
-    }
-
-    pub fn psql(&self) -> Command {
-        let mut psql = Command::new(postgres_program("psql"));
-        psql.env_clear().envs([("PGPASSWORD", PASSWORD), ("PGTZ", "UTC"), ("PGCLIENTENCODING", "UTF8")]);
-        psql.args([
-            "-h",
-            "127.0.0.1",
-            "-p",
-            &self.port.to_string(),
-            "-U",
-            "etl",
-            "-d",
-            "postgres",
-            "-XAtq",
-            "-v",
-            "ON_ERROR_STOP=1",
-        ]);
-        psql
-    }
-
-    pub fn url_at(port: u16) -> String {
-        format!("postgresql://etl:${{DB_PASSWORD}}@127.0.0.1:{port}/postgres")
-    }
-}
+use super::{Finished, PASSWORD, Postgres, Project, python_tool};
 
 pub enum Database {
     Postgres(Postgres),

@@ -4,7 +4,9 @@ mod browser;
 mod bucket;
 mod daemon;
 mod database;
+mod postgres;
 mod proxy;
+mod relay;
 mod served;
 
 use std::fmt::Debug;
@@ -17,9 +19,11 @@ use serde_json::Value;
 
 pub use self::browser::rendered;
 pub use self::bucket::{Bucket, SECRET_KEY};
-pub use self::daemon::{Daemon, free_ports, is_listening, kill, wait_until};
-pub use self::database::{Connected, Database, PASSWORD, Postgres, cutting_proxy};
+pub use self::daemon::{Daemon, free_ports, is_listening, kill, signal, wait_until};
+pub use self::database::{Connected, Database, cutting_proxy};
+pub use self::postgres::{PASSWORD, PgBouncer, Postgres};
 pub use self::proxy::{Proxy, Reply, Request};
+pub use self::relay::{Cut, Relay};
 pub use self::served::{Running, Served, TOKEN, client_of, http, on_platform};
 
 pub const PIPELINE: &str = env!("CARGO_BIN_EXE_pipeline");
@@ -33,8 +37,16 @@ pub fn for_seeds(usual: u64, mut test: impl FnMut(&mut TestRng)) {
     }
 }
 
-/// An empty lake; or in a conformance test, an empty server or a lake on S3.
+/// In a conformance test of PostgreSQL: the database that has every lake, and the folder for their data files.
+pub fn shared_catalogs() -> Option<(String, PathBuf)> {
+    Some((std::env::var("LAKEFORM_TEST_POSTGRES").ok()?, std::env::var_os("LAKEFORM_TEST_STORAGE")?.into()))
+}
+
+/// An empty lake; or in a conformance test, an empty server, or a lake on S3 or in PostgreSQL.
 pub fn client() -> Client {
+    if shared_catalogs().is_some() {
+        return Project::new().client();
+    }
     if let Some(catalogs) = std::env::var_os("LAKEFORM_TEST_CATALOGS") {
         return Client::local(tempfile::tempdir_in(catalogs).unwrap().keep()).unwrap();
     }
@@ -126,6 +138,8 @@ pub struct Project {
     pub program: PathBuf,
     /// The program's whole environment.
     pub variables: Vec<(&'static str, String)>,
+    /// In a conformance test of PostgreSQL: its lake's URL and storage.
+    shared_lake: Option<(String, PathBuf)>,
 }
 
 #[derive(Debug)]
@@ -137,7 +151,14 @@ pub struct Finished {
 
 impl Finished {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        Self::from_output(command.output().unwrap())
+    }
+
+    pub fn of_child(child: std::process::Child) -> Self {
+        Self::from_output(child.wait_with_output().unwrap())
+    }
+
+    fn from_output(output: std::process::Output) -> Self {
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Self { code: output.status.code(), stdout, stderr }
@@ -174,7 +195,33 @@ impl Project {
     }
 
     pub fn running(program: &str) -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), program: program.into(), variables: Vec::new() }
+        let project = Self { program: program.into(), ..Self::bare() };
+        if shared_catalogs().is_none() {
+            return project;
+        }
+        let empty = tempfile::tempdir().unwrap();
+        Client::local(empty.path()).unwrap();
+        project.with_shared_lake_from(empty.path())
+    }
+
+    /// One that has no lake in any kind of test.
+    pub fn bare() -> Self {
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            program: PIPELINE.into(),
+            variables: Vec::new(),
+            shared_lake: None,
+        }
+    }
+
+    pub fn with_shared_lake_from(mut self, backup: &Path) -> Self {
+        let (database, storage) = shared_catalogs().unwrap();
+        let storage =
+            tempfile::Builder::new().prefix("lake").rand_bytes(12).tempdir_in(storage).unwrap().keep();
+        self.shared_lake =
+            Some((format!("{database}?schema={}", storage.file_name().unwrap().display()), storage.clone()));
+        Finished::of(self.command(&["restore"]).arg(backup).arg("--storage").arg(storage)).succeeded();
+        self
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -188,11 +235,17 @@ impl Project {
     }
 
     pub fn client(&self) -> Client {
-        Client::local(self.path(".lakeform")).unwrap()
+        self.shared_lake
+            .as_ref()
+            .map_or_else(|| Client::local(self.path(".lakeform")), |(url, _)| Client::postgres(url))
+            .unwrap()
     }
 
     pub fn data_files(&self) -> Vec<PathBuf> {
-        files_under(&self.path(".lakeform/datasets"))
+        let Some((_, storage)) = &self.shared_lake else {
+            return files_under(&self.path(".lakeform/datasets"));
+        };
+        files_under(&storage.read_dir().unwrap().next().unwrap().unwrap().path().join("datasets"))
     }
 
     /// The program, with none of this process's own settings.
@@ -202,6 +255,11 @@ impl Project {
             .args(arguments)
             .current_dir(&self.folder)
             .env_clear()
+            .envs(
+                self.shared_lake
+                    .iter()
+                    .flat_map(|(url, _)| [("LAKEFORM_LAKE", url.as_str()), ("DB_PASSWORD", PASSWORD)]),
+            )
             .envs(self.variables.clone())
             .stdin(Stdio::null());
         command

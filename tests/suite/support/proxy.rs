@@ -114,6 +114,10 @@ impl Proxy {
         Self { url: format!("{origin}/api/v1"), origin, requests }
     }
 
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
     pub fn passing(upstream: &str) -> Self {
         Self::to(upstream, |request| Some(request.forward()))
     }

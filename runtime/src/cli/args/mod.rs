@@ -9,7 +9,9 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-pub(super) use self::operate::{BranchAction, DiffArguments, DryRun, Operation, RollbackArguments};
+pub(super) use self::operate::{
+    BranchAction, CopyCommand, DiffArguments, DryRun, Operation, RollbackArguments,
+};
 pub(super) use self::transfer::{DeleteArguments, ExportArguments, ImportArguments, Mode};
 use crate::handle::{Branch, Handle};
 
@@ -41,8 +43,8 @@ impl Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub(super) struct Global {
-    /// The lake's folder [default: $LAKEFORM_LAKE, then `lake` in lakeform.toml, then .lakeform]
-    #[arg(long, global = true, value_name = "DIR")]
+    /// The lake's folder or postgresql:// URL [default: $LAKEFORM_LAKE, then `lake` in lakeform.toml, then .lakeform]
+    #[arg(long, global = true, value_name = "PLACE")]
     pub lake: Option<PathBuf>,
     /// Use the Gwenlake platform, at $GWENLAKE_BASE_URL or the profile's address
     #[arg(long, global = true, conflicts_with = "lake")]
@@ -94,6 +96,8 @@ pub(super) enum Command {
     Delete(DeleteArguments),
     #[command(flatten)]
     Operate(Operation),
+    #[command(flatten)]
+    Copy(CopyCommand),
     /// Offer the lake as a web page, and over the platform's HTTP API
     Serve(ServeArguments),
     /// Write the files that let the platform find and run this pipeline
@@ -150,6 +154,9 @@ pub(super) struct BuildArguments {
     /// Run up to this many independent transforms at once [default: 1]
     #[arg(long, short = 'j', value_name = "N")]
     pub jobs: Option<std::num::NonZeroUsize>,
+    /// Wait for another build that holds the outputs, for at most a time such as --wait=10m, then run what is still stale
+    #[arg(long, require_equals = true, value_name = "TIME", value_parser = crate::text::parse_duration)]
+    pub wait: Option<Option<std::time::Duration>>,
     /// Afterwards, publish again the tables that are published
     #[arg(long, conflicts_with_all = ["dry_run", "branch", "platform"])]
     pub publish: bool,
@@ -271,6 +278,9 @@ pub(super) struct ServeArguments {
     /// What clients must send as their API key [default: $LAKEFORM_TOKEN, or a new one, which is printed]
     #[arg(long)]
     pub token: Option<String>,
+    /// A token that may only read; may be repeated [default: $LAKEFORM_READ_TOKENS, with spaces between them]
+    #[arg(long, value_name = "TOKEN")]
+    pub read_token: Vec<String>,
     /// 0 takes any free port
     #[arg(long, default_value_t = 8470)]
     pub port: u16,

@@ -1,5 +1,7 @@
 //! The grammar of the commands that operate a lake.
 
+use std::path::PathBuf;
+
 use chrono::TimeDelta;
 use clap::{Args, Subcommand};
 
@@ -92,6 +94,47 @@ impl Operation {
             Self::Publish { .. } => "publish",
         }
     }
+}
+
+#[derive(Subcommand)]
+pub(in crate::cli) enum CopyCommand {
+    /// Copy the lake and its data files to a new folder, while builds go on
+    Backup { folder: PathBuf },
+    /// Create the lake from a backup, which stays as it is
+    Restore {
+        #[arg(value_name = "FOLDER")]
+        backup: PathBuf,
+        #[command(flatten)]
+        storage: NewStorage,
+    },
+    /// Take the lake to PostgreSQL or back, and disable its old catalog
+    Move {
+        /// A postgresql:// URL, or a new folder
+        #[arg(value_name = "PLACE")]
+        to: PathBuf,
+        #[command(flatten)]
+        storage: NewStorage,
+        /// Give up a move to that place which was stopped, and use the lake where it is
+        #[arg(long)]
+        undo: bool,
+    },
+}
+
+impl CopyCommand {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Backup { .. } => "backup",
+            Self::Restore { .. } => "restore",
+            Self::Move { .. } => "move",
+        }
+    }
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct NewStorage {
+    /// Where the data files go: s3://bucket/prefix, or a shared folder [default: `storage` in lakeform.toml]
+    #[arg(long, value_name = "PLACE")]
+    pub storage: Option<PathBuf>,
 }
 
 #[derive(Args, Clone, Copy)]

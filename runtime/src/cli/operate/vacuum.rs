@@ -91,6 +91,14 @@ fn describe(Lingering { dataset, place }: &Lingering) -> String {
         Place::OldCatalog { path } => {
             format!("the build log of {path}; delete that file once you will not go back to it")
         }
+        Place::DatabaseLog => {
+            "PostgreSQL's write-ahead log, replicas and backups, as bounds and messages, until those expire"
+                .to_owned()
+        }
+        Place::DatabaseTables => {
+            "PostgreSQL's tables, which were in use or are another role's; run `vacuum` again, as their owner"
+                .to_owned()
+        }
         Place::CatalogLog => {
             "the catalog's `-wal` file, which a running process is reading; run `vacuum` again".to_owned()
         }

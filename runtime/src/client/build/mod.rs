@@ -12,7 +12,7 @@ pub use self::report::{
 };
 use super::{Backend, Client, DataFolder, SeedFile, Seeds, Sink, launcher};
 use crate::build::{Backfill, Build, Graph, Request, RunObserver, Selection, Spreader, TransformOutcome};
-use crate::error::{ErrorKind, Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::formats::Progress;
 use crate::handle::Handle;
 use crate::transform::{Condition, Descriptor};
@@ -33,6 +33,8 @@ pub(crate) trait BuildObserver {
 
     /// `None` if there was nothing new.
     fn imported(&mut self, _: Option<&ImportReport>) {}
+
+    fn waiting(&mut self, _busy: &Error) {}
 
     /// `engine` is what it is spread over.
     fn running(&mut self, _: &Descriptor, _reason: &str, _engine: Option<String>) {}
@@ -85,7 +87,7 @@ impl PlannedBuild {
     }
 
     pub(super) fn request(&self) -> Request<'_> {
-        let BuildOptions { force, full_refresh, discard_history, take_over, .. } = self.options;
+        let BuildOptions { force, full_refresh, discard_history, take_over, patience, .. } = self.options;
         let (selection, jobs) = (self.selection.clone(), self.options.job_count());
         Request {
             graph: &self.graph,
@@ -96,6 +98,7 @@ impl PlannedBuild {
             backfill: self.backfill.clone(),
             take_over,
             jobs,
+            patience,
         }
     }
 }
@@ -186,6 +189,7 @@ impl Client {
             syncs.extend(sync);
         }
         let mut warnings = planned.seeds.warnings.clone();
+        warnings.extend(build.finish());
         if self.lake().is_err() && !(self.sources.is_empty() && self.sinks.is_empty()) {
             warnings.push(
                 "`[sources]` and `[sinks]` work on a lake only, so this build passed over them".to_owned(),
@@ -227,6 +231,10 @@ struct Recorder<'a> {
 }
 
 impl RunObserver for Recorder<'_> {
+    fn waiting(&mut self, busy: &Error) {
+        self.observer.waiting(busy);
+    }
+
     fn started(&mut self, transform: &Descriptor, reason: &str, engine: Option<String>) {
         self.observer.running(transform, reason, engine);
     }

@@ -1,6 +1,7 @@
 //! What a build is asked to do.
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 /// The flags of the `build` command, for [`Client::build`](crate::Client::build).
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,7 @@ pub struct BuildOptions {
     pub(super) take_over: bool,
     pub(super) jobs: usize,
     pub(super) publish: bool,
+    pub(super) patience: Duration,
 }
 
 impl BuildOptions {
@@ -68,6 +70,11 @@ impl BuildOptions {
     /// Afterwards, publishes again the tables that are published.
     pub fn publish(self, publish: bool) -> Self {
         Self { publish, ..self }
+    }
+
+    /// Waits up to this long for another build that holds its outputs, and then runs what is still stale.
+    pub fn wait(self, at_most: Duration) -> Self {
+        Self { patience: at_most, ..self }
     }
 
     pub(super) fn job_count(&self) -> NonZeroUsize {

@@ -68,7 +68,7 @@ pub(crate) fn obstacle(transform: &Descriptor) -> Option<&'static str> {
 impl Client {
     /// An empty lake, with this client's settings.
     fn scratch(&self) -> Result<Self> {
-        Ok(Self { backend: Backend::Lake(Lake::temporary()?), ..self.clone() })
+        Ok(Self { backend: Backend::Lake(Lake::temporary()?), lineage: None, ..self.clone() })
     }
 
     /// A full run in the place of a maintained one would prove nothing.

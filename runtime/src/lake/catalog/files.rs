@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rusqlite::types::FromSqlError;
-use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
 use super::ids::{FileId, FilePosition, LineId, SchemaId};
-use super::snapshots::{Size, Snapshot, schema_id};
-use super::{execute, row, rows};
+use super::snapshots::{SchemaIds, Size, Snapshot};
+use super::values::{Row, ToValue, damaged};
+use super::{Numbered, Transaction, among, execute, params, row, rows};
 use crate::disk::Digest;
 use crate::error::{Result, bail};
 use crate::handle::{FilePath, SnapshotId};
@@ -101,17 +100,17 @@ const COLUMNS: &str =
 const FILES: &str = "files LEFT JOIN files AS gone ON gone.id = files.deletes";
 
 /// The files of a snapshot that have this role, in row order.
-pub fn members(db: &Connection, snapshot: &Snapshot, role: FileRole) -> Result<Vec<StoredFile>> {
+pub fn members(db: &dyn Transaction, snapshot: &Snapshot, role: FileRole) -> Result<Vec<StoredFile>> {
     let sql = format!(
         "SELECT {COLUMNS}, position FROM members CROSS JOIN {FILES}
          WHERE files.id = file AND line = ?1 AND removed_in > ?2 AND added_in <= ?2 AND files.role = ?3
          ORDER BY position, file"
     );
-    read(db, &sql, (snapshot.line, snapshot.id, role), &mut FileSchemas::default())
+    read(db, &sql, params![snapshot.line, snapshot.id, role])
 }
 
 /// All the data files of a snapshot, in row order.
-pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFile>> {
+pub fn of_snapshot(db: &dyn Transaction, snapshot: &Snapshot) -> Result<Vec<StoredFile>> {
     let files = members(db, snapshot, FileRole::Data)?;
     if files.len() as u64 != snapshot.size.files {
         bail!(
@@ -125,54 +124,56 @@ pub fn of_snapshot(db: &Connection, snapshot: &Snapshot) -> Result<Vec<StoredFil
     Ok(files)
 }
 
-/// The files that these snapshots brought, whether or not they were compacted since.
-pub fn added_by(db: &Connection, snapshots: &[SnapshotId]) -> Result<Vec<StoredFile>> {
+/// The files that these snapshots, oldest first, brought, whether or not they were compacted since.
+pub fn added_by(db: &dyn Transaction, snapshots: &[SnapshotId]) -> Result<Vec<StoredFile>> {
     let sql = format!(
-        "SELECT {COLUMNS}, files.id FROM {FILES} WHERE files.snapshot = ? AND files.role = 'data' ORDER BY files.id"
+        "SELECT {COLUMNS}, files.id FROM {FILES} WHERE files.snapshot IN (VALUES ..) AND files.role = 'data'
+         ORDER BY files.snapshot, files.id"
     );
     let mut schemas = FileSchemas::default();
-    let mut files = Vec::new();
-    for snapshot in snapshots {
-        files.extend(read(db, &sql, [snapshot], &mut schemas)?);
-    }
-    Ok(files)
+    among(db, &sql, params![], snapshots, |row| stored_file(db, row, &mut schemas))
 }
 
 /// Every file that the catalog has.
-pub fn all(db: &Connection) -> Result<Vec<StoredFile>> {
+pub fn all(db: &dyn Transaction) -> Result<Vec<StoredFile>> {
     with(db, "true")
 }
 
 /// Every record of each data file that has deletes in all its records.
-pub fn always_with_deletes(db: &Connection) -> Result<Vec<StoredFile>> {
+pub fn always_with_deletes(db: &dyn Transaction) -> Result<Vec<StoredFile>> {
     with(db, "files.deletes NOTNULL AND files.path NOT IN (SELECT path FROM files WHERE deletes ISNULL)")
 }
 
 /// The files of tables that were written before bounds were kept.
-pub fn without_bounds(db: &Connection) -> Result<Vec<StoredFile>> {
+pub fn without_bounds(db: &dyn Transaction) -> Result<Vec<StoredFile>> {
     with(db, "files.statistics ISNULL AND files.schema NOTNULL AND files.role = 'data'")
 }
 
-fn with(db: &Connection, condition: &str) -> Result<Vec<StoredFile>> {
+fn with(db: &dyn Transaction, condition: &str) -> Result<Vec<StoredFile>> {
     let sql = format!("SELECT {COLUMNS}, files.id FROM {FILES} WHERE {condition} ORDER BY files.id");
-    read(db, &sql, [], &mut FileSchemas::default())
+    read(db, &sql, params![])
 }
 
-pub fn set_bounds(db: &Connection, file: &StoredFile, bounds: &FileBounds) -> Result<()> {
+pub fn set_bounds(db: &dyn Transaction, file: &StoredFile, bounds: &FileBounds) -> Result<()> {
     let sql = "UPDATE files SET statistics = ? WHERE id = ? AND path = ?";
-    execute(db, sql, params![&*bounds.0, file.id, file.record.path]).map(drop)
+    execute(db, sql, params![&*bounds.0, file.id, file.record.path])
 }
 
 /// Puts a file with the same rows in the place of `old`, in every snapshot that has it.
-pub fn exchange(db: &Connection, old: &StoredFile, new: &FileRecord) -> Result<()> {
-    let snapshot = row(db, "SELECT snapshot FROM files WHERE id = ?", [old.id], |row| row.get(0))?;
-    let deletes = new.deletes.as_ref().zip(snapshot).map(|(file, at)| insert(db, at, file)).transpose()?;
+pub fn exchange(db: &dyn Transaction, old: &StoredFile, new: &FileRecord) -> Result<()> {
+    let snapshot = row(db, "SELECT snapshot FROM files WHERE id = ?", params![old.id], |row| row.get(0))?;
+    let deletes = new
+        .deletes
+        .as_ref()
+        .zip(snapshot)
+        .map(|(file, at)| insert(db, at, file, &mut SchemaIds::default()))
+        .transpose()?;
     let sql = "UPDATE files SET path = ?, bytes = ?, digest = ?, statistics = ?, deletes = ? WHERE id = ?";
     let bounds = new.bounds.as_ref().map(|bounds| &*bounds.0);
     execute(db, sql, params![new.path, new.bytes, new.digest, bounds, deletes, old.id])?;
     let sql = "UPDATE snapshots SET bytes = bytes + ? - ? FROM members
                WHERE file = ? AND members.line = snapshots.line AND added_in <= id AND id < removed_in";
-    execute(db, sql, params![new.size().bytes, old.record.size().bytes, old.id]).map(drop)
+    execute(db, sql, params![new.size().bytes, old.record.size().bytes, old.id])
 }
 
 #[derive(Default)]
@@ -182,79 +183,82 @@ struct FileSchemas {
 }
 
 impl FileSchemas {
-    fn get(&mut self, db: &Connection, id: SchemaId) -> rusqlite::Result<Arc<TableSchema>> {
+    fn get(&mut self, db: &dyn Transaction, id: SchemaId) -> Result<Arc<TableSchema>> {
         if let Some(known) = self.by_id.get(&id) {
             return Ok(known.clone());
         }
-        let schema =
-            db.prepare_cached("SELECT definition FROM schemas WHERE id = ?")?.query_row([id], |row| {
-                Ok(self.reader.read(row.get_ref(0)?.as_str()?).map_err(FromSqlError::other)?)
-            })?;
+        let definition =
+            row(db, "SELECT definition FROM schemas WHERE id = ?", params![id], |row| row.get(0))?;
+        let definition: String = definition.ok_or_else(|| damaged("a schema is missing"))?;
+        let schema = self.reader.read(&definition).map_err(damaged)?;
         Ok(self.by_id.entry(id).or_insert(Arc::new(schema)).clone())
     }
 }
 
-fn read(
-    db: &Connection,
-    sql: &str,
-    parameters: impl rusqlite::Params,
-    schemas: &mut FileSchemas,
-) -> Result<Vec<StoredFile>> {
-    rows(db, sql, parameters, |row| {
-        let schema = row.get::<_, Option<SchemaId>>(3)?.map(|id| schemas.get(db, id)).transpose()?;
-        let deletes = |path| {
-            let deletes = FileRecord::new(FileRole::Deletes, row.get(10)?, row.get(11)?, row.get(12)?);
-            rusqlite::Result::<_>::Ok(Box::new(FileRecord { path, ..deletes }))
-        };
-        let record = FileRecord {
-            path: row.get(1)?,
-            name: row.get(2)?,
-            schema,
-            rows: row.get(4)?,
-            bytes: row.get(5)?,
-            digest: row.get(6)?,
-            role: row.get(7)?,
-            bounds: row.get::<_, Option<Arc<str>>>(8)?.map(FileBounds),
-            deletes: row.get::<_, Option<String>>(9)?.map(deletes).transpose()?,
-        };
-        Ok(StoredFile { id: row.get(0)?, position: row.get(13)?, record })
-    })
+fn read(db: &dyn Transaction, sql: &str, parameters: &[&dyn ToValue]) -> Result<Vec<StoredFile>> {
+    let mut schemas = FileSchemas::default();
+    rows(db, sql, parameters, |row| stored_file(db, row, &mut schemas))
+}
+
+fn stored_file(db: &dyn Transaction, row: &Row, schemas: &mut FileSchemas) -> Result<StoredFile> {
+    let schema = row.get::<Option<SchemaId>>(3)?.map(|id| schemas.get(db, id)).transpose()?;
+    let deletes = |path| {
+        let deletes = FileRecord::new(FileRole::Deletes, row.get(10)?, row.get(11)?, row.get(12)?);
+        Result::<_>::Ok(Box::new(FileRecord { path, ..deletes }))
+    };
+    let record = FileRecord {
+        path: row.get(1)?,
+        name: row.get(2)?,
+        schema,
+        rows: row.get(4)?,
+        bytes: row.get(5)?,
+        digest: row.get(6)?,
+        role: row.get(7)?,
+        bounds: row.get::<Option<Arc<str>>>(8)?.map(FileBounds),
+        deletes: row.get::<Option<String>>(9)?.map(deletes).transpose()?,
+    };
+    Ok(StoredFile { id: row.get(0)?, position: row.get(13)?, record })
 }
 
 /// Starts a line at `new` with the files of `from`.
-pub fn fork(db: &Connection, from: &Snapshot, new: SnapshotId) -> Result<()> {
+pub fn fork(db: &dyn Transaction, from: &Snapshot, new: SnapshotId) -> Result<()> {
     let sql = "INSERT INTO members SELECT ?3, ?4, file, ?3, position FROM members
                WHERE line = ?1 AND removed_in > ?2 AND added_in <= ?2";
-    execute(db, sql, params![from.line, from.id, new, NEVER]).map(drop)
+    execute(db, sql, params![from.line, from.id, new, NEVER])
 }
 
-pub fn remove(db: &Connection, line: LineId, snapshot: SnapshotId, file: &StoredFile) -> Result<()> {
+pub fn remove(db: &dyn Transaction, line: LineId, snapshot: SnapshotId, file: &StoredFile) -> Result<()> {
     let sql = "UPDATE members SET removed_in = ? WHERE line = ? AND removed_in = ? AND file = ?";
-    execute(db, sql, params![snapshot, line, NEVER, file.id]).map(drop)
+    execute(db, sql, params![snapshot, line, NEVER, file.id])
 }
 
 /// With no `position` it comes last.
 pub fn add(
-    db: &Connection,
+    db: &dyn Transaction,
     line: LineId,
     snapshot: SnapshotId,
     file: &FileRecord,
     position: Option<FilePosition>,
+    schemas: &mut SchemaIds,
 ) -> Result<()> {
-    let id = insert(db, snapshot, file)?;
+    let id = insert(db, snapshot, file, schemas)?;
     let position = position.unwrap_or(FilePosition(id.0));
     execute(db, "INSERT INTO members VALUES (?, ?, ?, ?, ?)", params![line, NEVER, id, snapshot, position])
-        .map(drop)
 }
 
-fn insert(db: &Connection, snapshot: SnapshotId, file: &FileRecord) -> Result<FileId> {
+fn insert(
+    db: &dyn Transaction,
+    snapshot: SnapshotId,
+    file: &FileRecord,
+    schemas: &mut SchemaIds,
+) -> Result<FileId> {
     let FileRecord { path, name, schema, rows, bytes, digest, role, bounds, deletes } = file;
-    let schema = schema_id(db, schema.as_deref())?;
-    let deletes = deletes.as_ref().map(|deletes| insert(db, snapshot, deletes)).transpose()?;
-    let bounds = bounds.as_ref().map(|bounds| &*bounds.0);
+    let schema = schemas.of(db, schema.as_deref())?;
+    let deletes = deletes.as_ref().map(|deletes| insert(db, snapshot, deletes, schemas)).transpose()?;
+    let (id, bounds) = (FileId(db.next_id(Numbered::Files)?), bounds.as_ref().map(|bounds| &*bounds.0));
     let sql =
-        "INSERT INTO files (path, snapshot, name, schema, rows, bytes, digest, role, statistics, deletes)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    execute(db, sql, params![path, snapshot, name, schema, rows, bytes, digest, role, bounds, deletes])
-        .map(FileId)
+        "INSERT INTO files (id, path, snapshot, name, schema, rows, bytes, digest, role, statistics, deletes)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    execute(db, sql, params![id, path, snapshot, name, schema, rows, bytes, digest, role, bounds, deletes])?;
+    Ok(id)
 }

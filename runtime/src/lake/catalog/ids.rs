@@ -20,4 +20,4 @@ pub(crate) struct FileId(pub(super) i64);
 pub(crate) struct FilePosition(pub(super) i64);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct SchemaId(pub i64);
+pub(crate) struct SchemaId(pub i64);

@@ -1,8 +1,6 @@
 //! The states that each head has been in, which is what a rollback goes back through.
 
-use rusqlite::{Connection, params};
-
-use super::{execute, row, rows};
+use super::{Numbered, Transaction, execute, params, row, rows};
 use crate::error::Result;
 use crate::handle::SnapshotId;
 use crate::store::{CheckpointId, MoveId};
@@ -28,29 +26,30 @@ pub struct Destination {
     pub undo: Option<MoveId>,
 }
 
-pub(super) fn insert(db: &Connection, previous: Option<MoveId>, to: &Destination) -> Result<MoveId> {
-    let sql = "INSERT INTO moves (previous, undo, snapshot, checkpoint) VALUES (?, ?, ?, ?)";
-    execute(db, sql, params![previous, to.undo, to.snapshot, to.checkpoint]).map(MoveId)
+pub(super) fn insert(db: &dyn Transaction, previous: Option<MoveId>, to: &Destination) -> Result<MoveId> {
+    let id = MoveId(db.next_id(Numbered::Moves)?);
+    let sql = "INSERT INTO moves (id, previous, undo, snapshot, checkpoint) VALUES (?, ?, ?, ?, ?)";
+    execute(db, sql, params![id, previous, to.undo, to.snapshot, to.checkpoint]).map(|()| id)
 }
 
 /// Whether a vacuum has left this move, with this state.
 pub fn is_kept(
-    db: &Connection,
+    db: &dyn Transaction,
     id: MoveId,
     snapshot: Option<SnapshotId>,
     run: Option<CheckpointId>,
 ) -> Result<bool> {
-    let sql = "SELECT 1 FROM moves WHERE id = ? AND snapshot IS ? AND checkpoint IS ?";
+    let sql = "SELECT 1 FROM moves WHERE id = ? AND snapshot IS NOT DISTINCT FROM ? AND checkpoint IS NOT DISTINCT FROM ?";
     Ok(row(db, sql, params![id, snapshot, run], |_| Ok(()))?.is_some())
 }
 
 /// A move and all before it, newest first.
-pub fn history(db: &Connection, last: MoveId) -> Result<Vec<Move>> {
+pub fn history(db: &dyn Transaction, last: MoveId) -> Result<Vec<Move>> {
     let sql = "WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT previous FROM moves JOIN chain USING (id))
                SELECT moves.id, undo, snapshot, data, checkpoint, coalesce(ordering, data)
                FROM chain JOIN moves USING (id)
                LEFT JOIN snapshots ON snapshots.id = snapshot ORDER BY moves.id DESC";
-    rows(db, sql, [last], |row| {
+    rows(db, sql, params![last], |row| {
         Ok(Move {
             id: row.get(0)?,
             undo: row.get(1)?,

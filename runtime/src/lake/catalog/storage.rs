@@ -1,22 +1,44 @@
 //! Where the data files are kept, if not beside the catalog.
 
-use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
 
-use super::{execute, row};
+use super::{Transaction, execute, params, row};
 use crate::disk;
 use crate::error::Result;
+use crate::location::Location;
 
-/// The URL, and the lake's own folder under it, so that lakes which share one never vacuum each other's files.
-pub fn find(db: &Connection) -> Result<Option<(String, String)>> {
-    row(db, "SELECT url, id FROM storage", [], |row| row.try_into())
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StorageRecord {
+    pub url: String,
+    /// The lake's own folder there, so that lakes which share a URL never vacuum each other's files.
+    pub id: String,
 }
 
-/// Does nothing once the lake has a data file.
-pub fn choose(db: &Connection, url: &str) -> Result<()> {
-    let has_files = row(db, "SELECT 1 FROM files LIMIT 1", [], |_| Ok(()))?.is_some();
-    if !has_files {
-        execute(db, "DELETE FROM storage", [])?;
-        execute(db, "INSERT INTO storage VALUES (?, ?)", params![url, disk::unique_name()])?;
+impl StorageRecord {
+    pub fn new(place: &Location) -> Self {
+        Self { url: place.to_string(), id: disk::unique_name() }
     }
-    Ok(())
+
+    pub fn is_at(&self, place: &Location) -> bool {
+        self.url == place.to_string()
+    }
+
+    pub fn root(&self) -> Result<Location> {
+        Ok(Location::parse(self.url.as_ref())?.join(&self.id))
+    }
+}
+
+pub fn find(db: &dyn Transaction) -> Result<Option<StorageRecord>> {
+    row(db, "SELECT url, id FROM storage", params![], |row| {
+        Ok(StorageRecord { url: row.get(0)?, id: row.get(1)? })
+    })
+}
+
+pub fn set(db: &dyn Transaction, storage: Option<&StorageRecord>) -> Result<()> {
+    execute(db, "DELETE FROM storage", params![])?;
+    storage.map_or(Ok(()), |new| execute(db, "INSERT INTO storage VALUES (?, ?)", params![new.url, new.id]))
+}
+
+pub fn has_files(db: &dyn Transaction) -> Result<bool> {
+    Ok(row(db, "SELECT 1 FROM files LIMIT 1", params![], |_| Ok(()))?.is_some())
 }

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
-use rusqlite::{Connection, params};
 use serde::Serialize;
 
 use super::checkpoints::READS_THE_PAST;
 use super::moves::TRIMMED;
-use super::values::Instant;
-use super::{execute, rows};
+use super::snapshots::FOLLOWS;
+use super::values::{Instant, damaged};
+use super::{Transaction, execute, params, rows};
 use crate::error::Result;
 use crate::handle::SnapshotId;
 use crate::store::{CheckpointId, MoveId, Operation};
@@ -23,13 +23,17 @@ pub(crate) struct Trimmed {
 /// Every `ordering` that some snapshot can still be read in.
 const READABLE: &str = "SELECT coalesce(ordering, data) FROM snapshots WHERE expired_at IS NULL";
 
-/// The caller has switched foreign keys off, since SQLite would scan a table for each row that goes.
-pub fn before(db: &Connection, cutoff: DateTime<Utc>) -> Result<Trimmed> {
+/// The caller has put off checking foreign keys, since SQLite would scan a table for each row that goes.
+pub fn before(db: &dyn Transaction, cutoff: DateTime<Utc>) -> Result<Trimmed> {
     // `status` reads each transform's last run.
-    let sql = "DELETE FROM runs WHERE unixepoch(record ->> 'started_at', 'subsec') * 1000 <= ?
-               AND id NOT IN (SELECT max(id) FROM runs GROUP BY branch, transform)";
-    execute(db, sql, [Instant(cutoff)])?;
-    let runs = db.changes();
+    let sql = "SELECT id, json_extract(record, '$.started_at') FROM runs
+               WHERE id NOT IN (SELECT max(id) FROM runs GROUP BY branch, transform)";
+    let mut old = rows(db, sql, params![], |row| {
+        Ok((row.get::<i64>(0)?, row.get::<String>(1)?.parse::<DateTime<Utc>>().map_err(damaged)?))
+    })?;
+    old.retain(|(_, started_at)| started_at.timestamp_millis() <= cutoff.timestamp_millis());
+    old.iter().try_for_each(|(id, _)| execute(db, "DELETE FROM runs WHERE id = ?", params![id]))?;
+    let runs = old.len() as u64;
     trim_moves(db, cutoff)?;
     for (table, id) in
         [("checkpoint_inputs", "checkpoint"), ("checkpoint_outputs", "checkpoint"), ("checkpoints", "id")]
@@ -39,13 +43,13 @@ pub fn before(db: &Connection, cutoff: DateTime<Utc>) -> Result<Trimmed> {
             &format!(
                 "DELETE FROM {table} WHERE {id} NOT IN (SELECT checkpoint FROM moves WHERE checkpoint NOTNULL)"
             ),
-            [],
+            params![],
         )?;
     }
     let snapshots = trim_snapshots(db, cutoff)?;
     let sql = "DELETE FROM schemas WHERE id NOT IN (
                    SELECT schema FROM snapshots WHERE schema NOTNULL UNION SELECT schema FROM files WHERE schema NOTNULL)";
-    execute(db, sql, [])?;
+    execute(db, sql, params![])?;
     Ok(Trimmed { runs, snapshots })
 }
 
@@ -63,7 +67,7 @@ struct PastMove {
 }
 
 /// Oldest first.
-fn past_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
+fn past_moves(db: &dyn Transaction, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
     let sql = format!(
         "WITH readable AS MATERIALIZED ({READABLE}),
          undoings AS MATERIALIZED (SELECT dataset, id, restores FROM snapshots WHERE operation = 'rollback'),
@@ -71,14 +75,15 @@ fn past_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
              SELECT checkpoint, snapshots.dataset, snapshot, created_at, coalesce(ordering, data) AS ordering
              FROM checkpoint_inputs JOIN snapshots ON id = snapshot)
          SELECT move.id, move.previous, move.checkpoint, move.id IN (SELECT move FROM heads),
-             coalesce(own.ordering, own.data, 0) IN readable,
+             coalesce(own.ordering, own.data, 0) IN (SELECT * FROM readable),
              coalesce(own.created_at, 0) <= ?1
                  AND NOT EXISTS (SELECT 1 FROM marks WHERE checkpoint = move.checkpoint AND created_at > ?1),
-             (move.snapshot IS earlier.snapshot
-                 OR (coalesce(own.ordering, own.data) IS coalesce(left_.ordering, left_.data) AND left_.expired_at NOTNULL))
+             (move.snapshot IS NOT DISTINCT FROM earlier.snapshot
+                 OR (coalesce(own.ordering, own.data) IS NOT DISTINCT FROM coalesce(left_.ordering, left_.data)
+                     AND left_.expired_at NOTNULL))
                  AND NOT EXISTS (
                      SELECT 1 FROM marks WHERE checkpoint = move.checkpoint
-                     AND (ordering IN readable OR EXISTS (
+                     AND (ordering IN (SELECT * FROM readable) OR EXISTS (
                          SELECT 1 FROM undoings WHERE undoings.dataset = marks.dataset
                          AND marks.snapshot > coalesce(undoings.restores, 0) AND marks.snapshot < undoings.id))
                      AND snapshot NOT IN (SELECT snapshot FROM checkpoint_inputs WHERE checkpoint = earlier.checkpoint))
@@ -93,7 +98,7 @@ fn past_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastMove>> {
 }
 
 /// Takes the start of each head's past, up to the first state that a rollback could want.
-fn trim_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<()> {
+fn trim_moves(db: &dyn Transaction, cutoff: DateTime<Utc>) -> Result<()> {
     let moves = past_moves(db, cutoff)?;
     let mut followers: HashMap<MoveId, Vec<&PastMove>> = HashMap::new();
     for state in moves.iter().rev() {
@@ -117,15 +122,15 @@ fn trim_moves(db: &Connection, cutoff: DateTime<Utc>) -> Result<()> {
         if is_wanted(&state) || (followers.contains_key(&state.id) && (is_tied || follows_kept)) {
             kept.insert(state.id);
         } else {
-            execute(db, "DELETE FROM moves WHERE id = ?", [state.id])?;
+            execute(db, "DELETE FROM moves WHERE id = ?", params![state.id])?;
         }
     }
-    execute(db, "INSERT OR IGNORE INTO moves (id) VALUES (?)", [TRIMMED])?;
+    execute(db, "INSERT INTO moves (id) VALUES (?) ON CONFLICT DO NOTHING", params![TRIMMED])?;
     for link in ["previous", "undo"] {
         execute(
             db,
             &format!("UPDATE moves SET {link} = ? WHERE {link} NOT IN (SELECT id FROM moves)"),
-            [TRIMMED],
+            params![TRIMMED],
         )?;
     }
     Ok(())
@@ -143,25 +148,25 @@ struct PastSnapshot {
 
 /// Newest first. A walk for `added` ends at the data of a readable snapshot or of an incremental run's
 /// mark, and must meet every commit on its way. So must a vacuum's, down to where a branch forked. So all from the oldest such data on are needed.
-fn past_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<Vec<PastSnapshot>> {
+fn past_snapshots(db: &dyn Transaction, cutoff: DateTime<Utc>) -> Result<Vec<PastSnapshot>> {
     let sql = &format!("WITH walked AS MATERIALIZED (
                    SELECT dataset, min(data) AS oldest FROM snapshots WHERE expired_at IS NULL OR id IN (
                        SELECT snapshot FROM checkpoint_inputs JOIN checkpoints ON id = checkpoint WHERE {READS_THE_PAST}
                        UNION SELECT fork FROM heads)
                    GROUP BY dataset)
-               SELECT id, parent, iif(operation = 'rollback', restores, parent), operation, id IN (SELECT snapshot FROM imports),
+               SELECT id, parent, {FOLLOWS}, operation, id IN (SELECT snapshot FROM imports),
                    coalesce(id >= oldest OR coalesce(retired_at, created_at) > ? OR id IN (
                        SELECT snapshot FROM moves UNION SELECT snapshot FROM files UNION SELECT snapshot FROM publications
                        UNION SELECT snapshot FROM checkpoint_inputs UNION SELECT snapshot FROM checkpoint_outputs
                        UNION SELECT fork FROM heads UNION SELECT seed_data FROM heads), false)
                FROM snapshots LEFT JOIN walked USING (dataset) ORDER BY id DESC");
-    rows(db, sql, [Instant(cutoff)], |row| {
+    rows(db, sql, params![Instant(cutoff)], |row| {
         let (id, parent, follows, operation, has_imports, is_needed) = row.try_into()?;
         Ok(PastSnapshot { id, parent, follows, operation, has_imports, is_needed })
     })
 }
 
-fn trim_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<u64> {
+fn trim_snapshots(db: &dyn Transaction, cutoff: DateTime<Utc>) -> Result<u64> {
     let mut snapshots = past_snapshots(db, cutoff)?;
     // An import is remembered until a replace takes its rows away.
     let builds_on =
@@ -180,16 +185,16 @@ fn trim_snapshots(db: &Connection, cutoff: DateTime<Utc>) -> Result<u64> {
     for snapshot in snapshots.iter().rev() {
         let nearest = |id: Option<SnapshotId>| id.and_then(|id| gone.get(&id).copied().unwrap_or(Some(id)));
         if !snapshot.is_needed {
-            execute(db, "DELETE FROM snapshots WHERE id = ?", [snapshot.id])?;
+            execute(db, "DELETE FROM snapshots WHERE id = ?", params![snapshot.id])?;
             gone.insert(snapshot.id, nearest(builds_on(snapshot)));
         } else if nearest(snapshot.parent) != snapshot.parent {
             execute(
                 db,
                 "UPDATE snapshots SET parent = ? WHERE id = ?",
-                (nearest(snapshot.parent), snapshot.id),
+                params![nearest(snapshot.parent), snapshot.id],
             )?;
         }
     }
-    execute(db, "DELETE FROM imports WHERE snapshot NOT IN (SELECT id FROM snapshots)", [])?;
+    execute(db, "DELETE FROM imports WHERE snapshot NOT IN (SELECT id FROM snapshots)", params![])?;
     Ok(gone.len() as u64)
 }

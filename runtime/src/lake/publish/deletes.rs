@@ -6,7 +6,6 @@ use iceberg::spec::{DataContentType, DataFile, DataFileBuilder, DataFileFormat, 
 
 use super::Layout;
 use super::metadata::uri;
-use crate::disk;
 use crate::error::{Error, Result};
 use crate::store::{DeleteFile, PATH_FIELD_ID, Part, RowMask};
 
@@ -14,9 +13,9 @@ use crate::store::{DeleteFile, PATH_FIELD_ID, Part, RowMask};
 pub(super) fn write(layout: &Layout, parts: &[Part], files: &[DataFile]) -> Result<Vec<DataFile>> {
     let thinned = parts.iter().zip(files).filter(|(part, _)| !matches!(part.mask, RowMask::All));
     let copy = |(number, (part, data)): (usize, (&Part, &DataFile))| {
-        let path = layout.folder.join(format!("{}{number}.parquet", layout.deletes_prefix));
-        let DeleteFile { rows, bytes, .. } = DeleteFile::write(&path, data.file_path(), &part.live_rows()?)?;
-        disk::sync_file(&path)?;
+        let path = layout.folder.join(&format!("{}{number}.parquet", layout.deletes_prefix));
+        let DeleteFile { rows, bytes, .. } =
+            path.write_whole(|path| DeleteFile::write(path, data.file_path(), &part.live_rows()?))?;
         // Some readers go by these bounds alone to tell which file the positions are in.
         let bound = HashMap::from([(PATH_FIELD_ID, Datum::string(data.file_path()))]);
         let mut file = DataFileBuilder::default();

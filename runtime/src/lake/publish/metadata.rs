@@ -1,8 +1,6 @@
 //! Writes a snapshot's manifest, manifest list and table metadata.
 
 use std::collections::HashMap;
-use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 
 use iceberg::io::FileIO;
@@ -20,6 +18,7 @@ use crate::error::{About, Error, Result, bail, error};
 use crate::handle::SnapshotId;
 use crate::lake::catalog::snapshots;
 use crate::lake::{Lake, Snapshot, prepare};
+use crate::location::Location;
 use crate::store::Part;
 
 const FILE_SCHEME: &str = "file://";
@@ -47,9 +46,11 @@ impl Change {
         deletes: Vec<DataFile>,
     ) -> Result<Self> {
         let (parent, layout) = earlier.unzip();
-        let had_deletes = layout.as_ref().is_some_and(|layout| layout.delete_manifest.exists());
+        let had_deletes = layout
+            .as_ref()
+            .is_some_and(|layout| layout.delete_manifest.size().is_ok_and(|size| size.is_some()));
         // A manifest that is lost only makes every file count as added.
-        let manifest = layout.and_then(|layout| Manifest::parse_avro(&fs::read(layout.manifest).ok()?).ok());
+        let manifest = layout.and_then(|layout| Manifest::parse_avro(&layout.manifest.read().ok()?).ok());
         let entries = manifest.iter().flat_map(Manifest::entries).filter(|entry| entry.is_alive());
         let mut before: HashMap<&str, &ManifestEntryRef> =
             entries.map(|entry| (entry.file_path().trim_start_matches(FILE_SCHEME), entry)).collect();
@@ -92,31 +93,41 @@ pub(super) fn write(
         bail!(Unsupported, "older files hold column `{column}` in a narrower type; `compact` rewrites them");
     }
     let files = parts.iter().map(|part| describe(part, &schema)).collect::<Result<Vec<_>>>()?;
-    fs::create_dir_all(&layout.folder).at(&layout.folder)?;
     let deletes = super::deletes::write(layout, &parts, &files)?;
     let change = Change::since(earlier, lake, head, version, files, deletes)?;
 
-    let has_deletes = !change.deletes.is_empty();
-    let metadata = engine::on_own_thread("lakeform-publish", || {
-        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        let places =
-            [disk::parent(&layout.folder), &layout.manifest, &layout.delete_manifest, &layout.manifest_list];
-        let [location, manifest, delete_manifest, list] = places.map(uri);
-        runtime
-            .block_on(write_manifests(head, schema, change, [location?, manifest?, delete_manifest?, list?]))
-            .map_err(Error::other)
+    let files = [&layout.manifest, &layout.delete_manifest, &layout.manifest_list];
+    let (metadata, manifests) = engine::on_own_thread("lakeform-publish", || {
+        let (runtime, io) =
+            (tokio::runtime::Builder::new_current_thread().build()?, FileIO::new_with_memory());
+        let [manifest, delete_manifest, list] = files.map(uri);
+        let places = [uri(&layout.table)?, manifest?, delete_manifest?, list?];
+        let write = async {
+            let (metadata, mut manifests) =
+                (write_manifests(&io, head, schema, change, places.clone()).await?, Vec::new());
+            for (file, uri) in files.into_iter().zip(&places[1..]) {
+                if io.exists(uri).await? {
+                    manifests.push((file, io.new_input(uri)?.read().await?));
+                }
+            }
+            iceberg::Result::Ok((metadata, manifests))
+        };
+        runtime.block_on(write).map_err(Error::other)
     })?;
-    disk::sync_file(&layout.manifest)?;
-    if has_deletes {
-        disk::sync_file(&layout.delete_manifest)?;
-    }
-    disk::sync_file(&layout.manifest_list)?;
-    let json = serde_json::to_vec(&metadata).map_err(Error::other)?;
-    disk::write_whole(&layout.metadata, |path| Ok(fs::write(path, json)?))?;
-    layout.folder.ancestors().take(4).try_for_each(disk::sync_folder)
+    // A process that has lost its turn must not write over the version that another has published since.
+    lake.ping()?;
+    manifests.iter().try_for_each(|(file, bytes)| file.write(bytes))?;
+    layout.metadata.write(&serde_json::to_vec(&metadata).map_err(Error::other)?)?;
+    layout
+        .folder
+        .as_local()
+        .iter()
+        .flat_map(|folder| folder.ancestors().take(4))
+        .try_for_each(disk::sync_folder)
 }
 
-pub(super) fn uri(path: &Path) -> Result<String> {
+pub(super) fn uri(file: &Location) -> Result<String> {
+    let Some(path) = file.as_local() else { return Ok(file.to_string()) };
     let text = path
         .to_str()
         .ok_or_else(|| error!(Unsupported, "{} is not Unicode; move the lake", path.display()))?;
@@ -128,15 +139,14 @@ fn describe(part: &Part, schema: &Schema) -> Result<DataFile> {
     let Metrics { sizes, values, nulls, lower, upper } =
         Metrics::of(&engine::read_footer(&mut part.location.open()?).about(&part.location)?, schema);
     let mut file = DataFileBuilder::default();
-    file.content(DataContentType::Data)
-        .file_format(DataFileFormat::Parquet)
-        .file_path(part.location.as_local().map_or_else(|| Ok(part.location.to_string()), uri)?);
+    file.content(DataContentType::Data).file_format(DataFileFormat::Parquet).file_path(uri(&part.location)?);
     file.record_count(part.stored_rows()).file_size_in_bytes(part.bytes).column_sizes(sizes);
     file.value_counts(values).null_value_counts(nulls).lower_bounds(lower).upper_bounds(upper);
     file.build().map_err(Error::other)
 }
 
 async fn write_manifests(
+    io: &FileIO,
     head: &Snapshot,
     schema: Schema,
     change: Change,
@@ -155,7 +165,6 @@ async fn write_manifests(
     }
     let schema = Arc::clone(table.clone().build()?.metadata.current_schema());
 
-    let io = FileIO::new_with_fs();
     let mut manifests = Vec::new();
     let mut writer =
         ManifestWriterBuilder::new(io.new_output(manifest)?, Some(head.id.0), schema.clone(), spec.clone())

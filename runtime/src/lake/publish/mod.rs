@@ -14,24 +14,27 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::catalog::publications::{self, Publication};
-use super::lease::Locked;
+use super::lease::Turn;
 use super::{Effect, Lake};
-use crate::disk;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
+use crate::location::Location;
+
+const PUBLISHED_FOLDER: &str = "published";
 
 /// Tells a reader that is given the table's folder which version is the latest.
 const HINT_FILE: &str = "version-hint.text";
 
 /// The files of one version.
 struct Layout {
-    folder: PathBuf,
-    manifest: PathBuf,
-    delete_manifest: PathBuf,
+    table: Location,
+    folder: Location,
+    manifest: Location,
+    delete_manifest: Location,
     /// What the name of each of its delete files starts with.
     deletes_prefix: String,
-    manifest_list: PathBuf,
-    metadata: PathBuf,
+    manifest_list: Location,
+    metadata: Location,
 }
 
 impl Lake {
@@ -64,16 +67,17 @@ impl Lake {
 
         self.require_trunk("publish")?;
         self.require_writable()?;
-        let _turn = self.wait_for_publishers()?;
+        let _turn = self.open.lease.wait_for_turn(Turn::Publishing)?;
         let (head, _hold) = self.hold_head(handle)?;
-        let location = format!("file://{} {}", self.open.root.display(), self.open.data.root);
+        let scheme = if self.open.home.as_local().is_some() { "file://" } else { "" };
+        let location = format!("{scheme}{} {}", self.open.home, self.open.data.root);
         let last =
             self.open.catalog.read(publications::all)?.into_iter().rfind(|version| version.name == *handle);
         let is_up_to_date = |last: &Publication| {
             last.is_current
                 && last.snapshot == head.id
                 && last.location == location
-                && self.layout(last).metadata.exists()
+                && self.layout(last).metadata.size().is_ok_and(|size| size.is_some())
         };
         let publication = match last {
             Some(last) if is_up_to_date(&last) => last,
@@ -95,64 +99,62 @@ impl Lake {
             }
         };
         let layout = self.layout(&publication);
-        disk::write_whole(&layout.folder.join(HINT_FILE), |path| {
-            Ok(fs::write(path, publication.version.to_string())?)
-        })?;
-        disk::sync_folder(&layout.folder)?;
+        layout.folder.join(HINT_FILE).write(publication.version.to_string().as_bytes())?;
+        layout.folder.as_local().map_or(Ok(()), crate::disk::sync_folder)?;
         self.change(Effect::Real, |db| publications::retire_before(db, handle, publication.version))?;
-        Ok(layout.metadata)
+        Ok(layout.metadata.as_local().map_or_else(|| layout.metadata.to_string().into(), PathBuf::from))
     }
 
     pub(super) fn remove_metadata(&self, publication: &Publication) -> Result<()> {
-        let Layout { folder, manifest, delete_manifest, deletes_prefix, manifest_list, metadata } =
+        let Layout { table, folder, manifest, delete_manifest, deletes_prefix, manifest_list, metadata } =
             self.layout(publication);
-        if fs::read_to_string(folder.join(HINT_FILE))
-            .is_ok_and(|hint| hint == publication.version.to_string())
+        if folder.join(HINT_FILE).read().is_ok_and(|hint| hint == publication.version.to_string().as_bytes())
         {
-            disk::remove_if_present(&folder.join(HINT_FILE))?;
+            folder.join(HINT_FILE).remove()?;
         }
-        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let deletes =
-            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&deletes_prefix));
-        let files = [metadata, manifest_list, manifest, delete_manifest]
+        let deletes = folder.file_names()?.into_iter().filter(|name| name.starts_with(&deletes_prefix));
+        let mut files = [metadata, manifest_list, manifest, delete_manifest]
             .into_iter()
-            .chain(deletes.map(|entry| entry.path()));
-        files.into_iter().try_for_each(|file| disk::remove_if_present(&file))?;
+            .chain(deletes.map(|name| folder.join(&name)));
+        files.try_for_each(|file| file.remove())?;
         // These fail while they hold another version.
-        let _ = fs::remove_dir(&folder).and_then(|()| fs::remove_dir(disk::parent(&folder)));
+        let _ = [folder, table].iter().filter_map(Location::as_local).try_for_each(fs::remove_dir);
         Ok(())
     }
 
     /// A `publish` that was cut short leaves a manifest, whose bounds are values of rows.
     pub(super) fn remove_unfinished_metadata(&self) -> Result<()> {
-        let published = self.open.root.join("published");
-        if !published.exists() {
+        let published = self.open.home.join(PUBLISHED_FOLDER);
+        let mut manifests: Vec<Location> = match &published {
+            Location::Local(folder) => {
+                let files = walkdir::WalkDir::new(folder).min_depth(3).max_depth(3).into_iter().flatten();
+                files.map(|file| Location::Local(file.into_path())).collect()
+            }
+            Location::S3(_) => published.file_names()?.iter().map(|path| published.join(path)).collect(),
+        };
+        manifests.retain(|file| {
+            file.to_string().rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("manifest-"))
+        });
+        if manifests.is_empty() {
             return Ok(());
         }
-        let _turn = self.wait_for_publishers()?;
-        let known: Vec<Layout> =
-            self.open.catalog.read(publications::all)?.iter().map(|version| self.layout(version)).collect();
-        let files = walkdir::WalkDir::new(published).min_depth(3).max_depth(3).into_iter().flatten();
-        let mut manifests = files.filter(|file| file.file_name().to_string_lossy().starts_with("manifest-"));
-        manifests.try_for_each(|file| match known.iter().any(|version| version.manifest == file.path()) {
-            true => Ok(()),
-            false => disk::remove_if_present(file.path()),
-        })
-    }
-
-    fn wait_for_publishers(&self) -> Result<Locked> {
-        Locked::wait_for(&self.open.root.join("live").join("publishing"))
+        let _turn = self.open.lease.wait_for_turn(Turn::Publishing)?;
+        let known = self.open.catalog.read(publications::all)?;
+        let known: Vec<Location> = known.iter().map(|version| self.layout(version).manifest).collect();
+        manifests.iter().filter(|file| !known.contains(file)).try_for_each(Location::remove)
     }
 
     fn layout(&self, Publication { name, version, snapshot, .. }: &Publication) -> Layout {
-        let folder = self.open.root.join("published").join(name.as_str()).join("metadata");
+        let table = self.open.home.join(PUBLISHED_FOLDER).join(name.as_str());
+        let folder = table.join("metadata");
         Layout {
-            manifest: folder.join(format!("manifest-{snapshot}-{version}.avro")),
-            delete_manifest: folder.join(format!("delete-manifest-{snapshot}-{version}.avro")),
+            manifest: folder.join(&format!("manifest-{snapshot}-{version}.avro")),
+            delete_manifest: folder.join(&format!("delete-manifest-{snapshot}-{version}.avro")),
             deletes_prefix: format!("deletes-{snapshot}-{version}-"),
-            manifest_list: folder.join(format!("snap-{snapshot}-{version}.avro")),
-            metadata: folder.join(format!("v{version}.metadata.json")),
+            manifest_list: folder.join(&format!("snap-{snapshot}-{version}.avro")),
+            metadata: folder.join(&format!("v{version}.metadata.json")),
             folder,
+            table,
         }
     }
 }

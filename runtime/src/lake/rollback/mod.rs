@@ -7,7 +7,6 @@ mod trail;
 
 use std::collections::HashSet;
 
-use rusqlite::Connection;
 use serde::Serialize;
 
 use self::trail::Trail;
@@ -17,6 +16,7 @@ use super::catalog::{branches, files, heads};
 use super::{Effect, Lake, Snapshot};
 use crate::error::{Result, bail};
 use crate::handle::{Handle, SnapshotId};
+use crate::lake::catalog::Transaction;
 use crate::store::{Claimant, Operation, Store};
 
 /// How far a rollback spreads.
@@ -57,7 +57,7 @@ impl Lake {
         reach: Reach,
         effect: Effect,
     ) -> Result<Rollback> {
-        let plan = |db: &Connection, reach| plan::moves(db, &self.branch, handle, to, reach);
+        let plan = |db: &dyn Transaction, reach| plan::moves(db, &self.branch, handle, to, reach);
         let names = |trails: &[Trail]| trails.iter().map(|trail| trail.handle.clone()).collect::<Vec<_>>();
         self.history(handle, 0)?;
         // Claiming may wait for an import, after which the same command would undo something else.
@@ -78,7 +78,7 @@ impl Lake {
         })
     }
 
-    fn restore(&self, db: &Connection, trail: &Trail) -> Result<Restored> {
+    fn restore(&self, db: &dyn Transaction, trail: &Trail) -> Result<Restored> {
         let (target, current) = (trail.target(), trail.head.snapshot.as_ref());
         if target.is_some_and(|state| state.id == TRIMMED) {
             bail!(
@@ -121,7 +121,7 @@ impl Lake {
 
 /// A child of `current` with the files of `wanted`, or with none.
 fn copy(
-    db: &Connection,
+    db: &dyn Transaction,
     handle: &Handle,
     current: &Snapshot,
     wanted: Option<&Snapshot>,
@@ -150,7 +150,7 @@ fn copy(
         added_rows: 0,
         author: "rollback",
     };
-    let id = snapshots::insert(db, &new)?;
+    let id = snapshots::insert(db, &new, &mut Default::default())?;
     wanted.iter().try_for_each(|wanted| files::fork(db, wanted, id))?;
     Ok(id)
 }

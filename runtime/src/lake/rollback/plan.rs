@@ -1,19 +1,18 @@
 //! Works out how far back each dataset must go.
 
-use rusqlite::Connection;
-
 use super::Reach;
 use super::spread::spread;
 use super::trail::Trail;
 use crate::error::{Result, bail};
 use crate::handle::{Branch, Handle, SnapshotId};
+use crate::lake::catalog::Transaction;
 use crate::lake::catalog::heads;
 use crate::lake::catalog::moves::Move;
 use crate::store::{MoveId, Operation};
 
 /// The datasets that move, with `handle` first if it does.
 pub(super) fn moves(
-    db: &Connection,
+    db: &dyn Transaction,
     branch: &Branch,
     handle: &Handle,
     to: Option<SnapshotId>,

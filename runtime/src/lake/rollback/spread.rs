@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use rusqlite::Connection;
-
 use super::Reach;
 use super::trail::Trail;
 use crate::error::Result;
 use crate::handle::SnapshotId;
+use crate::lake::catalog::Transaction;
 use crate::lake::catalog::checkpoints;
 use crate::lake::catalog::moves::Move;
 use crate::store::{CheckpointId, DatasetId};
@@ -22,7 +21,7 @@ struct Ties {
 }
 
 impl Ties {
-    fn of(db: &Connection, trails: &[Trail], reach: Reach) -> Result<Self> {
+    fn of(db: &dyn Transaction, trails: &[Trail], reach: Reach) -> Result<Self> {
         let places: HashMap<&DatasetId, usize> =
             trails.iter().map(|trail| &trail.head.dataset).zip(0..).collect();
         let mut ties = Self::default();
@@ -64,7 +63,7 @@ impl Ties {
 
 /// The first of `trails` is the dataset that the user named.
 pub(super) fn spread(
-    db: &Connection,
+    db: &dyn Transaction,
     trails: &mut [Trail],
     undone: Vec<CheckpointId>,
     reach: Reach,

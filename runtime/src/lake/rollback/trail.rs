@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use rusqlite::Connection;
-
 use crate::error::Result;
 use crate::handle::{Handle, SnapshotId};
+use crate::lake::catalog::Transaction;
 use crate::lake::catalog::heads::Head;
 use crate::lake::catalog::moves::{self, Move};
 use crate::store::{CheckpointId, MoveId};
@@ -23,7 +22,7 @@ pub(super) struct Trail {
 }
 
 impl Trail {
-    pub fn load(db: &Connection, handle: Handle, head: Head) -> Result<Self> {
+    pub fn load(db: &dyn Transaction, handle: Handle, head: Head) -> Result<Self> {
         let last = head.last_move;
         let history = moves::history(db, last)?;
         let is_trimmed = history.last().is_some_and(|first| first.id == moves::TRIMMED);

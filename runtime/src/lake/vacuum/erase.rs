@@ -7,15 +7,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rusqlite::Connection;
-
 use super::lingering::{Lingering, Place};
 use crate::engine::Bitmap;
 use crate::error::{About, ErrorKind, Result};
 use crate::handle::Handle;
+use crate::lake::catalog::Transaction;
 use crate::lake::catalog::files::{self, FileRecord, StoredFile};
 use crate::lake::catalog::{publications, upkeep};
-use crate::lake::holds::{SnapshotHolds, Span};
+use crate::lake::lease::Span;
 use crate::lake::prepare::{self, NewFile};
 use crate::lake::{Effect, Lake, Scrutiny};
 use crate::store::{DatasetId, Store, rewrite_part};
@@ -40,7 +39,7 @@ pub(super) struct Erased {
 /// A suspect, with a record to put in the place of each of its own.
 type Rewritten<'a> = (&'a Suspect, Vec<FileRecord>);
 
-pub(super) fn suspects(db: &Connection, holds: &[Span]) -> Result<Vec<Suspect>> {
+pub(super) fn suspects(db: &dyn Transaction, holds: &[Span]) -> Result<Vec<Suspect>> {
     let (names, published, mut suspects) = (upkeep::names(db)?, publications::all(db)?, Vec::new());
     for records in by_path(db)?.into_values() {
         let dataset = upkeep::dataset_of(db, records[0].id)?;
@@ -60,7 +59,7 @@ pub(super) fn suspects(db: &Connection, holds: &[Span]) -> Result<Vec<Suspect>> 
     Ok(suspects)
 }
 
-fn by_path(db: &Connection) -> Result<BTreeMap<String, Vec<StoredFile>>> {
+fn by_path(db: &dyn Transaction) -> Result<BTreeMap<String, Vec<StoredFile>>> {
     let mut by_path: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for file in files::always_with_deletes(db)? {
         by_path.entry(file.record.path.clone()).or_default().push(file);
@@ -68,7 +67,7 @@ fn by_path(db: &Connection) -> Result<BTreeMap<String, Vec<StoredFile>>> {
     Ok(by_path)
 }
 
-fn is_read(db: &Connection, records: &[StoredFile], spans: &[Span]) -> Result<bool> {
+fn is_read(db: &dyn Transaction, records: &[StoredFile], spans: &[Span]) -> Result<bool> {
     for (record, span) in records.iter().flat_map(|record| spans.iter().map(move |span| (record, span))) {
         if upkeep::is_in_any(db, record.id, span)? {
             return Ok(true);
@@ -160,8 +159,8 @@ impl Lake {
             return Ok(Vec::new());
         }
         let gate = self.open.lease.gate()?;
-        let mut spans = SnapshotHolds::of_all_processes(&gate)?;
         let (busy, unused) = self.open.catalog.change(Effect::Real, |db| {
+            let mut spans = gate.all_holds(db)?;
             spans.extend(publications::all(db)?.iter().map(|version| version.snapshot..=version.snapshot));
             let (now, mut busy, mut unused) = (by_path(db)?, Vec::new(), Vec::new());
             for (suspect, records) in rewritten {

@@ -1,13 +1,13 @@
 //! Where deleted rows may still be after a vacuum.
 
-use rusqlite::Connection;
 use serde::Serialize;
 
 use super::needs::Snapshots;
 use crate::error::Result;
 use crate::handle::{Branch, Handle, SnapshotId};
-use crate::lake::catalog::snapshots;
+use crate::lake::catalog::snapshots::HistoryLinks;
 use crate::lake::catalog::upkeep::{self, Reading};
+use crate::lake::catalog::{Residue, Transaction};
 use crate::lake::lineage::downstream;
 use crate::store::{DatasetId, Operation};
 
@@ -48,6 +48,20 @@ pub(crate) enum Place {
     },
     /// SQLite's log, which a reader kept from being emptied.
     CatalogLog,
+    /// PostgreSQL's log and backups, which are out of our reach.
+    DatabaseLog,
+    /// PostgreSQL's tables, which it would not write afresh.
+    DatabaseTables,
+}
+
+impl From<Residue> for Place {
+    fn from(residue: Residue) -> Self {
+        match residue {
+            Residue::FileLog => Self::CatalogLog,
+            Residue::ServerLog => Self::DatabaseLog,
+            Residue::ServerTables => Self::DatabaseTables,
+        }
+    }
 }
 
 impl Lingering {
@@ -58,7 +72,7 @@ impl Lingering {
 
 /// What is left from before the trunk's last commit that took rows out of each dataset, other than for the sake of
 /// someone whom the vacuum names anyway.
-pub(super) fn since_removals(db: &Connection, recent: &Snapshots) -> Result<Vec<Lingering>> {
+pub(super) fn since_removals(db: &dyn Transaction, recent: &Snapshots) -> Result<Vec<Lingering>> {
     let (names, heads, readings) = (upkeep::names(db)?, upkeep::heads(db)?, upkeep::readings(db)?);
     let (unexpired, mut found) = (upkeep::unexpired(db)?, Vec::new());
     for (dataset, _, trunk) in heads.iter().filter(|(_, branch, _)| branch.is_trunk()) {
@@ -93,19 +107,24 @@ pub(super) fn since_removals(db: &Connection, recent: &Snapshots) -> Result<Vec<
 }
 
 /// The last such commit that `head` builds on.
-fn last(db: &Connection, head: SnapshotId, is_wanted: fn(Operation) -> bool) -> Result<Option<SnapshotId>> {
-    let mut next = snapshots::link(db, head)?;
+fn last(
+    db: &dyn Transaction,
+    head: SnapshotId,
+    is_wanted: fn(Operation) -> bool,
+) -> Result<Option<SnapshotId>> {
+    let mut links = HistoryLinks::of(db);
+    let mut next = links.get(head)?;
     while let Some(link) = next.take_if(|link| !is_wanted(link.operation)) {
-        next = link.follows.map_or(Ok(None), |earlier| snapshots::link(db, earlier))?;
+        next = links.before(&link)?;
     }
     Ok(next.map(|link| link.id))
 }
 
 /// Whether `head` builds on `earlier`.
-fn follows(db: &Connection, head: SnapshotId, earlier: SnapshotId) -> Result<bool> {
-    let mut next = Some(head);
+fn follows(db: &dyn Transaction, head: SnapshotId, earlier: SnapshotId) -> Result<bool> {
+    let (mut links, mut next) = (HistoryLinks::of(db), Some(head));
     while let Some(id) = next.filter(|id| *id > earlier) {
-        next = snapshots::link(db, id)?.and_then(|link| link.follows);
+        next = links.get(id)?.and_then(|link| link.follows);
     }
     Ok(next == Some(earlier))
 }

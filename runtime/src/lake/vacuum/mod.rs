@@ -9,7 +9,6 @@ mod needs;
 use std::collections::{BTreeMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use rusqlite::Connection;
 use serde::Serialize;
 
 use self::erase::{Erased, Suspect};
@@ -17,15 +16,15 @@ pub(crate) use self::lingering::{Lingering, Place};
 use self::needs::Keeper;
 use super::catalog::publications::{self, Publication};
 use super::catalog::trim::{self, Trimmed};
-use super::catalog::{FormatVersion, runs, snapshots, upkeep};
+use super::catalog::{FormatVersion, TransactionMode, runs, snapshots, upkeep};
 use super::data::writer_of;
-use super::holds::{SnapshotHolds, Span};
-use super::lease::{Locked, token_of};
+use super::lease::{Span, Turn};
 use super::upgrade::old_catalog;
 use super::{Effect, Lake};
-use crate::disk;
 use crate::error::Result;
 use crate::handle::{Branch, Handle};
+use crate::lake::catalog::Transaction;
+use crate::location::Found;
 use crate::store::{DatasetId, RunRecord};
 
 pub(crate) struct Vacuum {
@@ -94,24 +93,31 @@ struct Forgotten {
 impl Lake {
     pub fn vacuum(&self, Vacuum { age, history_age, erasure }: Vacuum, effect: Effect) -> Result<Vacuumed> {
         self.require_trunk("vacuum")?;
-        let ago = |age| Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
-        let (cutoff, catalog) = (ago(age), &self.open.catalog);
+        let (catalog, lease) = (&self.open.catalog, &self.open.lease);
+        let now = catalog.read(|db| Ok(db.now()))?;
+        let ago = |age| now.checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
+        let cutoff = ago(age);
+        if self.open.folder.is_none() {
+            self.require_writable()?;
+        }
         let (orphans, has_living_strays) = self.orphans(cutoff)?;
         if effect == Effect::Real {
             self.upgrade()?;
         }
         // Another vacuum could take the files that this one reads to erase from them.
-        let _turn = Locked::wait_for(&disk::parent(self.open.lease.folder()).join("vacuuming"))?;
-        let gate = self.open.lease.gate()?;
-        let holds = SnapshotHolds::of_all_processes(&gate)?;
-        let Forgotten { mut report, mut files, publications, suspects, mut shrunk } = match history_age {
-            None => catalog.change(effect, |db| forget(db, &holds, cutoff))?,
-            Some(age) => catalog.change_in_bulk(effect, |db| {
-                let mut forgotten = forget(db, &holds, cutoff)?;
-                forgotten.report.trimmed = Some(trim::before(db, ago(age))?);
-                Ok(forgotten)
-            })?,
+        let _turn = lease.wait_for_turn(Turn::Vacuuming)?;
+        let gate = lease.gate()?;
+        let mode = if history_age.is_some() {
+            TransactionMode::ChangeInBulk(effect)
+        } else {
+            TransactionMode::Change(effect)
         };
+        let Forgotten { mut report, mut files, publications, suspects, mut shrunk } =
+            catalog.transaction(mode, |db| {
+                let mut forgotten = forget(db, &gate.all_holds(db)?, cutoff)?;
+                forgotten.report.trimmed = history_age.map(|age| trim::before(db, ago(age))).transpose()?;
+                Ok(forgotten)
+            })?;
         drop(gate);
 
         report.orphans = orphans.len() as u64;
@@ -132,7 +138,10 @@ impl Lake {
                 .lingering
                 .extend(suspects.iter().map(|file| Lingering::of(&file.handle, Place::UnerasedFiles)));
         }
-        let old_catalogs = (1..FormatVersion::PRESENT.0).map(|format| old_catalog(&self.open.root, format));
+        let old_catalogs =
+            self.open.folder.iter().flat_map(|folder| {
+                (1..FormatVersion::PRESENT.0).map(|format| old_catalog(&folder.root, format))
+            });
         let mut places = Vec::from_iter(
             old_catalogs
                 .filter(|copy| copy.exists())
@@ -141,12 +150,13 @@ impl Lake {
         if effect == Effect::Real {
             self.remove_unfinished_metadata()?;
             self.find_missing_bounds()?;
-            if (erasure == Erasure::Erase || report.trimmed.is_some()) && !catalog.shrink()? {
-                places.push(Place::CatalogLog);
+            if erasure == Erasure::Erase || report.trimmed.is_some() {
+                let has_lost_values = !shrunk.is_empty() || report.erased_messages > 0;
+                places.extend(catalog.0.shrink(has_lost_values)?.into_iter().map(Place::from));
             }
-            let gate = self.open.lease.gate()?;
-            if gate.living()?.len() == 1 {
-                self.open.data.remove_empty_folders();
+            // Only there can every other process be kept out meanwhile.
+            if self.open.folder.is_some() {
+                lease.when_alone(&|| self.open.data.remove_empty_folders())?;
             }
         }
         places.extend(has_living_strays.then_some(Place::Process));
@@ -160,19 +170,27 @@ impl Lake {
     /// Also says whether a living writer has files that no commit names, which may be left from an erasure.
     fn orphans(&self, cutoff: DateTime<Utc>) -> Result<(Vec<(String, u64)>, bool)> {
         let mut found = self.open.data.list()?;
-        let living = self.open.lease.gate()?.living()?;
-        let known: HashSet<String> = self.open.catalog.read(upkeep::paths)?.into_iter().collect();
-        let is_dead = |writer: &str| living.iter().all(|lease| token_of(lease) != Some(writer));
-        found.retain(|file| {
-            file.modified <= cutoff && !known.contains(&file.path) && writer_of(&file.path).is_some()
-        });
+        found.retain(|file| file.modified <= cutoff && writer_of(&file.path).is_some());
+        let keep_unnamed = |found: &mut Vec<Found>| {
+            let known: HashSet<String> = self.open.catalog.read(upkeep::paths)?.into_iter().collect();
+            found.retain(|file| !known.contains(&file.path));
+            Result::<_>::Ok(!found.is_empty())
+        };
+        // The first look only spares asking after every writer that there ever was.
+        if !keep_unnamed(&mut found)? {
+            return Ok((Vec::new(), false));
+        }
+        let living =
+            self.open.lease.living(&found.iter().filter_map(|file| writer_of(&file.path)).collect())?;
+        keep_unnamed(&mut found)?;
+        let is_dead = |writer: &str| !living.contains(writer);
         let (dead, alive): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|file| writer_of(&file.path).is_some_and(is_dead));
         Ok((dead.into_iter().map(|file| (file.path, file.bytes)).collect(), !alive.is_empty()))
     }
 }
 
-fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forgotten> {
+fn forget(db: &dyn Transaction, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forgotten> {
     let (names, mut report) = (upkeep::names(db)?, Vacuumed::default());
     let mut publications = publications::expire(db, cutoff)?;
     for dataset in upkeep::purge_dropped(db, cutoff)? {
@@ -188,6 +206,8 @@ fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forg
     let in_use: HashSet<&str> = recent.iter().map(|file| file.path.as_str()).collect();
     let current: HashSet<_> = recent.iter().map(|file| file.file).collect();
     let (mut held, mut shrunk) = (BTreeMap::<(Handle, HeldBy), BTreeMap<&str, u64>>::new(), HashSet::new());
+    let ends: HashSet<_> = old.iter().map(|file| file.snapshots.end).collect();
+    let endings = snapshots::operations(db, &Vec::from_iter(ends))?;
     for file in &old {
         let mut is_kept = false;
         for (keeper, dataset, _) in needs.kept.iter().filter(|(.., snapshots)| snapshots.has(file)) {
@@ -199,9 +219,9 @@ fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forg
         }
         if !is_kept {
             upkeep::end_membership(db, file)?;
-            let ending = snapshots::link(db, file.snapshots.end)?;
+            let ending = endings.get(&file.snapshots.end);
             shrunk
-                .extend(ending.is_none_or(|link| !link.operation.keeps_rows()).then(|| file.dataset.clone()));
+                .extend(ending.is_none_or(|operation| !operation.keeps_rows()).then(|| file.dataset.clone()));
         }
     }
     report.held = held
@@ -215,7 +235,7 @@ fn forget(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Forg
 
 /// Nothing tells which rows a message shows. The present rows that its run read outlive it, so it goes once it is old.
 /// An incremental run also reads earlier states, and its messages go when those may.
-fn erase_messages(db: &Connection, shrunk: &HashSet<DatasetId>, cutoff: DateTime<Utc>) -> Result<u64> {
+fn erase_messages(db: &dyn Transaction, shrunk: &HashSet<DatasetId>, cutoff: DateTime<Utc>) -> Result<u64> {
     let names = upkeep::names(db)?;
     let has_lost_rows = |handle: &Handle| {
         let mut namesakes = names.iter().filter(|(_, name)| *name == handle).peekable();

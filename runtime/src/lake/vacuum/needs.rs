@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
-use rusqlite::Connection;
 
 use crate::error::Result;
 use crate::handle::{Handle, SnapshotId};
+use crate::lake::catalog::Transaction;
 use crate::lake::catalog::ids::LineId;
 use crate::lake::catalog::upkeep::{self, ResumePoint, Unexpired};
 use crate::lake::catalog::{publications, snapshots};
 use crate::lake::delta::{appends_between, commits_between};
-use crate::lake::holds::Span;
+use crate::lake::lease::Span;
 use crate::store::{DatasetId, FeedPace};
 
 /// Snapshots with their lines, in the order that `members` rows are matched against.
@@ -39,7 +39,7 @@ pub(super) struct Needs {
     pub expiring: Vec<SnapshotId>,
 }
 
-pub(super) fn find(db: &Connection, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Needs> {
+pub(super) fn find(db: &dyn Transaction, holds: &[Span], cutoff: DateTime<Utc>) -> Result<Needs> {
     let all = upkeep::unexpired(db)?;
     let by_id: HashMap<SnapshotId, &Unexpired> = all.iter().map(|snapshot| (snapshot.id, snapshot)).collect();
     let is_recent = |snapshot: &Unexpired| snapshot.is_head || snapshot.retired_at > cutoff;

@@ -21,6 +21,7 @@ pub use self::failure::Failure;
 use super::PlatformOptions;
 use crate::engine;
 use crate::error::{About, Error, Result, error, with_causes};
+use crate::location::web;
 
 /// The pauses between the attempts at a request that may be repeated.
 const PAUSES: [Duration; 4] =
@@ -109,15 +110,11 @@ impl Http {
 
     fn new(base: Url, credentials: Credentials) -> Result<Self> {
         // reqwest would follow a redirect to another host with `x-user` still set.
-        let mut builder = Client::builder()
+        let builder = web::client_for(&base)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10))
             .timeout(SILENCE)
-            .user_agent(concat!("lakeform/", env!("CARGO_PKG_VERSION")));
-        if matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            // A proxy cannot reach this machine's loopback, and must not see its token.
-            builder = builder.no_proxy().tls_built_in_root_certs(base.scheme() == "https");
-        }
+            .tls_built_in_root_certs(!web::is_loopback(&base) || base.scheme() == "https");
         let client =
             engine::guarded(|| builder.build().map_err(|cause| error!(Remote, "{}", with_causes(&cause))))?;
         Ok(Self { client, base, credentials })

@@ -93,7 +93,9 @@ export async function builds(_overview, _place, fetchData) {
   for (const run of await fetchData("runs")) byBuild.set(run.build, [run, ...(byBuild.get(run.build) ?? [])]);
   const build = ([id, runs]) => {
     const spent = runs.reduce((sum, run) => sum + run.milliseconds, 0);
-    return [html("h2", {}, id, html("small", {}, ` ${count(runs.length, "run")} in ${duration(spent)}`)), runTable(runs)];
+    const [{ user, host, git_commit }] = runs;
+    const who = [user && `by ${user}`, host && `on ${host}`, git_commit && `at ${git_commit}`].filter(Boolean).join(" ");
+    return [html("h2", {}, id, html("small", {}, ` ${count(runs.length, "run")} in ${duration(spent)} ${who}`)), runTable(runs)];
   };
   return byBuild.size ? [...byBuild].map(build) : quiet("Nothing has been built yet.");
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::Sql;
+use super::sqlite::Sql;
 use crate::error::{Result, bail};
 
 /// The step at index `n` takes format `n + 1` to the next. A released step never changes.
@@ -21,21 +21,23 @@ impl FormatVersion {
     pub const FIRST: Self = Self(1);
     pub const PRESENT: Self = Self(STEPS.len() + 1);
 
-    /// Fails for one that this program cannot read.
     pub(super) fn of(db: &Connection) -> Result<Self> {
-        let found = db.pragma_query_value(None, "user_version", |row| row.get(0)).map(Self).sql()?;
-        if found > Self::PRESENT {
+        db.pragma_query_value(None, "user_version", |row| row.get(0)).map(Self).sql()?.require_readable()
+    }
+
+    pub fn require_readable(self) -> Result<Self> {
+        if self > Self::PRESENT {
             bail!(
                 Unsupported,
                 "it has format version {}, and this program reads up to {}; rebuild the program with a newer `lakeform`",
-                found.0,
+                self.0,
                 Self::PRESENT.0
             );
         }
-        if found < Self::FIRST {
+        if self < Self::FIRST {
             bail!(Damaged, "the catalog has no format version; restore it from a backup");
         }
-        Ok(found)
+        Ok(self)
     }
 }
 

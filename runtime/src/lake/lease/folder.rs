@@ -1,37 +1,34 @@
-//! Who is using the lake, told by operating-system locks that die with their process.
+//! Leases in a lake's folder, told by operating-system locks that die with their process.
 //!
 //! Each open lake has a folder under `live/`, and holds the lock of a file in it. The folder has its
 //! claims, its holds and its staged files. A folder whose lock is free was left by a dead process, and is removed.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::catalog::FormatVersion;
-use super::holds::SnapshotHolds;
+use super::{ClaimRecord, Gate, Lease, SnapshotHolds, Span, Turn};
 use crate::disk;
-use crate::error::{About, Error, Result, bail};
-use crate::handle::{Branch, Handle};
-use crate::store::{Claim, Claimant};
+use crate::error::{About, Error, Result};
+use crate::lake::catalog::{FormatVersion, Transaction};
+use crate::store::Claim;
 
 const FOLDER_PREFIX: &str = "lease-";
 const LOCK_FILE: &str = "lock";
 const FORMAT_FILE: &str = "format";
 const CLAIM_EXTENSION: &str = "claim";
 
-pub(super) struct Locked(File);
+struct Locked(File);
 
 impl Locked {
     fn file(path: &Path) -> Result<File> {
         File::options().create(true).truncate(false).write(true).open(path).at(path)
     }
 
-    pub fn wait_for(path: &Path) -> Result<Self> {
+    fn wait_for(path: &Path) -> Result<Self> {
         let file = Self::file(path)?;
         file.lock().at(path)?;
         Ok(Self(file))
@@ -47,12 +44,12 @@ impl Drop for Locked {
 
 /// Held for a moment by whoever creates the lake, takes a lease, makes a claim, opens a snapshot or expires one.
 /// It is always taken before the catalog.
-pub(super) struct Gate {
+pub(in crate::lake) struct FolderGate {
     live: PathBuf,
     _lock: Locked,
 }
 
-impl Gate {
+impl FolderGate {
     pub fn enter(root: &Path) -> Result<Self> {
         let live = root.join("live");
         fs::create_dir_all(&live).at(&live)?;
@@ -103,49 +100,40 @@ impl Gate {
     }
 }
 
-/// What the names of a process's new data files start with, so that a vacuum leaves them while it lives.
-pub(super) fn token_of(lease: &Path) -> Option<&str> {
+impl Gate for FolderGate {
+    fn confirm_holds(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn all_holds(&self, _: &dyn Transaction) -> Result<Vec<Span>> {
+        Ok(self
+            .living()?
+            .iter()
+            .map(|lease| SnapshotHolds::found_in(lease))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+}
+
+fn token_of(lease: &Path) -> Option<&str> {
     lease.file_name()?.to_str()?.strip_prefix(FOLDER_PREFIX)
 }
 
 /// The newest format that a lease's process can use. The first release leaves no word of it.
-pub(super) fn newest_format_of(lease: &Path) -> FormatVersion {
+pub(in crate::lake) fn newest_format_of(lease: &Path) -> FormatVersion {
     let stated = fs::read_to_string(lease.join(FORMAT_FILE)).ok().and_then(|text| text.parse().ok());
     stated.map_or(FormatVersion::FIRST, FormatVersion)
 }
 
-#[derive(Serialize, Deserialize)]
-struct ClaimRecord {
-    holder: Claimant,
-    process: u32,
-    since: DateTime<Utc>,
-    branch: Branch,
-    /// For a change of names, which every branch sees.
-    #[serde(default)]
-    is_on_all_branches: bool,
-    outputs: Vec<Handle>,
-}
-
-impl ClaimRecord {
-    fn new(holder: Claimant, branch: &Branch, outputs: &[Handle]) -> Self {
-        let (process, branch, outputs) = (std::process::id(), branch.clone(), outputs.to_vec());
-        Self { holder, process, since: Utc::now(), branch, is_on_all_branches: false, outputs }
-    }
-
-    fn shares_a_branch_with(&self, other: &Self) -> bool {
-        self.is_on_all_branches || other.is_on_all_branches || self.branch == other.branch
-    }
-}
-
-pub(super) struct Lease {
+pub(in crate::lake) struct FolderLease {
     root: PathBuf,
-    pub holds: Arc<SnapshotHolds>,
+    holds: Arc<SnapshotHolds>,
     _lock: Locked,
     folder: TempDir,
 }
 
-impl Lease {
-    pub fn take(gate: &Gate) -> Result<Self> {
+impl FolderLease {
+    pub fn take(gate: &FolderGate) -> Result<Self> {
         gate.living()?;
         let folder = tempfile::Builder::new()
             .prefix(FOLDER_PREFIX)
@@ -156,66 +144,14 @@ impl Lease {
         fs::write(folder.path().join(FORMAT_FILE), FormatVersion::PRESENT.0.to_string()).at(folder.path())?;
         Ok(Self {
             root: disk::parent(&gate.live).to_owned(),
-            holds: SnapshotHolds::create(folder.path())?,
+            holds: Arc::new(SnapshotHolds::in_folder(folder.path())?),
             _lock: lock,
             folder,
         })
     }
 
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
-    }
-
-    pub fn token(&self) -> &str {
-        token_of(self.folder.path()).unwrap_or_default()
-    }
-
-    pub fn scratch(&self) -> Result<TempDir> {
-        tempfile::Builder::new().prefix("run-").tempdir_in(&self.folder).at(self.folder.path())
-    }
-
-    pub fn gate(&self) -> Result<Gate> {
-        Gate::enter(&self.root)
-    }
-
-    pub fn claim(&self, branch: &Branch, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
-        self.wait_for(ClaimRecord::new(holder, branch, outputs))
-    }
-
-    pub fn claim_on_all_branches(&self, names: &[Handle]) -> Result<Claim> {
-        self.wait_for(ClaimRecord {
-            is_on_all_branches: true,
-            ..ClaimRecord::new(Claimant::Import, &Branch::trunk(), names)
-        })
-    }
-
-    fn wait_for(&self, claim: ClaimRecord) -> Result<Claim> {
-        loop {
-            let gate = self.gate()?;
-            let mut must_wait = false;
-            for other in gate.claims()?.iter().filter(|other| other.shares_a_branch_with(&claim)) {
-                let place = if other.branch == claim.branch {
-                    String::new()
-                } else {
-                    format!(" on the branch `{}`", other.branch)
-                };
-                match (other.outputs.iter().find(|held| claim.outputs.contains(held)), &other.holder) {
-                    (None, _) => {}
-                    (Some(_), Claimant::Import) => must_wait = true,
-                    (Some(held), Claimant::Build { id }) => bail!(
-                        Busy,
-                        "`{held}` is being built{place} by process {} ({id}, since {}); wait for it to end, or stop it",
-                        other.process,
-                        other.since.format("%Y-%m-%d %H:%M:%S UTC")
-                    ),
-                }
-            }
-            if !must_wait {
-                return self.record(&ClaimRecord { since: Utc::now(), ..claim });
-            }
-            drop(gate);
-            std::thread::sleep(Duration::from_millis(10));
-        }
+    pub fn enter(&self) -> Result<FolderGate> {
+        FolderGate::enter(&self.root)
     }
 
     fn record(&self, claim: &ClaimRecord) -> Result<Claim> {
@@ -226,5 +162,60 @@ impl Lease {
         fs::write(&file, serde_json::to_vec(claim).map_err(Error::other)?).at(&file)?;
         let lock = Locked::wait_for(&file)?;
         Ok(Claim(Box::new((file, lock))))
+    }
+}
+
+impl Lease for FolderLease {
+    fn token(&self) -> String {
+        token_of(self.folder.path()).unwrap_or_default().to_owned()
+    }
+
+    fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn holds(&self) -> &Arc<SnapshotHolds> {
+        &self.holds
+    }
+
+    fn gate(&self) -> Result<Box<dyn Gate + '_>> {
+        Ok(Box::new(self.enter()?))
+    }
+
+    fn living(&self, tokens: &BTreeSet<&str>) -> Result<HashSet<String>> {
+        let leases = self.enter()?.living()?;
+        Ok(leases
+            .iter()
+            .filter_map(|lease| token_of(lease))
+            .filter(|token| tokens.contains(token))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    fn try_claim(
+        &self,
+        claim: &ClaimRecord,
+        may_proceed: &dyn Fn(&[ClaimRecord]) -> Result<bool>,
+    ) -> Result<Option<Claim>> {
+        let gate = self.enter()?;
+        may_proceed(&gate.claims()?)?.then(|| self.record(claim)).transpose()
+    }
+
+    fn wait_for_turn(&self, turn: Turn) -> Result<Claim> {
+        let name = match turn {
+            Turn::Vacuuming => "vacuuming",
+            Turn::Publishing => "publishing",
+        };
+        Ok(Claim(Box::new(Locked::wait_for(&disk::parent(self.folder.path()).join(name))?)))
+    }
+
+    /// It lasts as long as its process.
+    fn forbid_renewal(&self) -> Result<Claim> {
+        Ok(Claim(Box::new(())))
+    }
+
+    fn when_alone(&self, work: &dyn Fn() -> Result<()>) -> Result<bool> {
+        let gate = self.enter()?;
+        if gate.living()?.len() == 1 { work().map(|()| true) } else { Ok(false) }
     }
 }

@@ -100,7 +100,7 @@ pub(crate) fn collect(plan: LazyFrame) -> Result<DataFrame> {
 }
 
 fn run(mut plan: LazyFrame) -> Result<DataFrame> {
-    plan::guard_deleted_rows(&mut plan.logical_plan);
+    plan::repair(&mut plan.logical_plan);
     let flags = plan::safe_optimizations(std::slice::from_ref(&plan))?;
     Ok(plan.with_optimizations(flags).collect_with_engine(Engine::Streaming)?.unwrap_single())
 }
@@ -116,7 +116,7 @@ pub(crate) fn run_sinks(mut sinks: Vec<LazyFrame>) -> Result<()> {
         return Ok(());
     }
     guarded(|| {
-        sinks.iter_mut().for_each(|sink| plan::guard_deleted_rows(&mut sink.logical_plan));
+        sinks.iter_mut().for_each(|sink| plan::repair(&mut sink.logical_plan));
         let flags = plan::safe_optimizations(&sinks)?;
         let plans = sinks.into_iter().map(|sink| sink.logical_plan).collect();
         Ok(LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags).map(drop)?)

@@ -11,7 +11,7 @@ use polars_plan::plans::DslFunction;
 /// Numbers the rows of a plan, of which a mask then leaves some out.
 pub(crate) const MASKED_ROW: &str = "\0lakeform masked row";
 
-pub(crate) fn guard_deleted_rows(plan: &mut DslPlan) {
+pub(super) fn has_deleted_rows(plan: &DslPlan) -> bool {
     let is_masked = |step: &DslPlan| match step {
         DslPlan::Scan { unified_scan_args, .. } => {
             unified_scan_args.row_index.as_ref().is_some_and(|index| index.name == MASKED_ROW)
@@ -19,53 +19,16 @@ pub(crate) fn guard_deleted_rows(plan: &mut DslPlan) {
         DslPlan::MapFunction { function: DslFunction::RowIndex { name, .. }, .. } => name == MASKED_ROW,
         _ => false,
     };
-    if plan.into_iter().any(is_masked) && plan.into_iter().any(is_unguarded) {
-        guard(plan);
-    }
+    plan.into_iter().any(is_masked)
 }
 
-fn is_unguarded(step: &DslPlan) -> bool {
+pub(super) fn is_unguarded(step: &DslPlan) -> bool {
     matches!(step, DslPlan::Filter { predicate, .. } if may_fail(predicate))
 }
 
-#[recursive::recursive]
-fn guard(plan: &mut DslPlan) {
-    use DslPlan::*;
-    let within = |input: &mut Arc<DslPlan>| {
-        if input.into_iter().any(is_unguarded) {
-            guard(Arc::make_mut(input));
-        }
-    };
-    match plan {
-        Filter { input, predicate } => {
-            *predicate = guarded(std::mem::take(predicate));
-            within(input);
-        }
-        // Its cached form would be used in place of the changed one.
-        IR { dsl, .. } => {
-            *plan = DslPlan::clone(dsl);
-            guard(plan);
-        }
-        Select { input, .. }
-        | GroupBy { input, .. }
-        | Distinct { input, .. }
-        | Sort { input, .. }
-        | Slice { input, .. }
-        | HStack { input, .. }
-        | MatchToSchema { input, .. }
-        | MapFunction { input, .. }
-        | Pivot { input, .. }
-        | Sink { input, .. }
-        | Cache { input, .. } => within(input),
-        Join { input_left: one, input_right: other, .. } | Gather { input: one, idxs: other, .. } => {
-            within(one);
-            within(other);
-        }
-        Union { inputs, .. } | HConcat { inputs, .. } | SinkMultiple { inputs } => {
-            inputs.iter_mut().for_each(guard)
-        }
-        PipeWithSchema { input, .. } => Arc::make_mut(input).iter_mut().for_each(guard),
-        _ => {}
+pub(super) fn guard(step: &mut DslPlan) {
+    if let DslPlan::Filter { predicate, .. } = step {
+        *predicate = guarded(std::mem::take(predicate));
     }
 }
 

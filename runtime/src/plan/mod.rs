@@ -11,7 +11,9 @@ mod joins;
 mod masked;
 mod order;
 mod placeholder;
+mod repair;
 mod sharing;
+mod short_groups;
 mod tree;
 
 use polars::prelude::{DslPlan, LazyFrame, OptFlags};
@@ -21,11 +23,12 @@ pub(crate) use self::columns::{ColumnLineage, ColumnSources, column_lineage};
 pub(crate) use self::fingerprint::{Closures, Opacity, PlanInput, fingerprint, library, recognisable};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::identity::vouch_for_closures;
-pub(crate) use self::masked::{MASKED_ROW, guard_deleted_rows};
+pub(crate) use self::masked::MASKED_ROW;
 #[cfg(feature = "sql")]
 pub(crate) use self::order::is_repeatable;
 pub(crate) use self::order::{RowOrder, row_order};
 pub(crate) use self::placeholder::Placeholders;
+pub(crate) use self::repair::repair;
 pub(crate) use self::sharing::{safe_optimizations, unshared};
 #[cfg(any(feature = "scripts", feature = "sql"))]
 pub(crate) use self::tree::as_partition_key;

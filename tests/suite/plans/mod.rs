@@ -1,4 +1,5 @@
 //! Plans that Polars, left to itself, would answer wrongly.
 
+mod groups;
 mod joins;
 mod sharing;

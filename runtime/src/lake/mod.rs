@@ -191,19 +191,15 @@ impl Lake {
     /// One that is refused, or has nothing to do, leaves an older format as it is.
     fn change<T>(&self, effect: Effect, work: impl Fn(&dyn Transaction) -> Result<T>) -> Result<T> {
         let catalog = &self.open.catalog;
-        match &self.open.folder {
-            Some(folder)
-                if effect == Effect::Real
-                    && (self.open.is_read_only || folder.catalog.older_format()?.is_some()) =>
-            {
-                let (value, is_idle) = catalog.change(Effect::DryRun, |db| {
-                    let before = catalog::sqlite::changes_so_far(db)?;
-                    Ok((work(db)?, catalog::sqlite::changes_so_far(db)? == before))
-                })?;
-                return if is_idle { Ok(value) } else { self.write(work) };
-            }
-            Some(_) => {}
-            None => self.require_writable()?,
+        if let Some(folder) = &self.open.folder
+            && effect == Effect::Real
+            && (self.open.is_read_only || folder.catalog.older_format()?.is_some())
+        {
+            let (value, is_idle) = catalog.change(Effect::DryRun, |db| {
+                let before = catalog::sqlite::changes_so_far(db)?;
+                Ok((work(db)?, catalog::sqlite::changes_so_far(db)? == before))
+            })?;
+            return if is_idle { Ok(value) } else { self.write(work) };
         }
         catalog.change(effect, work)
     }

@@ -78,7 +78,7 @@ impl Store for Lake {
 
     fn claim(&self, outputs: &[Handle], holder: Claimant) -> Result<Claim> {
         // So that a build which could not commit is refused before its work.
-        if matches!(holder, Claimant::Build { .. }) || self.open.folder.is_none() {
+        if matches!(holder, Claimant::Build { .. }) {
             self.upgrade()?;
         }
         self.open.lease.claim(&self.branch, outputs, holder)

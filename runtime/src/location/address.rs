@@ -63,9 +63,9 @@ impl Address {
         }
     }
 
-    /// As it was written. Not for one that may be a secret.
+    /// As it was written. Not for one that may be a secret. A `?` before an `@` may be part of a password.
     pub fn option(&self, name: &str) -> Option<&str> {
-        let options = self.0.rsplit_once('?')?.1.split('&');
+        let options = self.0.rsplit('@').next()?.rsplit_once('?')?.1.split('&');
         options.filter_map(|option| option.strip_prefix(name)?.strip_prefix('=')).next_back()
     }
 

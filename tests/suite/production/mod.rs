@@ -40,7 +40,7 @@ fn the_log_says_who_ran_each_build_where_and_from_which_commit() {
     assert_mentions(&project.ok("history"), &[&format!("robot@{host}"), "0123456789 "]);
     if Command::new("git").arg("--version").output().is_ok() {
         project.write("code", "");
-        ["init -q", "add code", "-c user.name=t -c user.email=t@localhost commit -qm t"]
+        _ = ["init -q", "add code", "-c user.name=t -c user.email=t@localhost commit -qm t"]
             .map(|line| tool("git", line));
         let (commit, folder) = (tool("git", "rev-parse HEAD"), project.path("").display().to_string());
         assert_eq!(origin(&[("CARGO_MANIFEST_DIR", &folder)])[2], commit);

@@ -21,7 +21,7 @@ fn with_events() -> (Project, Vec<Value>) {
         "OPENLINEAGE_PARENT_ID",
         "airflow/daily.build/0190a3b2-7c1e-7000-8000-000000000000".to_owned(),
     )];
-    ["build", "build", "verify", "check"].map(|line| project.ok(line));
+    _ = ["build", "build", "verify", "check"].map(|line| project.ok(line));
     project.write("bad.csv", "order_id,customer_id,quantity,unit_price\n77777,,1,1.5\n");
     project.ok("import shop.orders bad.csv --mode append");
     project.run("build").failed(1, &["77777"]);

@@ -105,7 +105,7 @@ fn a_pull_request_builds_on_a_branch_which_a_merge_promotes() {
     installed.0.ok("build");
     installed.load("900,1,1,1.5");
     let trunk = installed.0.ok("show shop.revenue_by_country");
-    ["propose", "discard", "propose", "propose"].map(job);
+    _ = ["propose", "discard", "propose", "propose"].map(job);
     assert_mentions(
         &std::fs::read_to_string(installed.0.path("summary")).unwrap(),
         &["shop.revenue_by_country:pr-7", "1 added"],

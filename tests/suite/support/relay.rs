@@ -111,7 +111,7 @@ fn pass_on(mut client: TcpStream, mut server: TcpStream, shared: &Shared) {
         while let Ok(count @ 1..) = client.read(&mut buffer) {
             let sent = &buffer[..count];
             shared.round_trips.fetch_add(has_heard.swap(false, Ordering::SeqCst).into(), Ordering::SeqCst);
-            is_committing |= position(sent, b"INSERT INTO commits").is_some();
+            is_committing |= position(sent, b"UPDATE lake SET last_ids").is_some();
             let commit = position(sent, COMMIT).filter(|_| std::mem::take(&mut is_committing));
             let due = commit.and_then(|at| {
                 let mut plan = shared.cut.lock().unwrap();

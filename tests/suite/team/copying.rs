@@ -10,7 +10,7 @@ use super::*;
 fn with_a_past(team: &Team) -> Project {
     let machine = team.machine();
     machine.write("lakeform.toml", "");
-    machine.write("data/app.users.csv", "id\n1\n2\n");
+    machine.write("data/app/users.csv", "id\n1\n2\n");
     load(&machine, 0..4);
     machine.ok("build count follow");
     load(&machine, 4..6);
@@ -133,7 +133,7 @@ fn back_up_while_others_work(worker: &Project, saver: &Project) {
         scope.spawn(move || {
             for start in (2..).step_by(2).take_while(|_| !is_done.load(Ordering::Relaxed)) {
                 load(worker, start..start + 2);
-                ["build split", "compact app.events app.even", "vacuum --older-than 0s"]
+                _ = ["build split", "compact app.events app.even", "vacuum --older-than 0s"]
                     .map(|line| worker.ok(line));
             }
         });

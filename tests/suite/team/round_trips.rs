@@ -17,6 +17,7 @@ fn they_grow_with_neither_the_transforms_nor_the_files() {
     let count = |line: &str| (0..3).map(|_| relay.round_trips_of(|| drop(machine.ok(line)))).min().unwrap();
     let (one, nine) = (count("build split"), count(many));
 
+    let run = count("build split count --only --full-refresh") - count("build split --full-refresh");
     let mut round = 0;
     let mut commit = |files: usize| {
         let trips = (0..2).map(|_| {
@@ -29,6 +30,6 @@ fn they_grow_with_neither_the_transforms_nor_the_files() {
         trips.min().unwrap()
     };
     let (_, few, hundred) = (commit(1), commit(1), commit(100));
-    println!("fresh: {one} and {nine}; an import: {few} and {hundred}");
+    println!("fresh: {one} and {nine}; an import: {few} and {hundred}; one more run: {run}");
     assert!(nine <= one + 1 && hundred <= few + 2, "fresh: {one} and {nine}; an import: {few} and {hundred}");
 }

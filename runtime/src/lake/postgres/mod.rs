@@ -33,7 +33,7 @@ pub(super) fn open(address: &Address, purpose: Purpose) -> Result<Option<SharedP
     let settings = Settings::of(address)?;
     let [wire, keeper] = Wire::open_several(&settings)?;
     let Some(role) = schema::role_in(&wire, &settings)? else { return Ok(None) };
-    let shared = SharedCatalog::start(Session::new(Arc::new(settings), wire, keeper, purpose)?)?;
+    let shared = SharedCatalog::start(Session::new(Arc::new(settings), wire, keeper, purpose, role)?)?;
     Ok(Some(SharedParts {
         catalog: Catalog(shared.clone()),
         lease: shared,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant as Stopwatch};
 
 use chrono::{DateTime, Utc};
 
+use super::schema::Role;
 use super::settings::Settings;
 use super::term::LeaseTerm;
 use super::transaction::{LastIds, SharedTransaction, TO_READ, TO_WRITE, begin, statement};
@@ -30,6 +31,7 @@ pub(super) struct Session {
     /// The count of sweeps when the last transaction began.
     pub sweeps: i64,
     purpose: Purpose,
+    role: Role,
 }
 
 /// What a transaction finds as it begins.
@@ -49,9 +51,15 @@ impl Drop for Unfinished<'_> {
 }
 
 impl Session {
-    pub fn new(settings: Arc<Settings>, wire: Wire, keeper: Wire, purpose: Purpose) -> Result<Self> {
+    pub fn new(
+        settings: Arc<Settings>,
+        wire: Wire,
+        keeper: Wire,
+        purpose: Purpose,
+        role: Role,
+    ) -> Result<Self> {
         let term = LeaseTerm::take(keeper, &settings)?;
-        Ok(Self { settings, wire, term, holds: Arc::default(), sweeps: 0, purpose })
+        Ok(Self { settings, wire, term, holds: Arc::default(), sweeps: 0, purpose, role })
     }
 
     /// For requests that start a transaction and may be repeated. A connection may have broken while it was idle.
@@ -76,6 +84,13 @@ impl Session {
         mode: TransactionMode,
         work: impl FnOnce(&dyn Transaction, &mut LeaseTerm) -> Result<T>,
     ) -> Result<T> {
+        if self.role == Role::Reader && mode != TransactionMode::Read {
+            bail!(
+                Denied,
+                "this role may only read the lake at {}; use one that may write it",
+                self.settings.full_name
+            );
+        }
         let Beginning { now, last_ids, last_commit } = self.begin(mode)?;
         let (db, unfinished) = (SharedTransaction::new(&self.wire, now, last_ids), Unfinished(&self.wire));
         let value = work(&db, &mut self.term)?;

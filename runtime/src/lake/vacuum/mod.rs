@@ -97,9 +97,6 @@ impl Lake {
         let now = catalog.read(|db| Ok(db.now()))?;
         let ago = |age| now.checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let cutoff = ago(age);
-        if self.open.folder.is_none() {
-            self.require_writable()?;
-        }
         let (orphans, has_living_strays) = self.orphans(cutoff)?;
         if effect == Effect::Real {
             self.upgrade()?;

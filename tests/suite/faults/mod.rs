@@ -67,12 +67,13 @@ fn assert_sound(project: &Project) {
 }
 
 fn copy_of(original: &Project) -> Project {
-    let copy = Project::bare();
+    let mut copy = Project::bare();
     copy_folder(&original.path(""), &copy.path(""));
     if shared_catalogs().is_none() {
         return copy;
     }
     let backup = copy.path("backup");
     Finished::of(original.command(&["backup"]).arg(&backup)).succeeded();
-    copy.with_shared_lake_from(&backup)
+    copy.share_lake_from(&backup);
+    copy
 }

@@ -278,9 +278,8 @@ impl Model<'_> {
     /// Only a branch whose runs changed no row may go back to following the trunk.
     fn notice_release(&mut self) {
         let Some((own, fork)) = &self.runs.branch else { return };
-        let catalog = rusqlite::Connection::open(self.project.path(".lakeform/catalog.sqlite")).unwrap();
         let sql = "SELECT count(*) FROM heads WHERE branch = 'dev' AND checkpoint IS NOT NULL";
-        if catalog.query_row(sql, [], |row| row.get(0)) == Ok(0) && !own.is_empty() {
+        if self.project.ask_catalog(sql) == 0 && !own.is_empty() {
             assert_eq!(own.last().map(Run::scaled), fork.last().map(Run::scaled));
             self.runs.branch = None;
         }

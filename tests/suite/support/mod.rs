@@ -195,13 +195,29 @@ impl Project {
     }
 
     pub fn running(program: &str) -> Self {
-        let project = Self { program: program.into(), ..Self::bare() };
-        if shared_catalogs().is_none() {
-            return project;
+        let mut project = Self { program: program.into(), ..Self::bare() };
+        project.empty_lake();
+        project
+    }
+
+    pub fn empty_lake(&mut self) {
+        let _ = std::fs::remove_dir_all(self.path(".lakeform"));
+        if shared_catalogs().is_some() {
+            let empty = tempfile::tempdir().unwrap();
+            Client::local(empty.path()).unwrap();
+            self.share_lake_from(empty.path());
         }
-        let empty = tempfile::tempdir().unwrap();
-        Client::local(empty.path()).unwrap();
-        project.with_shared_lake_from(empty.path())
+    }
+
+    /// The number that a query of its catalog gives.
+    pub fn ask_catalog(&self, query: &str) -> i64 {
+        match &self.shared_lake {
+            Some((url, _)) => postgres::ask_lake(url, query).trim().parse().unwrap(),
+            None => {
+                let catalog = rusqlite::Connection::open(self.path(".lakeform/catalog.sqlite")).unwrap();
+                catalog.query_row(query, [], |row| row.get(0)).unwrap()
+            }
+        }
     }
 
     /// One that has no lake in any kind of test.
@@ -214,14 +230,13 @@ impl Project {
         }
     }
 
-    pub fn with_shared_lake_from(mut self, backup: &Path) -> Self {
+    pub fn share_lake_from(&mut self, backup: &Path) {
         let (database, storage) = shared_catalogs().unwrap();
         let storage =
             tempfile::Builder::new().prefix("lake").rand_bytes(12).tempdir_in(storage).unwrap().keep();
         self.shared_lake =
             Some((format!("{database}?schema={}", storage.file_name().unwrap().display()), storage.clone()));
         Finished::of(self.command(&["restore"]).arg(backup).arg("--storage").arg(storage)).succeeded();
-        self
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -250,6 +265,9 @@ impl Project {
 
     /// The program, with none of this process's own settings.
     pub fn command(&self, arguments: &[&str]) -> Command {
+        if let (Some(_), ["vacuum", ..]) = (&self.shared_lake, arguments) {
+            self.let_holds_end();
+        }
         let mut command = Command::new(&self.program);
         command
             .args(arguments)
@@ -263,6 +281,15 @@ impl Project {
             .envs(self.variables.clone())
             .stdin(Stdio::null());
         command
+    }
+
+    /// A client tells a shared catalog that it has stopped reading a moment later. One that is still reading never does.
+    fn let_holds_end(&self) {
+        let started = std::time::Instant::now();
+        wait_until("no hold is left", || {
+            self.ask_catalog("SELECT count(*) FROM holds WHERE spans <> '[]' AND is_alive(token)") == 0
+                || started.elapsed().as_secs() > 5
+        });
     }
 
     /// Runs a command line whose words have no spaces.

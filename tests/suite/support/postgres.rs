@@ -22,6 +22,15 @@ fn postgres_program(name: &str) -> PathBuf {
     versions.map(|version| version.unwrap().path().join("bin").join(name)).max().unwrap()
 }
 
+/// For the URL of a lake in a conformance test.
+pub fn ask_lake(url: &str, query: &str) -> String {
+    let url = url.replace(":${DB_PASSWORD}", "");
+    let (database, schema) = url.split_once("?schema=").unwrap();
+    let mut psql = Command::new(postgres_program("psql"));
+    psql.env_clear().env("PGPASSWORD", PASSWORD).args([database, "-XAtq", "-c"]);
+    Finished::of(psql.arg(format!("SET search_path = \"{schema}\"; {query}"))).succeeded()
+}
+
 /// Neither server runs as root.
 fn unprivileged(program: &Path, home: &Project) -> Command {
     let mut command = Command::new(program);

@@ -151,6 +151,16 @@ impl State {
                 column.dtype()
             );
         }
+        // It would make a file that no reader could open.
+        if let Some(column) = rows.columns().iter().find(|column| column.len() != rows.height()) {
+            bail!(
+                Query,
+                "Polars gave {} values in `{}` for {} rows, which is a fault of its own; write the query another way",
+                column.len(),
+                column.name(),
+                rows.height()
+            );
+        }
         self.groups.push(rows)?.into_iter().try_for_each(|group| self.encode(group))
     }
 

@@ -275,7 +275,7 @@ fn after_any_history_a_build_is_right_and_runs_nothing_in_vain() {
     let mut project = Project::running(&std::env::var("LAKEFORM_EDITABLE").unwrap_or(EDITABLE.to_owned()));
     let mut reached = BTreeMap::new();
     for_seeds(6, |dice| {
-        let _ = std::fs::remove_dir_all(project.path(".lakeform"));
+        project.empty_lake();
         let recipes = BTreeMap::from(OUTPUTS.map(|output| (output, Recipe::random(dice))));
         println!("{recipes:?}");
         project.write(RECIPES_FILE, serde_json::to_vec(&recipes).unwrap());

@@ -46,9 +46,15 @@ pub(super) fn run(command: CopyCommand, global: &Global, out: &mut Output) -> Re
         CopyCommand::Move { to, storage: given, .. } => {
             warn_of_password(&to);
             let to = LakePlace::parse(&to, Path::new(""))?;
-            let copied =
+            let (copied, storage) =
                 existing_lake(&own, None, Purpose::Move)?.move_to(&to, storage(given.storage)?.as_ref())?;
-            (to.clone(), copied, format!("Moved to {to}, which `lake` must name from now on"))
+            (
+                to.clone(),
+                copied,
+                format!(
+                    "Moved to {to}, with its data files at {storage}; `lake` and `storage` must name those from now on"
+                ),
+            )
         }
     };
     drop(activity);

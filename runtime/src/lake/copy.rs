@@ -13,7 +13,7 @@ use super::catalog::dump::CatalogDump;
 use super::catalog::files::{self, FileRecord};
 use super::catalog::sqlite::CatalogFile;
 use super::catalog::storage::{self, StorageRecord};
-use super::catalog::{Catalog, Departure, Purpose, Transaction, TransactionMode, upkeep};
+use super::catalog::{Catalog, Departure, Purpose, Transaction, TransactionMode, publications, upkeep};
 use super::data::DataFiles;
 use super::lease::{SnapshotHold, Span, Turn};
 use super::storage::prepared;
@@ -55,7 +55,8 @@ impl Lake {
     }
 
     /// The data files are copied only if `storage` is not where they are. A move that was cut short is finished by the same call.
-    pub fn move_to(&self, to: &LakePlace, storage: Option<&Location>) -> Result<Copied> {
+    /// Also returns the storage that the lake has from now on.
+    pub fn move_to(&self, to: &LakePlace, storage: Option<&Location>) -> Result<(Copied, String)> {
         self.upgrade()?;
         let (database, _turn) = (&self.open.catalog.0, self.open.lease.wait_for_turn(Turn::Vacuuming)?);
         let name = full_name(to)?;
@@ -76,7 +77,17 @@ impl Lake {
             false => self.arrive(to, Some(&departure.storage)),
         };
         match &copied {
-            Ok(_) => database.set_departure(Some(&Departure { has_arrived: true, ..departure }))?,
+            Ok(_) => {
+                // No vacuum would ever look there again, and its bounds are values of rows.
+                if matches!(to, LakePlace::Folder(_)) && departure.storage.root()? == self.open.home {
+                    self.open
+                        .catalog
+                        .read(publications::all)?
+                        .iter()
+                        .try_for_each(|old| self.remove_metadata(old))?;
+                }
+                database.set_departure(Some(&Departure { has_arrived: true, ..departure.clone() }))?;
+            }
             // An earlier try may have made a catalog that is only out of sight.
             Err(error)
                 if is_first_try
@@ -92,7 +103,7 @@ impl Lake {
                 ));
             }
         }
-        copied
+        copied.map(|copied| (copied, departure.storage.url))
     }
 
     /// Only if the new catalog was never made.
@@ -249,10 +260,7 @@ fn require_vacant(place: &LakePlace) -> Result<()> {
             bail!(Conflict, "{place} is not empty; name a new folder")
         }
         LakePlace::Database(_) if Lake::existing(place, None, Purpose::Move)?.is_some() => {
-            bail!(
-                Conflict,
-                "there already is a lake at {place}; name another with `?schema=NAME`, or drop that schema"
-            )
+            bail!(Conflict, "there already is a lake at {place}; name another place with `?schema=NAME`")
         }
         _ => Ok(()),
     }

@@ -68,7 +68,7 @@ fn require_as_wanted(recorded: Option<&StorageRecord>, wanted: Option<&Location>
             .map_or_else(|| "in its own folder".to_owned(), |recorded| format!("at {}", recorded.url));
         bail!(
             InvalidArgument,
-            "it keeps its data files {place}, not at {wanted}; correct `storage`, or start another lake with `--lake`"
+            "it keeps its data files {place}, not at {wanted}; correct `storage` or, for another project's lake or a backup, run from a folder without that setting"
         );
     }
     Ok(())

@@ -30,8 +30,10 @@ fn split_scheme(text: &str) -> Option<(&str, &str)> {
 
 /// Without the user, the password and the options. A password may hold any mark, so what is ambiguous is left out.
 fn public_part(scheme: &str, rest: &str) -> String {
-    let (options, host) =
-        (rest.find(['?', '#', ';']).unwrap_or(rest.len()), rest.split(['/', '?']).next().unwrap_or_default());
+    let (options, host) = (
+        rest.find(['?', '#', ';', '&']).unwrap_or(rest.len()),
+        rest.split(['/', '?']).next().unwrap_or_default(),
+    );
     // On the web a path may have an `@`. Then no password has begun before it.
     let has_plain_host =
         host.rsplit_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok()) || host.contains('@');

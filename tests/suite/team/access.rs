@@ -66,6 +66,7 @@ fn a_password_comes_from_the_usual_places_and_is_never_shown() {
         );
     }
 
+    team.server.sql("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0");
     let lakes = [
         (format!("postgresql://etl:hunter2@127.0.0.1:{port}/postgres"), 1, "check the user and the password"),
         (
@@ -82,6 +83,10 @@ fn a_password_comes_from_the_usual_places_and_is_never_shown() {
         ),
         (format!("postgresql:/etl:hunter2@127.0.0.1:{port}/postgres"), 2, "postgresql://"),
         (format!("host=127.0.0.1 port={port} password=hunter2"), 2, "postgresql://"),
+        (format!("postgresql://etl@127.0.0.1:{port}/postgres&password=hunter2"), 2, "no `?` before it"),
+        (format!("postgresql://etl@127.0.0.1:{port};password=hunter2"), 2, "no `?` before it"),
+        (team.url() + "?schema=", 2, "`schema` is empty"),
+        (team.url() + "?dbname=latin", 2, "UTF8"),
         ("mysql://etl:hunter2@127.0.0.1/db".to_owned(), 2, "a folder or a postgresql:// URL"),
         (format!("postgresql://etl:${{UNSET}}@127.0.0.1:{port}/postgres"), 1, "`UNSET`"),
     ];

@@ -78,6 +78,8 @@ fn a_lake_moves_there_and_back_and_goes_on() {
     let before = all_about(&machine);
     machine.run("move .lakeform").failed(1, &["not empty"]);
     assert_eq!(machine.json("move back")["files"], 0);
+    let left = crate::storage::objects(team.bucket.as_ref().unwrap(), "team");
+    assert!(!format!("{left:?}").contains("published"), "{left:?}");
     machine.run("vacuum").failed(1, &["was moved to", "back"]);
     point(&machine, "back");
     assert_eq!(all_about(&machine), before);

@@ -31,5 +31,7 @@ fn they_grow_with_neither_the_transforms_nor_the_files() {
     };
     let (_, few, hundred) = (commit(1), commit(1), commit(100));
     println!("fresh: {one} and {nine}; an import: {few} and {hundred}; one more run: {run}");
+    // As docs/performance.md states them.
+    assert!(one <= 24 && run <= 25, "fresh: {one}; a run: {run}");
     assert!(nine <= one + 1 && hundred <= few + 2, "fresh: {one} and {nine}; an import: {few} and {hundred}");
 }

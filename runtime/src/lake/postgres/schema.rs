@@ -60,6 +60,13 @@ pub(super) fn create(
     if role_in(wire, settings)?.is_some() {
         return Ok(false);
     }
+    let is_narrow = "SELECT 1 WHERE current_setting('server_encoding') NOT IN ('UTF8', 'SQL_ASCII')";
+    if !wire.ask(vec![statement(is_narrow, Vec::new())])?.is_empty() {
+        bail!(
+            InvalidArgument,
+            "the database's encoding cannot hold every text; use one whose encoding is UTF8"
+        );
+    }
     // `IF NOT EXISTS` would still need the right to create one.
     let exists =
         statement("SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = ?", values(params![schema])?);

@@ -115,6 +115,12 @@ fn options_in(url: &str) -> Result<BTreeMap<&'static str, String>> {
             "its URL has an `@` after a `/` or a `?`; percent-encode those in a password, or write `${{VARIABLE}}` for it"
         );
     }
+    if path.contains('=') || authority.rsplit('@').next().is_some_and(|hosts| hosts.contains('=')) {
+        bail!(
+            InvalidArgument,
+            "its URL has an option with no `?` before it; write postgresql://host/database?name=value"
+        );
+    }
     let (credentials, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
     let (hosts, ports): (Vec<_>, Vec<_>) = (hosts.split(','))
@@ -140,6 +146,10 @@ fn options_in(url: &str) -> Result<BTreeMap<&'static str, String>> {
                 did_you_mean(name, names)
             );
         };
+        // An empty variable would otherwise pick the default lake.
+        if known == "schema" && value.is_empty() {
+            bail!(InvalidArgument, "its `schema` is empty; name one, or leave the option out");
+        }
         given.push((known, value));
     }
     let decoded = |(name, value): (&'static str, &str)| {

@@ -1,79 +1,78 @@
-// Asks for the token, and shows the view that the address names.
+// Shows the view that the address names, and never lets an old one pass for current.
 
-import { address, html, place, present } from "./dom.js";
-import { lineage } from "./lineage.js";
-import { builds, dataset, datasets, transform } from "./views.js";
+import { place, remember } from "./address.js";
+import { builds } from "./builds.js";
+import { column } from "./column.js";
+import { dataset } from "./dataset.js";
+import { datasets } from "./datasets.js";
+import { replace } from "./dom.js";
+import { fault, statusFault } from "./faults.js";
+import { updateHeader } from "./header.js";
+import { connection, lineage } from "./lineage.js";
+import { Unauthorised, Unreachable, fetchData, keepToken, startVisit } from "./server.js";
+import { sql } from "./sql.js";
+import { transform } from "./transform.js";
 
-const VIEWS = new Map(Object.entries({ lineage, datasets, dataset, transform, builds }));
-const TABS = { lineage: "Lineage", datasets: "Datasets", builds: "Builds" };
+/** Each takes the overview and the address's parts, and gives elements of which one is a `heading`. */
+const VIEWS = new Map(Object.entries({ lineage, connection, transform, datasets, dataset, column, builds, sql }));
+const TAB_OF = { connection: "lineage", transform: "lineage", dataset: "datasets", column: "datasets" };
+const PATIENCE_MS = 2000;
+const RETRY_MS = 2000;
 
-class Unauthorised extends Error {}
+const [main, notice] = ["main", "#notice"].map((selector) => document.querySelector(selector));
 
-async function fetchData(route, subject = {}) {
-  const token = sessionStorage.getItem("token");
-  if (!token) throw new Unauthorised("");
-  const query = new URLSearchParams({ branch: place().branch ?? "main", ...subject });
-  const headers = { authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}` };
-  const reply = await fetch(`page/${route}?${query}`, { headers, cache: "no-store" });
-  if (reply.status === 401) throw new Unauthorised("That is not this server's token.");
-  const body = await reply.json();
-  if (!reply.ok) throw new Error(body.detail[0]?.msg ?? body.detail);
-  return body;
+/** A fragment is never sent to a server; this keeps the token out of the history too. */
+function takeToken() {
+  const { token } = place();
+  if (!token) return;
+  keepToken(token);
+  remember({ token: null });
 }
 
-function tokenForm(problem) {
-  const field = html("input", { type: "password", "aria-label": "Token", autofocus: "", required: "" });
-  const submit = (event) => {
-    event.preventDefault();
-    sessionStorage.setItem("token", field.value.trim().replace(/^GWENLAKE_API_KEY=/, ""));
-    show();
-  };
-  return html(
-    "form",
-    { submit },
-    html("h1", {}, "Enter the token"),
-    html("p", { class: "quiet" }, "It is the one that was given to serve, or that serve printed as GWENLAKE_API_KEY."),
-    html("div", { class: "tools" }, field, html("button", {}, "Open")),
-    problem && html("pre", { class: "error" }, problem),
-  );
-}
-
-function navigation(at, branches) {
-  const current = { dataset: "datasets", transform: "lineage" }[at.view] ?? at.view ?? "lineage";
-  const tab = ([view, title]) => html("a", { href: address({ view }), "aria-current": view === current && "page" }, title);
-  const option = (name) => html("option", { selected: name === at.branch && "" }, name);
-  const change = ({ target }) => (location.hash = address({ ...place(), branch: target.value }));
-  return [
-    html("nav", {}, Object.entries(TABS).map(tab)),
-    html("span", { class: "spacer" }),
-    branches.length > 0 && html("select", { "aria-label": "Branch", change }, ["main", ...branches.map(({ name }) => name)].map(option)),
-    html("button", { click: show }, "Refresh"),
-  ];
-}
-
-let latest = 0;
-
-async function show() {
-  const turn = ++latest;
-  const { token, ...at } = place();
-  if (token) {
-    // A fragment is never sent to a server; this keeps it out of the history too.
-    sessionStorage.setItem("token", token);
-    history.replaceState(null, "", address(at));
-  }
-  let [branches, content] = [[], null];
+async function load(view, at) {
+  let branches = [];
   try {
     const overview = await fetchData("overview");
     branches = overview.branches;
-    content = await (VIEWS.get(at.view) ?? lineage)(overview, at, fetchData);
+    return { branches, content: [statusFault(overview), await VIEWS.get(view)(overview, at)] };
   } catch (error) {
-    if (error instanceof Unauthorised) [branches, content] = [null, tokenForm(error.message)];
-    else content = [html("pre", { class: "error" }, error.message), at.branch && html("a", { href: "#" }, "Go to the trunk")];
+    return { branches, error, content: fault(error, show) };
   }
-  if (turn !== latest) return;
-  document.querySelector("header").replaceChildren(...present([html("b", {}, "Lakeform"), branches && navigation(at, branches)]));
-  document.querySelector("main").replaceChildren(...present([content]));
 }
 
-addEventListener("hashchange", show);
+function draw(content) {
+  const focused = document.activeElement?.id;
+  replace(main, content);
+  document.title = `${main.querySelector("h1").textContent} · Lakeform`;
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  // A browser honours `autofocus` only once.
+  main.querySelector("[autofocus]")?.focus();
+}
+
+async function show({ keepsScroll = false } = {}) {
+  takeToken();
+  const [visit, at] = [startVisit(), place()];
+  const view = VIEWS.has(at.view) ? at.view : "lineage";
+  main.ariaBusy = "true";
+  const waiting = setTimeout(
+    () => replace(notice, "The server has not answered yet. What you see may be out of date."),
+    PATIENCE_MS,
+  );
+  const { branches, error, content } = await load(view, at);
+  clearTimeout(waiting);
+  if (visit.aborted) return;
+
+  main.ariaBusy = null;
+  replace(notice);
+  updateHeader({ tab: TAB_OF[view] ?? view, branch: at.branch, branches, isLocked: error instanceof Unauthorised });
+  draw(content);
+  if (!keepsScroll) scrollTo(0, 0);
+  if (error instanceof Unreachable) setTimeout(() => visit.aborted || show(), RETRY_MS);
+}
+
+history.scrollRestoration = "manual";
+addEventListener("hashchange", () => show());
+// A link to the address that is already open causes no `hashchange`.
+addEventListener("click", ({ target }) => target.closest("a")?.getAttribute("href") === location.hash && show());
+document.querySelector("#refresh").addEventListener("click", () => show({ keepsScroll: true }));
 show();

@@ -12,7 +12,9 @@ mod merge;
 mod model;
 mod options;
 mod parse;
+mod references;
 mod row;
+mod row_enum;
 mod schemas;
 #[cfg(feature = "scripts")]
 mod script;

@@ -55,6 +55,9 @@ pub struct Transform {
     pub incremental: Option<Incremental>,
     pub code_version: Option<u32>,
     pub allows_fingerprint: bool,
+    pub is_pure: bool,
+    pub description: Option<LitStr>,
+    pub tags: Vec<LitStr>,
     pub parameters: Vec<Parameter>,
     /// False for `async`, generic and `self` functions, which generated code cannot call.
     pub is_callable: bool,
@@ -89,6 +92,8 @@ pub struct Binding {
     pub role: Option<Role>,
     pub handle: Option<Handle>,
     pub options: BindingOptions,
+    /// Whether a `references` check reads it, so that it needs no parameter.
+    pub is_referenced: bool,
 }
 
 pub enum Handle {
@@ -114,6 +119,10 @@ pub struct BindingOptions {
     pub has_unreadable_mode: bool,
     pub schema: Option<syn::ExprPath>,
     pub checks: Option<Expr>,
+    pub quarantine: Option<Keyed<Handle>>,
+    /// The name of a variant of the runtime's `SchemaPolicy`.
+    pub on_schema_change: Option<&'static str>,
+    pub description: Option<LitStr>,
 }
 
 impl BindingOptions {

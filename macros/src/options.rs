@@ -158,3 +158,33 @@ pub fn names(option: &Keyed<Expr>, errors: &mut Errors) -> Names {
         literals: elements.iter().filter_map(string).cloned().collect(),
     }
 }
+
+pub fn quoted(option: &Keyed<Expr>, errors: &mut Errors) -> Option<LitStr> {
+    let literal = string(&option.value).cloned();
+    if literal.is_none() {
+        errors.at(&option.value, format!("`{}` is a text in quotes", option.key));
+    }
+    literal
+}
+
+/// Each must be a word that a command line can name.
+pub fn tags(option: &Keyed<Expr>, errors: &mut Errors) -> Vec<LitStr> {
+    let is_word = |tag: String| {
+        !tag.is_empty() && tag.chars().all(|next| next.is_alphanumeric() || "_-".contains(next))
+    };
+    let tag = |element: Expr| {
+        let tag = string(&element).filter(|tag| is_word(tag.value())).cloned();
+        if tag.is_none() {
+            errors.at(element, "a tag is letters, digits, `_` and `-` in quotes, as in `tags = [\"daily\"]`");
+        }
+        tag
+    };
+    elements(&option.value).into_iter().filter_map(tag).collect()
+}
+
+/// A `&'static str`: the description that was given, or else the doc comments.
+pub fn description(given: Option<&LitStr>, attributes: &[syn::Attribute]) -> TokenStream {
+    let comments = attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
+    let lines = comments.filter_map(|comment| Some(&comment.meta.require_name_value().ok()?.value));
+    given.map_or_else(|| quote!(::core::concat!(#(#lines, "\n"),*)), ToTokens::to_token_stream)
+}

@@ -3,15 +3,16 @@
 use lakeform_syntax::handle;
 use lakeform_syntax::suggest::near_or_choices;
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
 use syn::{Expr, Ident, ItemFn, parse_quote};
 
 use crate::errors::Errors;
 use crate::model::{Binding, BindingOptions, Handle, Keyed, Kind, Mode, Role, Split, Transform, text};
-use crate::{incremental, options, signature};
+use crate::{incremental, options, references, signature};
 
 /// What may stand among the bindings, beside `crate`.
-const SETTINGS: [&str; 2] = ["code_version", "fingerprint"];
+const SETTINGS: [&str; 5] = ["code_version", "fingerprint", "pure", "description", "tags"];
 
 pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, errors: &mut Errors) -> Transform {
     let mut runtime = parse_quote!(::lakeform);
@@ -48,17 +49,27 @@ pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, error
             }
         }
     }
-    let (mut code_version, mut allows_fingerprint) = (None, true);
+    let (mut code_version, mut allows_fingerprint, mut is_pure) = (None, true, false);
+    let (mut description, mut tags) = (None, Vec::new());
     for setting in options::known(settings, "a transform", &SETTINGS, errors) {
-        if setting.key == "fingerprint" {
-            allows_fingerprint = options::boolean(&setting, errors);
-            continue;
-        }
-        code_version = options::integer(&setting.value);
-        if code_version.is_none() {
-            errors.at(&setting.value, "`code_version` is a whole number, as in `code_version = 2`");
+        match text(&setting.key).as_str() {
+            "fingerprint" => allows_fingerprint = options::boolean(&setting, errors),
+            "pure" if kind != Kind::Handles => errors.at(
+                &setting.key,
+                "here `pure` is only for a `#[transform]`; to vouch for a closure, write `#[incremental(auto, pure = true)]`",
+            ),
+            "pure" => is_pure = options::boolean(&setting, errors),
+            "description" => description = options::quoted(&setting, errors),
+            "tags" => tags = options::tags(&setting, errors),
+            _ => {
+                code_version = options::integer(&setting.value);
+                if code_version.is_none() {
+                    errors.at(&setting.value, "`code_version` is a whole number, as in `code_version = 2`");
+                }
+            }
         }
     }
+    references::bind(&mut bindings);
     remove_second_declaration(&mut function, errors);
     let incremental = incremental::take(&mut function, errors);
     let is_callable = signature::is_callable(&function.sig, errors);
@@ -72,6 +83,9 @@ pub fn transform(kind: Kind, arguments: TokenStream, mut function: ItemFn, error
         incremental,
         code_version,
         allows_fingerprint,
+        is_pure,
+        description,
+        tags,
         parameters,
         is_callable,
     }
@@ -89,7 +103,8 @@ fn remove_second_declaration(function: &mut ItemFn, errors: &mut Errors) {
 }
 
 fn binding(Keyed { key: name, value }: Keyed<TokenStream>, errors: &mut Errors) -> Binding {
-    let mut binding = Binding { name, role: None, handle: None, options: BindingOptions::default() };
+    let mut binding =
+        Binding { name, role: None, handle: None, options: BindingOptions::default(), is_referenced: false };
     let call = |input: ParseStream| {
         let role: Ident = input.parse()?;
         let arguments;
@@ -150,11 +165,22 @@ fn binding_options(
         ("merge", Mode::Merge),
         ("history", Mode::History),
     ];
+    const POLICIES: [(&str, &str); 3] = [("fail", "Fail"), ("add_columns", "AddColumns"), ("allow", "Allow")];
     let known: &[&str] = match role {
         Role::Input => &["columns", "chunk_size", "order_by", "transaction_limit", "split", "checks"],
-        Role::Output => {
-            &["mode", "keys", "schema", "checks", "sequence_by", "delete_when", "track", "protected"]
-        }
+        Role::Output => &[
+            "mode",
+            "keys",
+            "schema",
+            "checks",
+            "sequence_by",
+            "delete_when",
+            "track",
+            "protected",
+            "quarantine",
+            "on_schema_change",
+            "description",
+        ],
         Role::Model | Role::Connection => &[],
     };
     let mut set = BindingOptions::default();
@@ -172,6 +198,12 @@ fn binding_options(
             }
             "delete_when" => set.delete_when = Some(option),
             "split" => set.split = split(&option, errors).map(|value| Keyed { key: option.key, value }),
+            "quarantine" => {
+                set.quarantine = dataset(option.value.to_token_stream(), errors)
+                    .map(|value| Keyed { key: option.key, value })
+            }
+            "on_schema_change" => set.on_schema_change = options::choice(&option, &POLICIES, errors),
+            "description" => set.description = options::quoted(&option, errors),
             "checks" => set.checks = Some(option.value),
             "schema" => match option.value {
                 Expr::Path(row) => set.schema = Some(row),

@@ -12,32 +12,35 @@ struct Column<'a> {
     field: &'a Ident,
     ty: &'a Type,
     name: String,
+    description: TokenStream,
 }
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
-    let runtime = options_of(&item.attrs, "`#[row]` on a struct", "crate", &mut errors)
+    let runtime = (options_of(&item.attrs, "`#[row]` on a struct", &["crate"], &mut errors).pop())
         .map_or_else(|| quote!(::lakeform), |option| option.value.into_token_stream());
-    let columns = columns(item, &mut errors);
-    let implementation = expand(item, &columns, &runtime);
+    let implementation = match &item.data {
+        Data::Enum(choices) => crate::row_enum::expand(item, choices, &runtime, &mut errors),
+        _ => expand(item, &columns(item, &mut errors), &runtime),
+    };
     let errors = errors.into_tokens();
     quote!(#errors #implementation)
 }
 
-fn options_of(
+pub fn options_of(
     attributes: &[Attribute],
     owner: &str,
-    known: &str,
+    known: &[&str],
     errors: &mut Errors,
-) -> Option<Keyed<Expr>> {
+) -> Vec<Keyed<Expr>> {
     let mut entries = Vec::new();
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("row")) {
         match attribute.meta.require_list() {
             Ok(list) => entries.extend(options::split(list.tokens.clone())),
-            Err(_) => errors.at(attribute, format!("write `#[row({known} = ..)]`")),
+            Err(_) => errors.at(attribute, format!("write `#[row({} = ..)]`", known[0])),
         }
     }
-    options::known(entries, owner, &[known], errors).pop()
+    options::known(entries, owner, known, errors)
 }
 
 /// Empty if the item cannot be a row. It then still gets the trait, so that its users compile.
@@ -58,7 +61,11 @@ fn columns<'a>(item: &'a DeriveInput, errors: &mut Errors) -> Vec<Column<'a>> {
     }
     let mut columns: Vec<Column> = Vec::new();
     for (field, ident) in fields.iter().filter_map(|field| Some((field, field.ident.as_ref()?))) {
-        let renamed = options_of(&field.attrs, "`#[row]` on a field", "rename", errors).and_then(|option| {
+        let given = options_of(&field.attrs, "`#[row]` on a field", &["rename", "description"], errors);
+        let option = |name| given.iter().find(|option| option.key == name);
+        let description = option("description").and_then(|option| options::quoted(option, errors));
+        let description = options::description(description.as_ref(), &field.attrs);
+        let renamed = option("rename").and_then(|option| {
             let name = options::string(&option.value).map(syn::LitStr::value);
             if name.is_none() {
                 errors.at(&option.value, "`rename` is the column's name in quotes, such as \"Order ID\"");
@@ -76,7 +83,7 @@ fn columns<'a>(item: &'a DeriveInput, errors: &mut Errors) -> Vec<Column<'a>> {
             );
             return Vec::new();
         }
-        columns.push(Column { field: ident, ty: &field.ty, name });
+        columns.push(Column { field: ident, ty: &field.ty, name, description });
     }
     columns
 }
@@ -102,6 +109,7 @@ fn expand(item: &DeriveInput, columns: &[Column], runtime: &TokenStream) -> Toke
     let fields: Vec<_> = columns.iter().map(|column| column.field).collect();
     let types: Vec<_> = columns.iter().map(|column| column.ty).collect();
     let names: Vec<_> = columns.iter().map(|column| &column.name).collect();
+    let descriptions = columns.iter().map(|column| &column.description);
     let values: Vec<_> =
         (0..columns.len()).map(|at| Ident::new(&format!("value{at}"), Span::mixed_site())).collect();
     let [source, rows, one] = ["source", "rows", "one"].map(|name| Ident::new(name, Span::mixed_site()));
@@ -131,6 +139,7 @@ fn expand(item: &DeriveInput, columns: &[Column], runtime: &TokenStream) -> Toke
             impl #generics #runtime::Row for #row #arguments #bounds {
                 type Columns = ColumnsOfRow;
                 const NAME: &'static str = #row_name;
+                const DESCRIPTIONS: &'static [&'static str] = &[#(#descriptions),*];
 
                 fn col() -> ColumnsOfRow {
                     ColumnsOfRow

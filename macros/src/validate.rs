@@ -13,6 +13,28 @@ pub fn transform(transform: &Transform, errors: &mut Errors) {
     incremental(transform, errors);
     maintained(transform, errors);
     splits(transform, errors);
+    quarantines(transform, errors);
+}
+
+fn quarantines(transform: &Transform, errors: &mut Errors) {
+    let is_split = transform.bindings.iter().any(|binding| binding.options.split.is_some());
+    for Binding { options, .. } in transform.outputs() {
+        let Some(quarantine) = &options.quarantine else { continue };
+        let problem = match () {
+            () if options.checks.is_none() => {
+                "no check sends rows here; add `checks = [Check::not_null(\"id\").quarantine()]`"
+            }
+            () if options.is_history_of_states() => {
+                "a history without `sequence_by` would end the key of a quarantined row; quarantine in an earlier transform"
+            }
+            () if transform.maintained().is_some() => {
+                "under `auto` an output holds the query's whole result; quarantine in an earlier transform"
+            }
+            () if is_split => "a transform with `split` cannot quarantine; do that in another transform",
+            () => continue,
+        };
+        errors.at(&quarantine.key, problem);
+    }
 }
 
 fn maintained(transform: &Transform, errors: &mut Errors) {
@@ -105,6 +127,7 @@ fn outputs(transform: &Transform, errors: &mut Errors) {
                 || options.sequence_by.is_some()
                 || options.delete_when.is_some()
                 || options.track.is_some()
+                || options.on_schema_change.is_some()
             {
                 errors.at(
                     &output.name,
@@ -173,7 +196,7 @@ fn parameters(transform: &Transform, errors: &mut Errors) {
     }
     let is_required = |binding: &Binding| match binding.role {
         Some(Role::Output) => transform.kind != Kind::Frames,
-        role => role.is_some(),
+        role => role.is_some() && !binding.is_referenced,
     };
 
     if transform.has_unreadable_binding {

@@ -54,10 +54,11 @@ mod transform;
 
 #[cfg(feature = "arrow")]
 pub use arrow;
-/// Makes a struct with named fields a [`Row`](trait@Row).
+/// Makes a struct with named fields a [`Row`](trait@Row). On an enum without data, it makes a field that is stored as its
+/// variant's name.
 ///
-/// `#[row(rename = "Order ID")]` on a field names its column. `#[row(crate = path)]` on the struct is
-/// for a renamed dependency.
+/// `#[row(rename = "Order ID")]` names a field's column, or a variant's text. A field's doc comment, or
+/// `#[row(description = "..")]`, describes its column. `#[row(crate = path)]` on the struct is for a renamed dependency.
 pub use lakeform_macros::Row;
 /// Makes a transform run on what is new. It stands above or below `#[transform]` or `#[transform_df]`.
 ///
@@ -97,18 +98,21 @@ pub use lakeform_macros::transform;
 /// | Binding | Options | Arrives as |
 /// |---|---|---|
 /// | `Input("p.d")` | `columns`, `order_by`, `chunk_size`, `transaction_limit`, `split`, `checks` | `LazyFrame`, `DataFrame`, `Vec` or [`Rows`] of a [`Row`](trait@Row), or [`Added`] or [`Changed`] of one |
-/// | `Output("p.d")` | `mode = replace \| append \| upsert \| merge \| history`, `keys`, `sequence_by`, `delete_when`, `track`, `protected`, `schema`, `checks` | [`TransformOutput`], if there is such a parameter |
+/// | `Output("p.d")` | `mode = replace \| append \| upsert \| merge \| history`, `keys`, `sequence_by`, `delete_when`, `track`, `protected`, `schema`, `checks`, `quarantine`, `on_schema_change`, `description` | [`TransformOutput`], if there is such a parameter |
 /// | `Model("p.m")` | | [`TransformModel`] |
 /// | `Connection("p.c")` | | [`TransformConnection`] |
 /// | none, for a parameter named `ctx` | | [`TransformContext`] |
 ///
 /// After an edit, the body is called with inputs that have no rows, and the transform is fresh if its plans are as
-/// before. Two settings may stand among the bindings:
+/// before. These settings may stand among the bindings:
 ///
 /// | Setting | Meaning |
 /// |---|---|
 /// | `fingerprint = false` | Never call the body just to see its plans, as for one with side effects |
 /// | `code_version = N` | Where plans cannot be compared, the code has changed only if `N` has |
+/// | `description = ".."` | Takes the place of the doc comment in `show`, `graph` and the web page |
+/// | `tags = ["daily"]` | Lets a command choose the transform as `tag:daily` |
+/// | `pure = true` | Only in `#[transform]`: the body has no side effects, so `check` may call it |
 ///
 /// The function returns a [`Writable`] or, with several outputs, `name::Outputs`. It stays a plain
 /// function. Beside it comes a module of the same name, with `name::run(&client)` and, under
@@ -198,7 +202,8 @@ pub mod __private {
     pub use crate::engine::{parquet_options, prepare_polars};
     #[cfg(feature = "scripts")]
     pub use crate::reshape::checked_script;
-    pub use crate::row::{FieldValue, Fields, Slot, write_field};
+    pub use crate::row::{FieldValue, Fields, Shape, Slot, read_choices, write_choices, write_field};
+    pub use crate::schema::SchemaPolicy;
     pub use crate::transform::{
         Binding, Call, Completion, ConnectionParameter, ContextParameter, Declared, DeclaredMerge,
         DeclaredRow, Descriptor, FrameParameter, Frames, Incremental, IncrementalOptions,

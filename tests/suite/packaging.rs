@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::support::*;
 
@@ -12,7 +13,16 @@ fn target_folder() -> &'static Path {
 }
 
 /// A starter's shared library overwrites the workspace's. Cargo links that again only if the file is gone.
-struct SharedLibrary;
+struct SharedLibrary {
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl SharedLibrary {
+    fn take() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+    }
+}
 
 impl Drop for SharedLibrary {
     fn drop(&mut self) {
@@ -78,19 +88,19 @@ fn launch_with_uv(app: &Path) {
     assert_eq!(ids(&served.lake(), "crm.adults"), [2]);
 }
 
-/// Installs `cargo-lakeform` from `source`, and has it write `app`.
-fn new_starter(project: &Project, source: &[&str]) -> PathBuf {
+/// Installs `cargo-lakeform` from `source`, and has it write the crate `name`.
+fn new_starter(project: &Project, source: &[&str], name: &str) -> PathBuf {
     let root = project.path("");
     let install = ["install", "--debug", "--root", "tools", "cargo-lakeform"];
     run(&root, env!("CARGO"), &[&install, source].concat()).succeeded();
     let mut new = command(&root, env!("CARGO"));
     // Cargo looks in its own `bin` first, unless that is on the path.
     let path = format!("{}:{}", project.path("tools/bin").display(), std::env::var("PATH").unwrap());
-    Finished::of(new.args(["lakeform", "new", "app"]).env("PATH", path)).succeeded();
+    Finished::of(new.args(["lakeform", "new", name]).env("PATH", path)).succeeded();
     if std::env::var_os("LAKEFORM_NEWEST").is_none() {
-        std::fs::copy(workspace().join("Cargo.lock"), project.path("app/Cargo.lock")).unwrap();
+        std::fs::copy(workspace().join("Cargo.lock"), project.path(name).join("Cargo.lock")).unwrap();
     }
-    project.path("app")
+    project.path(name)
 }
 
 fn assert_runs_as_it_is(app: &Path) {
@@ -141,11 +151,22 @@ fn assert_names_the_features_that_it_lacks(app: &Path) {
     }
 }
 
+#[test]
+#[ignore = "needs the registries"]
+fn the_tutorial_and_the_port_from_dbt_can_be_followed() {
+    let _library = SharedLibrary::take();
+    let (project, source) = (Project::new(), workspace().join("runtime/starter"));
+    let app = new_starter(&project, &["--path", source.to_str().unwrap()], "my-pipeline");
+    for page in ["docs/tutorial.md", "docs/dbt.md"] {
+        follow_lesson(page, &app, || command(&app, "sh"));
+    }
+}
+
 /// One test, since the two builds give their program the same name in the same target folder.
 #[test]
 #[ignore = "needs git, Python and the registries"]
 fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
-    let _library = SharedLibrary;
+    let _library = SharedLibrary::take();
     let project = Project::new();
     let repository = project.path("repository");
     let files =
@@ -158,7 +179,7 @@ fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
         run(&repository, "git", &[&identity, command].concat()).succeeded();
     }
     let url = format!("file://{}", repository.display());
-    let app = new_starter(&project, &["--git", &url]);
+    let app = new_starter(&project, &["--git", &url], "app");
     assert_mentions(&std::fs::read_to_string(app.join("Cargo.toml")).unwrap(), &[&url]);
     assert_runs_as_it_is(&app);
     launch_with_uv(&app);
@@ -176,7 +197,7 @@ fn the_starter_runs_from_git_through_uv_and_from_the_packaged_crates() {
     for name in crates.map(versioned) {
         run(&project.path(""), "tar", &["xzf", &format!("packaged/package/{name}.crate")]).succeeded();
     }
-    let app = new_starter(&project, &["--path", &versioned(crates[0])]);
+    let app = new_starter(&project, &["--path", &versioned(crates[0])], "app");
     // The unpacked crates stand in for the registry, and the starter stays as it was written.
     let patches = crates[1..].iter().map(|name| format!("{name} = {{ path = \"{}\" }}\n", versioned(name)));
     project.write(".cargo/config.toml", format!("[patch.crates-io]\n{}", patches.collect::<String>()));

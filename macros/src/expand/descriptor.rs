@@ -18,6 +18,9 @@ pub fn of(transform: &Transform) -> TokenStream {
         Kind::Train => quote!(Train),
     };
     let bindings = transform.bindings.iter().filter_map(|one| binding(transform, one));
+    let quarantines = transform.outputs().filter_map(|output| quarantine(transform, output));
+    let description = crate::options::description(transform.description.as_ref(), &transform.function.attrs);
+    let (tags, is_pure) = (&transform.tags, transform.is_pure);
     let incremental = optional(transform.by_hand().map(|incremental| {
         let (version, required) = (incremental.semantic_version, incremental.require_incremental);
         let on_rewrite = if incremental.rebuild_on_rewrite { quote!(Rebuild) } else { quote!(Fail) };
@@ -44,7 +47,10 @@ pub fn of(transform: &Transform) -> TokenStream {
             file: ::core::file!(),
             line: #line,
             kind: #runtime::__private::Kind::#kind,
-            bindings: &[#(#bindings),*],
+            bindings: &[#(#bindings,)* #(#quarantines,)*],
+            description: #description,
+            tags: &[#(#tags),*],
+            is_pure: #is_pure,
             incremental: #incremental,
             maintained: #maintained,
             code_version: #code_version,
@@ -59,18 +65,7 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
     let runtime = &transform.runtime;
     let (name, options) = (text(&binding.name), &binding.options);
     let role = format_ident!("{}", binding.role?.name());
-    let handle = match binding.handle.as_ref()? {
-        Handle::Literal(literal) => quote!(#literal),
-        Handle::Constant(constant) => {
-            let check = quote!(#runtime::__private::validate_handle);
-            quote_spanned! {constant.span()=>
-                match #check(#constant) {
-                    ::core::result::Result::Ok(()) => #constant,
-                    ::core::result::Result::Err(malformed) => ::core::panic!("{}", malformed.advice()),
-                }
-            }
-        }
-    };
+    let handle = handle(transform, binding.handle.as_ref()?);
     let [columns, order_by, keys] =
         [&options.columns, &options.order_by, &options.keys].map(Option::as_ref).map(names);
     let chunk_size = optional(options.chunk_size.as_ref().map(above_zero));
@@ -90,6 +85,11 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
         Split::Rows => quote!(#runtime::__private::Split::Rows),
         Split::By(Names { tokens, .. }) => quote!(#runtime::__private::Split::By(#tokens)),
     }));
+    let policy = optional(options.on_schema_change.map(|variant| {
+        let variant = format_ident!("{variant}");
+        quote!(#runtime::__private::SchemaPolicy::#variant)
+    }));
+    let description = crate::options::description(options.description.as_ref(), &[]);
     let checks = options.checks.as_ref().map_or_else(|| quote!([]), |checks| quote!(#checks));
     Some(quote! {
         #runtime::__private::Binding {
@@ -107,8 +107,35 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
             keys: #keys,
             schema: #schema,
             checks: || #runtime::__private::checks(#checks),
+            quarantine_of: ::core::option::Option::None,
+            on_schema_change: #policy,
+            description: #description,
         }
     })
+}
+
+/// An output of its own, after those that the body has.
+fn quarantine(transform: &Transform, output: &Binding) -> Option<TokenStream> {
+    let (runtime, guarded) = (&transform.runtime, text(&output.name));
+    let (name, handle) =
+        (format!("{guarded}.quarantine"), handle(transform, &output.options.quarantine.as_ref()?.value));
+    Some(quote!(#runtime::__private::Binding::quarantine(#name, #handle, #guarded)))
+}
+
+fn handle(transform: &Transform, handle: &Handle) -> TokenStream {
+    let runtime = &transform.runtime;
+    match handle {
+        Handle::Literal(literal) => quote!(#literal),
+        Handle::Constant(constant) => {
+            let check = quote!(#runtime::__private::validate_handle);
+            quote_spanned! {constant.span()=>
+                match #check(#constant) {
+                    ::core::result::Result::Ok(()) => #constant,
+                    ::core::result::Result::Err(malformed) => ::core::panic!("{}", malformed.advice()),
+                }
+            }
+        }
+    }
 }
 
 fn merge(transform: &Transform, options: &BindingOptions) -> Option<TokenStream> {

@@ -133,6 +133,7 @@ impl Backfill {
                 starts_from: StartingPoint::OldContent,
                 keys: Keys::or_those_of(Vec::new(), pin),
                 contract: None,
+                schema_rule: recomputed.schema_rule()?,
             };
             // Not an upsert, which would take a row from outside the range.
             let stored = SharedDraft::new(target, WriteMode::Append);

@@ -72,6 +72,10 @@ impl Binder<'_> {
                         },
                         keys: Keys::Declared(binding.keys.iter().map(|&key| key.to_owned()).collect()),
                         contract: binding.contract(),
+                        schema_rule: self
+                            .resources
+                            .schema_changes
+                            .rule_for(&handle, binding.on_schema_change),
                     };
                     Bound::Output(match binding.merge_rule() {
                         Some(rule) => SharedDraft::merging(target, rule),

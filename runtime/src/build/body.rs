@@ -50,6 +50,7 @@ impl Build<'_> {
                 return Ok(None);
             }
             require_whole_state(transform, start, &state.notes())?;
+            checks.quarantine(&call)?;
             call.outputs().try_for_each(SharedDraft::resolve_merge)?;
             start.backfill.iter().try_for_each(|backfill| backfill.confine(&mut call, pins))?;
             checks.of_outputs(&call)?;

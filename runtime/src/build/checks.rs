@@ -34,11 +34,24 @@ impl Checks<'_> {
         self.run(self.transform.with_role(Role::Output).zip(call.outputs().map(Judged::Output)).collect())
     }
 
+    pub fn subject<'a>(&'a self, output: &'a SharedDraft) -> impl Subject + 'a {
+        Place { checks: self, table: Judged::Output(output) }
+    }
+
     /// Runs them all, and reports their failures together.
     fn run(&self, tables: Vec<(&Binding, Judged)>) -> Result<()> {
         let mut failures = Vec::new();
         for (binding, table) in tables {
             for check in (binding.checks)() {
+                match table {
+                    Judged::Input(_) if check.quarantines() => bail!(
+                        Schema,
+                        "`{}`: the check `{check}` is on an input, and only an `Output` has a quarantine; move it there",
+                        binding.dataset
+                    ),
+                    Judged::Output(_) if check.quarantines() => continue,
+                    _ => {}
+                }
                 let subject = format!("`{}`: the check `{check}`", binding.dataset);
                 let verdict = check.judge(&Place { checks: self, table }).about(&subject)?;
                 let report = check.report(binding.dataset, &verdict);
@@ -120,7 +133,10 @@ impl Subject for Place<'_> {
         let inputs = || self.checks.transform.with_role(Role::Input);
         let Some(input) = inputs().find(|input| input.name == name || input.dataset == name) else {
             let advice = near_or_choices(name, inputs().map(|input| input.name));
-            bail!(Schema, "`{name}` is not an input of this transform{advice}");
+            bail!(
+                Schema,
+                "`{name}` is not an input of this transform{advice}\nOnly a handle that is written out in the attribute needs no `Input`"
+            );
         };
         let delta = self.checks.delta(input)?;
         let schema = delta.current.schema()?.unwrap_or_default();

@@ -123,6 +123,21 @@ impl Build<'_> {
         })
     }
 
+    /// What a call on placeholders left, if the body may be called and its result is its plans.
+    pub(super) fn call_for_plans(
+        &self,
+        transform: &Descriptor,
+        pins: &PinnedBindings,
+        shapes: &Shapes,
+        checkpoint: Option<Arc<Checkpoint>>,
+    ) -> Result<Result<Notes, Opacity>> {
+        if let Some(opacity) = declared_opacity(transform) {
+            return Ok(Err(opacity));
+        }
+        self.call_on_placeholders(transform, pins, shapes, checkpoint)
+            .map(|(_, plans, notes)| plans.map(|_| notes))
+    }
+
     /// Returns the placeholder of each whole input, the plan for each output, and what else the call left.
     pub(super) fn call_on_placeholders(
         &self,

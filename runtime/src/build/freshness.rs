@@ -42,7 +42,7 @@ pub(super) fn old_rows_were_kept(change: &str) -> String {
 
 impl Build<'_> {
     pub(super) fn freshness(&self, transform: &Descriptor, pins: &PinnedBindings) -> Result<Freshness> {
-        let last = match last_success(pins) {
+        let last = match last_success(transform, pins) {
             Ok(last) => last,
             Err(reason) => return Ok(Freshness::Stale(reason, Occasion::NewWork)),
         };
@@ -118,6 +118,14 @@ pub(super) fn checkpoint_of(pin: &Option<PinnedDataset>) -> Option<&Checkpoint> 
     pin.as_ref()?.checkpoint.as_deref()
 }
 
+/// All but a quarantine that has just been added. No earlier run quarantined a row, so it has missed none.
+pub(super) fn settled_outputs<'a>(
+    transform: &Descriptor,
+    pins: &'a PinnedBindings,
+) -> impl Iterator<Item = &'a (Handle, Option<PinnedDataset>)> {
+    pins.outputs.iter().filter(|(handle, pin)| pin.is_some() || !transform.is_quarantine(handle))
+}
+
 /// An output that was dropped while its siblings stayed.
 pub(super) fn dropped_output(pins: &PinnedBindings) -> Option<&Handle> {
     let was_dropped = |handle| {
@@ -137,7 +145,7 @@ pub(super) fn dropped_output(pins: &PinnedBindings) -> Option<&Handle> {
 }
 
 /// The checkpoint that all the outputs share, or why there is none.
-fn last_success(pins: &PinnedBindings) -> Result<&Arc<Checkpoint>, String> {
+fn last_success<'a>(transform: &Descriptor, pins: &'a PinnedBindings) -> Result<&'a Arc<Checkpoint>, String> {
     if let Some(handle) = dropped_output(pins) {
         return Err(format!("`{handle}` was dropped"));
     }
@@ -147,7 +155,9 @@ fn last_success(pins: &PinnedBindings) -> Result<&Arc<Checkpoint>, String> {
             None => "never built".to_owned(),
         });
     };
-    match pins.outputs.iter().find(|(_, pin)| checkpoint_of(pin).is_none_or(|own| own.id != shared.id)) {
+    match settled_outputs(transform, pins)
+        .find(|(_, pin)| checkpoint_of(pin).is_none_or(|own| own.id != shared.id))
+    {
         Some((handle, None)) => Err(format!("`{handle}` is a new output")),
         Some((handle, Some(_))) => Err(format!("`{handle}` was written by something else")),
         None => Ok(shared),

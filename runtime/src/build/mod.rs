@@ -5,17 +5,21 @@ mod bindings;
 mod body;
 mod checks;
 mod code;
+mod column_graph;
 mod columns;
 mod comparison;
+mod descriptions;
 mod execute;
 mod fingerprint;
 mod freshness;
 mod graph;
 mod maintained;
 mod openlineage;
+mod outline;
 mod ownership;
 mod plan;
 mod pulls;
+mod quarantine;
 mod refusals;
 mod rehearse;
 mod report;
@@ -33,12 +37,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use self::backfill::Backfill;
+pub(crate) use self::column_graph::{ColumnGraph, ColumnLink, LinkKind};
 pub(crate) use self::comparison::Findings;
+pub(crate) use self::descriptions::DatasetDescription;
 pub(crate) use self::execute::RunObserver;
 pub(crate) use self::graph::{Graph, TransformId};
 pub(crate) use self::openlineage::{LineageEvents, OpenLineage};
+pub(crate) use self::outline::RunOutline;
 pub(crate) use self::plan::{Forecast, Request};
-pub(crate) use self::rehearse::{Finding, Schemas};
+pub(crate) use self::rehearse::{Finding, Rehearsal, Schemas};
 pub use self::report::{InputReport, Outcome, OutputReport, RunReport, TransformOutcome};
 pub(crate) use self::run::{Ending, Ran};
 pub(crate) use self::spread::{InPlace, Spark, SparkSettings, Spreader, run_task};
@@ -47,6 +54,7 @@ use crate::database::Database;
 use crate::error::{Result, bail};
 use crate::handle::Handle;
 use crate::location::Location;
+use crate::schema::SchemaPolicies;
 use crate::store::{PinnedDataset, Store};
 use crate::transform::{BuildInfo, ConnectionPlace, Descriptor};
 
@@ -58,6 +66,7 @@ pub(crate) struct Resources {
     #[serde(skip)]
     pub databases: BTreeMap<Handle, Database>,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
+    pub schema_changes: SchemaPolicies,
 }
 
 impl Resources {

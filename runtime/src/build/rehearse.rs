@@ -10,7 +10,7 @@ use super::checks::{Checks, OnBreach};
 use super::resume::Start;
 use super::{Build, Graph, PinnedBindings, Resources, Selection, TransformId};
 use crate::engine;
-use crate::error::{About, Error, Result, bail};
+use crate::error::{About, Error, ErrorKind, Result, bail};
 use crate::handle::Handle;
 use crate::plan::Obstacle;
 use crate::schema::require_columns;
@@ -29,13 +29,21 @@ pub(crate) enum Finding {
     Unchecked(String),
 }
 
+/// Which bodies are called, beside those that always are.
+#[derive(Default)]
+pub(crate) struct Rehearsal {
+    pub skipped: BTreeSet<TransformId>,
+    /// Whether each `#[transform]` counts as having `pure = true`.
+    pub assumes_pure: bool,
+}
+
 impl Build<'_> {
     /// Each output's entry in `schemas` becomes what its transform gives now, where that can be told.
     pub fn rehearse(
         &self,
         graph: &Graph,
         selection: &Selection,
-        skipped: &BTreeSet<TransformId>,
+        rehearsal: &Rehearsal,
         schemas: &mut Schemas,
     ) -> Vec<(&'static Descriptor, Finding)> {
         for output in graph.transforms().iter().flat_map(|transform| transform.with_role(Role::Output)) {
@@ -48,13 +56,12 @@ impl Build<'_> {
         }
         let rehearse = |&id: &TransformId| {
             let transform = graph.transform(id);
-            let finding =
-                self.rehearse_one(transform, skipped.contains(&id), schemas).and_then(|unchecked| {
-                    unchecked.map_or_else(
-                        || self.judge_maintenance(transform, schemas),
-                        |why| Ok(Finding::Unchecked(why)),
-                    )
-                });
+            let finding = self.rehearse_one(transform, (id, rehearsal), schemas).and_then(|unchecked| {
+                unchecked.map_or_else(
+                    || self.judge_maintenance(transform, schemas),
+                    |why| Ok(Finding::Unchecked(why)),
+                )
+            });
             (
                 transform,
                 finding.unwrap_or_else(|error| Finding::Mistake(error.concerning(transform.subject()))),
@@ -81,9 +88,10 @@ impl Build<'_> {
     fn rehearse_one(
         &self,
         transform: &Descriptor,
-        is_skipped: bool,
+        (id, rehearsal): (TransformId, &Rehearsal),
         schemas: &mut Schemas,
     ) -> Result<Option<String>> {
+        let is_skipped = rehearsal.skipped.contains(&id);
         let mut sources = BTreeMap::new();
         let mut unknown = None;
         for input in transform.with_role(Role::Input) {
@@ -108,8 +116,11 @@ impl Build<'_> {
             }
             sources.insert(handle, Delta::everything(Arc::new(Table::empty(schema)), None));
         }
-        let obstacle =
-            if is_skipped { Some("`--skip` names it") } else { obstacle(transform, self.resources) };
+        let obstacle = if is_skipped {
+            Some("`--skip` names it")
+        } else {
+            obstacle(transform, self.resources, rehearsal)
+        };
         if let Some(handle) = unknown {
             let reason =
                 || format!("the columns of `{handle}` are not known; build or import it, and run `schema`");
@@ -128,6 +139,10 @@ impl Build<'_> {
             Err(error) if !error.is_independent_of_rows() => {
                 return Ok(Some(format!("it fails on empty input: {error}")));
             }
+            // It may have asked a stand-in for files.
+            Err(error) if transform.kind == Kind::Handles && error.kind() == ErrorKind::InvalidArgument => {
+                return Ok(Some(format!("it fails on an empty table: {error}")));
+            }
             other => other?.unwrap_or_default(),
         };
         let mut silent = transform.outputs();
@@ -142,15 +157,17 @@ impl Build<'_> {
 }
 
 /// Why a body is not called: it could reach beyond the frames that it is given.
-fn obstacle(transform: &Descriptor, resources: &Resources) -> Option<&'static str> {
+fn obstacle(transform: &Descriptor, resources: &Resources, rehearsal: &Rehearsal) -> Option<&'static str> {
     let has = |role| transform.with_role(role).next().is_some();
     let is_folder = |connection: &Binding| !resources.databases.contains_key(&connection.handle());
     match transform.kind {
-        Kind::Handles => Some("a `#[transform]` reads and writes for itself"),
+        Kind::Handles if !transform.is_pure && !rehearsal.assumes_pure => {
+            Some("a `#[transform]` may have side effects; if it has none, give it `pure = true`")
+        }
         Kind::Train => Some("it trains a model"),
-        Kind::Frames if has(Role::Model) => Some("it loads a model"),
-        Kind::Frames if transform.with_role(Role::Connection).any(is_folder) => Some("it reads a connection"),
-        Kind::Frames if !has(Role::Input) && !has(Role::Connection) => Some("it has no input"),
-        Kind::Frames => None,
+        _ if has(Role::Model) => Some("it loads a model"),
+        _ if transform.with_role(Role::Connection).any(is_folder) => Some("it reads a connection"),
+        _ if !has(Role::Input) && !has(Role::Connection) => Some("it has no input"),
+        _ => None,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::freshness::{checkpoint_of, dropped_output};
+use super::freshness::{checkpoint_of, dropped_output, settled_outputs};
 use super::{Backfill, Build, PinnedBindings};
 use crate::error::{About, Result, bail};
 use crate::handle::Handle;
@@ -167,7 +167,9 @@ impl Build<'_> {
             return Ok(None);
         };
         let id_of = |pin| checkpoint_of(pin).map(|checkpoint| checkpoint.id);
-        if let Some((handle, pin)) = pins.outputs.iter().find(|(_, pin)| id_of(pin) != id_of(current)) {
+        if let Some((handle, pin)) =
+            settled_outputs(transform, pins).find(|(_, pin)| id_of(pin) != id_of(current))
+        {
             let problem = if id_of(pin).is_none() {
                 "is a new output"
             } else {

@@ -90,7 +90,7 @@ impl Build<'_> {
         let _ = state.notes().staging.take().map(|staging| self.store.clear(&staging));
         let outcome = outcome.map_err(|error| {
             let error = self.store.diagnose(error);
-            let notes = Notes { checks: state.notes().checks.clone(), ..Notes::default() };
+            let notes = state.notes().clone();
             let record = RunRecord {
                 error: Some(error.to_string()),
                 ..self.record(&run, &clock, RunStatus::Failed, &notes)

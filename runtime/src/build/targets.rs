@@ -23,8 +23,8 @@ impl Selection {
             if targets.is_empty() { graph.ids().collect() } else { BTreeSet::new() };
         for target in targets {
             let name = target.strip_suffix('+').unwrap_or(target);
-            let (producer, mut changed) = resolve(graph, name)?;
-            named.extend(producer);
+            let (producers, mut changed) = resolve(graph, name)?;
+            named.extend(producers);
             if target.ends_with('+') {
                 for (id, transform) in graph.ids().zip(graph.transforms()) {
                     if transform.sources().iter().any(|source| changed.contains(source)) {
@@ -42,13 +42,32 @@ impl Selection {
         }
         Ok(Self { named, all })
     }
+
+    /// What is upstream of an excluded transform stays in.
+    pub fn without(mut self, graph: &Graph, excluded: &[String]) -> Result<Self> {
+        if !excluded.is_empty() {
+            let excluded = Self::of(graph, excluded, false)?.named;
+            (self.named, self.all) = (&self.named - &excluded, &self.all - &excluded);
+        }
+        Ok(self)
+    }
 }
 
-/// The transform that a target names, if any, and the datasets that `+` follows from.
-fn resolve(graph: &Graph, name: &str) -> Result<(Option<TransformId>, BTreeSet<Handle>)> {
+/// The transforms that a target names, and the datasets that `+` follows from.
+fn resolve(graph: &Graph, name: &str) -> Result<(Vec<TransformId>, BTreeSet<Handle>)> {
     let (transforms, datasets) = (graph.transforms(), graph.datasets());
+    // A module may be called `tag`.
+    if let Some(tag) = name.strip_prefix("tag:").filter(|tag| !tag.starts_with(':')) {
+        let tagged = Vec::from_iter(graph.ids().filter(|&id| graph.transform(id).tags.contains(&tag)));
+        if tagged.is_empty() {
+            let near = did_you_mean(tag, transforms.iter().flat_map(|transform| transform.tags).copied());
+            bail!(InvalidArgument, "no transform has the tag `{tag}`{near}");
+        }
+        let outputs = tagged.iter().flat_map(|&id| graph.transform(id).outputs()).collect();
+        return Ok((tagged, outputs));
+    }
     if let Some(dataset) = datasets.iter().find(|dataset| dataset.as_str() == name) {
-        return Ok((graph.producer(dataset), BTreeSet::from([dataset.clone()])));
+        return Ok((Vec::from_iter(graph.producer(dataset)), BTreeSet::from([dataset.clone()])));
     }
     let mut matches: Vec<TransformId> =
         graph.ids().filter(|&id| graph.transform(id).short_name() == name).collect();
@@ -59,7 +78,7 @@ fn resolve(graph: &Graph, name: &str) -> Result<(Option<TransformId>, BTreeSet<H
             .collect();
     }
     match matches.as_slice() {
-        &[id] => Ok((Some(id), graph.transform(id).outputs().into_iter().collect())),
+        &[id] => Ok((vec![id], graph.transform(id).outputs().into_iter().collect())),
         [] => {
             let mut known: Vec<&str> = datasets.iter().map(Handle::as_str).collect();
             known.extend(transforms.iter().map(|transform| transform.name));

@@ -44,6 +44,42 @@ pub(crate) enum Verdict {
 }
 
 impl Check {
+    /// Adds the column `flag` to `rows`, true where a row breaks the rule. The rows keep their order.
+    pub(crate) fn flag(
+        &self,
+        rows: LazyFrame,
+        schema: &Schema,
+        flag: &str,
+        subject: &dyn Subject,
+    ) -> Result<LazyFrame> {
+        if let Rule::References { columns, input, theirs } = &self.rule {
+            let Parents { rows: parents, left, right, .. } =
+                parents(subject, schema, columns, input, theirs)?;
+            let names = Vec::from_iter((0..right.len()).map(|at| format!("{flag} {at}")));
+            let keys = Vec::from_iter(right.into_iter().zip(&names).map(|(key, name)| key.alias(name)));
+            let how =
+                JoinArgs { coalesce: JoinCoalesce::KeepColumns, ..engine::in_left_order(JoinType::Left) };
+            let is_orphan = none_null(&left).and(none_null(&engine::columns(&names)).not());
+            let joined = rows.join(
+                parents.select(keys).unique(None, UniqueKeepStrategy::Any),
+                left,
+                engine::columns(&names),
+                how,
+            );
+            return Ok(joined.with_column(is_orphan.alias(flag)));
+        }
+        let condition = condition(&self.rule, schema)?.unwrap_or(lit(true));
+        if matches!(self.rule, Rule::Unique(_) | Rule::RowCount(..))
+            || engine::reach(&condition, schema)? != Reach::Row
+        {
+            bail!(
+                Schema,
+                "it does not judge each row alone, so no row is the bad one; remove `.quarantine()`"
+            );
+        }
+        Ok(rows.with_column(condition.not().fill_null(lit(false)).alias(flag)))
+    }
+
     pub(crate) fn judge(&self, subject: &dyn Subject) -> Result<Verdict> {
         if let Rule::RowCount(low, high) = self.rule {
             let count = subject.count()?;
@@ -177,6 +213,28 @@ fn orphans(
     input: &str,
     theirs: &[String],
 ) -> Result<LazyFrame> {
+    let Parents { rows: parents, has_only_grown, left, right } =
+        parents(subject, schema, columns, input, theirs)?;
+    // An old row can only have lost its match if the other input lost rows.
+    let rows = if has_only_grown { subject.new_rows()? } else { subject.all_rows()? };
+    Ok(rows.filter(none_null(&left)).join(parents, left, right, JoinArgs::new(JoinType::Anti)))
+}
+
+/// The rows that `references` looks in, and the keys of both sides in one type.
+struct Parents {
+    rows: LazyFrame,
+    has_only_grown: bool,
+    left: Vec<Expr>,
+    right: Vec<Expr>,
+}
+
+fn parents(
+    subject: &dyn Subject,
+    schema: &Schema,
+    columns: &[String],
+    input: &str,
+    theirs: &[String],
+) -> Result<Parents> {
     if columns.len() != theirs.len() {
         bail!(Schema, "it needs as many columns on each side");
     }
@@ -196,7 +254,5 @@ fn orphans(
         let common = if common.is_categorical() || common.is_enum() { DataType::String } else { common };
         (left[at], right[at]) = (left[at].clone().cast(common.clone()), right[at].clone().cast(common));
     }
-    // An old row can only have lost its match if the other input lost rows.
-    let rows = if has_only_grown { subject.new_rows()? } else { subject.all_rows()? };
-    Ok(rows.filter(none_null(&left)).join(parents, left, right, JoinArgs::new(JoinType::Anti)))
+    Ok(Parents { rows: parents, has_only_grown, left, right })
 }

@@ -13,7 +13,7 @@ pub(crate) use self::judge::{SAMPLE_ROWS, Subject, Verdict, sample};
 use crate::sealed::Sealed;
 
 /// A rule for `checks = [..]` on an `Input` or an `Output`. Breaking it fails the run, which then
-/// commits nothing, unless it only [`warn`](Self::warn)s.
+/// commits nothing, unless it only [`warn`](Self::warn)s or [`quarantine`](Self::quarantine)s.
 ///
 /// As in SQL, a null passes every rule but [`not_null`](Self::not_null).
 #[derive(Clone)]
@@ -21,7 +21,14 @@ use crate::sealed::Sealed;
 pub struct Check {
     rule: Rule,
     name: String,
-    only_warns: bool,
+    consequence: Consequence,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Consequence {
+    Fail,
+    Warn,
+    Quarantine,
 }
 
 #[derive(Clone)]
@@ -38,7 +45,7 @@ enum Rule {
 
 impl Check {
     fn new(rule: Rule, name: String) -> Self {
-        Self { rule, name, only_warns: false }
+        Self { rule, name, consequence: Consequence::Fail }
     }
 
     /// None of these columns is null.
@@ -71,8 +78,8 @@ impl Check {
         Self::new(rule, format!("pattern({column}, {regex})"))
     }
 
-    /// Each value of `columns` is among those of `their_columns` in another input of this transform,
-    /// which is named by its binding or its handle.
+    /// Each value of `columns` is among those of `their_columns` in another dataset, which is named by its
+    /// handle or its binding. A handle that is written out in the attribute needs no binding and no parameter.
     pub fn references(columns: impl ColumnNames, input: &str, their_columns: impl ColumnNames) -> Self {
         let (columns, theirs) = (columns.into_names(Sealed), their_columns.into_names(Sealed));
         let name = format!("references({} -> {input}: {})", columns.join(", "), theirs.join(", "));
@@ -92,7 +99,18 @@ impl Check {
 
     /// Makes a breach a warning, and lets the run commit.
     pub fn warn(self) -> Self {
-        Self { only_warns: true, ..self }
+        Self { consequence: Consequence::Warn, ..self }
+    }
+
+    /// Sends the rows that break it to the `Output`'s `quarantine` dataset, and lets the others commit.
+    ///
+    /// The rule must judge each row alone, as `unique` and `row_count` do not.
+    pub fn quarantine(self) -> Self {
+        Self { consequence: Consequence::Quarantine, ..self }
+    }
+
+    pub(crate) fn quarantines(&self) -> bool {
+        self.consequence == Consequence::Quarantine
     }
 
     /// What messages and the build log call it.
@@ -121,13 +139,22 @@ impl Check {
             Rule::RowCount(low, high) => (format!("row_count {low:?} {high:?}"), Vec::new()),
             Rule::Expr(condition) => ("expr".to_owned(), vec![condition.clone()]),
         };
-        (format!("{rule} {}", self.only_warns), expressions)
+        let consequence = match self.consequence {
+            Consequence::Fail => "fail".to_owned(),
+            Consequence::Warn => "warn".to_owned(),
+            // Its name is in the rows.
+            Consequence::Quarantine => format!("quarantine {:?}", self.name),
+        };
+        (format!("{rule} {consequence}"), expressions)
     }
 
     pub(crate) fn report(&self, dataset: &str, verdict: &Verdict) -> CheckReport {
         let (outcome, failing_rows) = match verdict {
             Verdict::Kept => (CheckOutcome::Passed, 0),
-            Verdict::Broken { rows, .. } if self.only_warns => (CheckOutcome::Warned, *rows),
+            Verdict::Broken { rows, .. } if self.consequence == Consequence::Warn => {
+                (CheckOutcome::Warned, *rows)
+            }
+            Verdict::Broken { rows, .. } if self.quarantines() => (CheckOutcome::Quarantined, *rows),
             Verdict::Broken { rows, .. } => (CheckOutcome::Failed, *rows),
         };
         CheckReport { dataset: dataset.to_owned(), check: self.name.clone(), outcome, failing_rows }
@@ -193,6 +220,8 @@ pub enum CheckOutcome {
     Warned,
     /// It was not, so the run failed.
     Failed,
+    /// It was not, and the rows that broke it went to the quarantine.
+    Quarantined,
 }
 
 #[doc(hidden)]

@@ -25,6 +25,7 @@ const SEE_ABOVE: &str = "see the error above";
 pub(super) fn plan(arguments: &BuildArguments, data: DataFolder) -> Result<PlannedBuild> {
     let options = BuildOptions::new()
         .targets(&arguments.scope.targets)
+        .exclude(&arguments.scope.exclude)
         .only(arguments.scope.only)
         .force(arguments.force)
         .full_refresh(arguments.full_refresh)
@@ -65,7 +66,7 @@ pub(super) fn run(
 }
 
 #[derive(Default)]
-struct Narrator {
+pub(super) struct Narrator {
     /// An import or a sync.
     transfer: Option<Activity>,
     /// By the transform's full name.
@@ -172,14 +173,16 @@ fn verdict_on(outcome: &TransformOutcome) -> (StepResult, String) {
         TransformOutcome::Ran(run) => (StepResult::Aborted, run.reason.clone()),
         TransformOutcome::Fresh { remark } => (StepResult::Fresh, remark.clone().unwrap_or_default()),
         TransformOutcome::Failed(_) => (StepResult::Failed, SEE_ABOVE.to_owned()),
-        TransformOutcome::Blocked { input } => (StepResult::Blocked, format!("`{input}` could not be built")),
+        TransformOutcome::Blocked { input } => (StepResult::Blocked, format!("`{input}` has failed")),
         TransformOutcome::Waiting { input } => (StepResult::Waiting, format!("`{input}` has no data yet")),
     }
 }
 
-fn as_json(report: &BuildReport) -> Value {
+pub(super) fn as_json(report: &BuildReport) -> Value {
     let import = |import: &ImportReport| match &import.output {
-        Ok(output) => json!({ "outcome": StepResult::Imported.name(), "output": output }),
+        Ok(output) => {
+            json!({ "outcome": StepResult::Imported.name(), "output": output, "warnings": import.warnings })
+        }
         Err(error) => {
             json!({ "outcome": StepResult::Failed.name(), "dataset": import.dataset, "error": error_json(error) })
         }
@@ -275,7 +278,7 @@ impl Line {
     }
 }
 
-fn summary(report: &BuildReport) -> String {
+pub(super) fn summary(report: &BuildReport) -> String {
     let mut lines: Vec<Line> = report.imports.iter().map(Line::of_import).collect();
     lines.extend(report.transforms.iter().map(Line::of_transform));
     lines.extend(report.syncs.iter().map(Line::of_sync));

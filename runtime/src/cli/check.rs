@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Exit;
 use super::args::{CheckArguments, SchemaArguments};
 use super::output::{Output, error_json, note, warn};
-use crate::build::{Finding, Graph, Selection};
+use crate::build::{Finding, Graph, Rehearsal, Selection};
 use crate::client::schema_file::{IfOutdated, Refreshed};
 use crate::client::{Client, SeedFile};
 use crate::error::Result;
@@ -15,14 +15,15 @@ use crate::text::{self, Table};
 
 pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
     let (started, graph, scope) = (Instant::now(), Graph::registered()?, &arguments.scope);
-    let selection = Selection::of(&graph, &scope.targets, !scope.only)?;
+    let selection = Selection::of(&graph, &scope.targets, !scope.only)?.without(&graph, &scope.exclude)?;
     let skipped = if arguments.skip.is_empty() {
         Default::default()
     } else {
         Selection::of(&graph, &arguments.skip, false)?.named
     };
+    let rehearsal = Rehearsal { skipped, assumes_pure: arguments.assume_pure };
     client.set_text_parameters(&scope.parameters);
-    let findings = client.rehearse(&graph, &seeds(&client, &graph)?, &selection, &skipped, &warn)?;
+    let findings = client.rehearse(&graph, &seeds(&client, &graph)?, &selection, &rehearsal, &warn)?;
 
     let (mut entries, mut unchecked, mut mistakes) = (Vec::new(), Table::new(["NOT CHECKED", "WHY"]), 0);
     let mut maintained = Table::new(["TRANSFORM", "MAINTAINED"]);

@@ -1,6 +1,6 @@
 //! `graph`: the lineage, from the program and its settings alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use crate::transform::{Descriptor, Role};
 
 pub(super) fn run(arguments: &GraphArguments, out: &mut Output) -> Result<()> {
     let graph = Graph::registered()?;
-    let selection = Selection::of(&graph, &arguments.targets, true)?;
+    let selection = Selection::of(&graph, &arguments.targets, true)?.without(&graph, &arguments.exclude)?;
     let transforms: Vec<&Descriptor> = selection.all.iter().map(|&id| graph.transform(id)).collect();
     let Config { mut sources, mut sinks, .. } = Config::find()?;
     let is_shown = |dataset: &Handle| {
@@ -25,7 +25,7 @@ pub(super) fn run(arguments: &GraphArguments, out: &mut Output) -> Result<()> {
     };
     sources.retain(|source| is_shown(&source.dataset));
     sinks.retain(|sink| is_shown(&sink.dataset));
-    let lineage = Lineage { sources, transforms, sinks };
+    let lineage = Lineage { sources, transforms, sinks, graph: &graph };
     let render = || match arguments.format {
         GraphFormat::Text => text(&lineage),
         GraphFormat::Mermaid => mermaid(&lineage),
@@ -38,9 +38,10 @@ struct Lineage<'a> {
     sources: Vec<DeclaredSource>,
     transforms: Vec<&'a Descriptor>,
     sinks: Vec<Sink>,
+    graph: &'a Graph,
 }
 
-fn text(Lineage { sources, transforms, sinks }: &Lineage) -> String {
+fn text(Lineage { sources, transforms, sinks, .. }: &Lineage) -> String {
     let mut lines =
         Vec::from_iter(sources.iter().map(|source| format!("source {source}\n  writes {}", source.dataset)));
     for transform in transforms {
@@ -49,7 +50,8 @@ fn text(Lineage { sources, transforms, sinks }: &Lineage) -> String {
             (_, Some(_)) => " (maintained)",
             _ => "",
         };
-        lines.push(format!("{}{incremental}", transform.short_name()));
+        let tags: String = transform.tags.iter().map(|tag| format!(" tag:{tag}")).collect();
+        lines.push(format!("{}{incremental}{tags}", transform.short_name()));
         for (role, verb) in [
             (Role::Connection, "lists "),
             (Role::Model, "loads "),
@@ -64,7 +66,7 @@ fn text(Lineage { sources, transforms, sinks }: &Lineage) -> String {
 }
 
 /// Nodes are numbered, since Mermaid gives a meaning to dots, dashes and words such as `end`.
-fn mermaid(Lineage { sources, transforms, sinks }: &Lineage) -> String {
+fn mermaid(Lineage { sources, transforms, sinks, .. }: &Lineage) -> String {
     let mut chart = "flowchart LR".to_owned();
     let mut datasets = BTreeMap::new();
     let mut node = |chart: &mut String, dataset: &str, is_connection: bool| {
@@ -101,11 +103,13 @@ fn mermaid(Lineage { sources, transforms, sinks }: &Lineage) -> String {
     chart
 }
 
-fn json(Lineage { sources, transforms, sinks }: &Lineage) -> Value {
+fn json(Lineage { sources, transforms, sinks, graph }: &Lineage) -> Value {
     let describe = |transform: &&Descriptor| {
         let handles = |role| transform.with_role(role).map(|binding| binding.dataset).collect::<Vec<_>>();
         json!({
             "transform": transform.full_name(),
+            "description": transform.described(),
+            "tags": transform.tags,
             "file": transform.file,
             "line": transform.line,
             "semantic_version": transform.incremental.as_ref().map(|options| options.semantic_version),
@@ -116,5 +120,9 @@ fn json(Lineage { sources, transforms, sinks }: &Lineage) -> Value {
             "outputs": handles(Role::Output),
         })
     };
-    json!({ "sources": sources, "transforms": transforms.iter().map(describe).collect::<Vec<_>>(), "sinks": sinks })
+    let mut datasets = graph.descriptions();
+    let shown = BTreeSet::from_iter(transforms.iter().flat_map(|transform| transform.outputs()));
+    datasets.retain(|dataset, _| shown.contains(dataset));
+    let transforms = Vec::from_iter(transforms.iter().map(describe));
+    json!({ "sources": sources, "transforms": transforms, "datasets": datasets, "sinks": sinks })
 }

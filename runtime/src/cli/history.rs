@@ -86,7 +86,14 @@ fn build_log(runs: &[RunRecord], out: &mut Output) -> Result<()> {
             why,
         ]);
     }
-    out.result(|| json!({ "runs": runs }), || table)
+    let mut text = table.to_string();
+    for run in runs {
+        let lines = run.warnings.iter().filter_map(|warning| warning.lines().next()).map(text::printable);
+        text.extend(
+            lines.map(|line| format!("\nwarning: {} {}: {line}", time(run.started_at), run.transform)),
+        );
+    }
+    out.result(|| json!({ "runs": runs }), || text)
 }
 
 /// `3 passed, 1 warned`.
@@ -94,6 +101,7 @@ fn checks(run: &RunRecord) -> String {
     let outcomes = [
         (CheckOutcome::Passed, "passed"),
         (CheckOutcome::Warned, "warned"),
+        (CheckOutcome::Quarantined, "quarantined"),
         (CheckOutcome::Failed, "failed"),
     ];
     let counted = outcomes.into_iter().filter_map(|(outcome, word)| {

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use super::args::{RowFormat, ShowArguments, SqlArguments};
 use super::output::{Output, note};
+use crate::build::{DatasetDescription, Graph};
 use crate::client::Client;
 use crate::error::{About, Result};
+use crate::handle::Reference;
 use crate::reshape::apply_script;
 use crate::schema::type_name;
 use crate::store::DatasetKind;
@@ -41,18 +43,43 @@ pub(super) fn list(client: &Client, out: &mut Output) -> Result<()> {
 pub(super) fn show(arguments: &ShowArguments, client: &Client, out: &mut Output) -> Result<()> {
     let view =
         if arguments.changes { client.changes(&arguments.dataset) } else { client.view(&arguments.dataset) }?;
+    let Shown { mut json, mut text } = shown(arguments, &view, out.is_json())?;
+    // It works in a program whose graph is empty or broken.
+    let handle = arguments.dataset.parse::<Reference>()?.handle;
+    let described = Graph::registered().ok().and_then(|graph| graph.descriptions().remove(&handle));
+    let DatasetDescription { description, columns } = described.unwrap_or_default();
+    for column in json.get_mut("columns").and_then(Value::as_array_mut).into_iter().flatten() {
+        column["description"] = json!(column["name"].as_str().and_then(|name| columns.get(name)));
+    }
+    text.extend(description.iter().map(|description| format!("\n\n{description}")));
+    if !columns.is_empty() {
+        let mut table = Table::new(["COLUMN", "DESCRIPTION"]);
+        columns.iter().for_each(|(name, description)| table.row([name, &*description.replace('\n', " ")]));
+        text = format!("{text}\n\n{table}");
+    }
+    json["description"] = json!(description);
+    out.result(|| json, || text)
+}
+
+/// The first rows or files of a view, in both forms.
+pub(super) struct Shown {
+    pub json: Value,
+    pub text: String,
+}
+
+/// The JSON has its rows only if `is_json`, since some types have no such form.
+pub(super) fn shown(arguments: &ShowArguments, view: &TransformInput, is_json: bool) -> Result<Shown> {
     match view.contents()?.kind() {
-        _ if arguments.apply.is_some() => show_rows(arguments, &view, out),
-        DatasetKind::Table => show_rows(arguments, &view, out),
-        DatasetKind::Files | DatasetKind::Model => show_files(arguments, &view, out),
+        DatasetKind::Files | DatasetKind::Model if arguments.apply.is_none() => first_files(arguments, view),
+        _ => first_rows(arguments, view, is_json),
     }
 }
 
-fn show_rows(
+fn first_rows(
     ShowArguments { dataset, limit, apply, .. }: &ShowArguments,
     view: &TransformInput,
-    out: &mut Output,
-) -> Result<()> {
+    is_json: bool,
+) -> Result<Shown> {
     let first_rows = match apply {
         // A window looks at all the rows, so the script comes before the limit.
         Some(script) => apply_script(script, view.lazy()?)?.limit(*limit as IdxSize),
@@ -60,15 +87,12 @@ fn show_rows(
     };
     let (count, sample) = (view.count()?, engine::collect(first_rows)?);
     let keys = view.contents()?.recorded_schema().map(|schema| schema.keys.clone()).unwrap_or_default();
-    let rows = if out.is_json() { formats::rows_as_json(&sample)? } else { Value::Null };
-    let json = || {
-        let columns: Vec<Value> = sample
-            .schema()
-            .iter()
-            .map(|(name, dtype)| json!({ "name": name.as_str(), "type": type_name(dtype) }))
-            .collect();
-        json!({ "dataset": dataset, "kind": DatasetKind::Table, "rows": count, "columns": columns, "keys": keys, "sample": rows })
-    };
+    let rows = if is_json { formats::rows_as_json(&sample)? } else { Value::Null };
+    let columns: Vec<Value> = sample
+        .schema()
+        .iter()
+        .map(|(name, dtype)| json!({ "name": name.as_str(), "type": type_name(dtype) }))
+        .collect();
     let keyed = if keys.is_empty() {
         String::new()
     } else {
@@ -76,14 +100,13 @@ fn show_rows(
     };
     let shape =
         format!("{}, {}{keyed}", text::count(count, "row"), text::count(sample.width() as u64, "column"));
-    out.result(json, || format!("{dataset}: {shape}\n{}", Table::of_frame(&sample)))
+    Ok(Shown {
+        json: json!({ "dataset": dataset, "kind": DatasetKind::Table, "rows": count, "columns": columns, "keys": keys, "sample": rows }),
+        text: format!("{dataset}: {shape}\n{}", Table::of_frame(&sample)),
+    })
 }
 
-fn show_files(
-    ShowArguments { dataset, limit, .. }: &ShowArguments,
-    view: &TransformInput,
-    out: &mut Output,
-) -> Result<()> {
+fn first_files(ShowArguments { dataset, limit, .. }: &ShowArguments, view: &TransformInput) -> Result<Shown> {
     let (contents, files) = (view.contents()?, view.filesystem().glob("**")?);
     let sample = &files[..files.len().min(*limit as usize)];
     let mut heading = format!("{dataset}: {}", text::count(files.len() as u64, "file"));
@@ -95,7 +118,7 @@ fn show_files(
     }
     let mut table = Table::new(["PATH", "SIZE"]).align_right([1]);
     sample.iter().for_each(|file| table.row([file.path.clone(), text::bytes(file.size)]));
-    out.result(|| json, || format!("{heading}\n{table}"))
+    Ok(Shown { json, text: format!("{heading}\n{table}") })
 }
 
 pub(super) fn sql(arguments: &SqlArguments, client: &Client, out: &mut Output) -> Result<()> {

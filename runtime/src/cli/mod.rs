@@ -1,16 +1,21 @@
 //! The commands that every pipeline binary has. Results go to stdout, and progress to stderr.
 
+mod alter;
 mod args;
 mod build;
 mod check;
+mod completions;
 mod copy;
 mod delete;
+mod explain;
 mod graph;
 mod history;
 mod launcher;
+mod lineage;
 mod look;
 mod operate;
 mod output;
+mod preview;
 mod progress;
 #[cfg(feature = "server")]
 mod serve;
@@ -89,6 +94,13 @@ fn dispatch(global: &Global, command: Command, out: &mut Output) -> Result<Exit>
         }
         Command::Build(arguments) => status::run(&arguments, data, open(Access::Plan)?, out),
         Command::Status(scope) => status::run(&scope.into(), data, open(Access::Plan)?, out),
+        Command::Preview(arguments) => return preview::run(&arguments, &open(Access::Plan)?, out),
+        Command::Explain(arguments) => explain::run(&arguments, data, open(Access::Plan)?, out),
+        Command::Lineage(arguments) => lineage::run(&arguments, open(Access::Plan)?, out),
+        Command::Alter(arguments) => {
+            reading(open(Access::Read)?, |client| alter::run(arguments, client, out))
+        }
+        Command::Completions { shell } => completions::run(shell, out),
         Command::Graph(arguments) => graph::run(&arguments, out),
         Command::Check(arguments) => return check::check(&arguments, open(Access::Plan)?, out),
         Command::Schema(arguments) => check::schema(&arguments, &open(Access::Plan)?, out),
@@ -148,6 +160,8 @@ fn uses_platform(global: &Global, command: &Command) -> Result<bool> {
     let is_platform = global.platform || PlatformBuild::is_running();
     let lake_only = match command {
         Command::History(_) => Some("history"),
+        Command::Preview(_) => Some("preview"),
+        Command::Alter(_) => Some("alter"),
         Command::Operate(operation) => Some(operation.name()),
         Command::Copy(command) => Some(command.name()),
         Command::Serve(_) => Some("serve"),

@@ -16,7 +16,7 @@ pub(super) fn run(
     out: &mut Output,
 ) -> Result<()> {
     client.set_text_parameters(&arguments.scope.parameters);
-    let Status { imports, sources, transforms, sinks, orphans, compactions } =
+    let Status { imports, sources, transforms, sinks, orphans, compactions, too_old } =
         client.status(&plan(arguments, data)?)?;
 
     let mut table = Table::new(["STEP", "STATE", "WHY"]);
@@ -44,6 +44,7 @@ pub(super) fn run(
         table.row([sink.step_name(), state.name().into(), why(reason, last_error.as_deref())]);
     }
     let mut lines = vec![table.to_string()];
+    lines.extend(too_old.iter().map(|line| text::printable(line)));
     lines.extend(
         orphans
             .iter()
@@ -64,7 +65,7 @@ pub(super) fn run(
         }
     }));
     let imports: Vec<_> = imports.iter().map(|seed| &seed.handle).collect();
-    let json = || json!({ "imports": imports, "sources": sources, "transforms": entries, "sinks": sinks, "orphans": orphans, "compactions_due": compactions });
+    let json = || json!({ "imports": imports, "sources": sources, "transforms": entries, "sinks": sinks, "orphans": orphans, "compactions_due": compactions, "too_old": too_old });
     out.result(json, || lines.join("\n"))
 }
 

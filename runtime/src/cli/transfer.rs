@@ -62,6 +62,7 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
         query,
         version,
         timeout,
+        on_schema_change,
         reading,
     } = arguments;
     paths.iter().for_each(|path| warn_of_password(path));
@@ -86,19 +87,19 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
         },
         mode: mode.map(Into::into),
         keys,
+        on_schema_change,
         merge,
         rows: (!files).then_some(load),
     };
-    let Written { report, warnings, detected } = client.import(import)?;
+    let Written { report, mut warnings, detected } = client.import(import)?;
     drop(activity);
     detected.iter().for_each(note);
-    warnings.iter().for_each(warn);
     // An import works in a program whose graph is empty or broken.
     if let Ok(graph) = Graph::registered() {
         let datasets = graph.datasets();
         if let Some(producer) = graph.producer(&handle) {
             let producer = graph.transform(producer).located();
-            warn(format_args!(
+            warnings.push(format!(
                 "`{handle}` is the output of {producer}, whose next build replaces it or is refused"
             ));
         } else if !datasets.contains(&handle) {
@@ -107,11 +108,14 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
                 datasets.iter().map(|known| known.as_str()),
             );
             if !near.is_empty() {
-                warn(format_args!("no transform reads `{handle}`{near}"));
+                warnings.push(format!("no transform reads `{handle}`{near}"));
             }
         }
     }
-    out.result(|| json!(report), || describe_output(&report))
+    warnings.iter().for_each(warn);
+    let mut json = json!(report);
+    json["warnings"] = json!(warnings);
+    out.result(|| json, || describe_output(&report))
 }
 
 pub(super) fn export(

@@ -17,7 +17,7 @@ use crate::text::{self, Table};
 
 pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
     let (graph, scope) = (Graph::registered()?, &arguments.scope);
-    let selection = Selection::of(&graph, &scope.targets, !scope.only)?;
+    let selection = Selection::of(&graph, &scope.targets, !scope.only)?.without(&graph, &scope.exclude)?;
     if let Some(stray) = arguments.ignore.iter().find(|handle| graph.producer(handle).is_none()) {
         let outputs: Vec<Handle> =
             graph.transforms().iter().flat_map(|transform| transform.outputs()).collect();

@@ -7,6 +7,7 @@ use lakeform_syntax::suggest::did_you_mean;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::age::{AgeEntry, AgeRule};
 use super::sinks::{Sink, SinkEntry};
 use super::sources::{DeclaredSource, SourceEntry};
 use crate::disk;
@@ -15,6 +16,7 @@ use crate::formats::ReadOptions;
 use crate::handle::Handle;
 use crate::lake::LakePlace;
 use crate::location::{Location, Object};
+use crate::schema::SchemaPolicies;
 use crate::transform::ConnectionPlace;
 
 const FILE_NAME: &str = "lakeform.toml";
@@ -31,6 +33,8 @@ pub(crate) struct Config {
     pub connections: BTreeMap<Handle, ConnectionPlace>,
     pub sources: Vec<DeclaredSource>,
     pub sinks: Vec<Sink>,
+    pub ages: Vec<AgeRule>,
+    pub schema_changes: SchemaPolicies,
     pub model_parameters: BTreeMap<Handle, Map<String, Value>>,
     pub imports: BTreeMap<Handle, ReadOptions>,
     /// For each environment, the project that stands in for each of the pipeline's.
@@ -50,6 +54,10 @@ struct File {
     sources: BTreeMap<Handle, SourceEntry>,
     #[serde(default)]
     sinks: BTreeMap<Handle, SinkEntry>,
+    #[serde(default)]
+    age: BTreeMap<Handle, AgeEntry>,
+    #[serde(default)]
+    schema_changes: SchemaPolicies,
     #[serde(default)]
     models: BTreeMap<Handle, toml::Table>,
     #[serde(default)]
@@ -88,6 +96,12 @@ impl Config {
             lake: file.lake.map(|lake| LakePlace::parse(&lake, folder)).transpose().about("`lake`")?,
             storage: file.storage.as_deref().map(storage).transpose().about("`storage`")?,
             environments: file.env,
+            ages: file
+                .age
+                .into_iter()
+                .map(|(dataset, entry)| AgeRule::new(dataset, entry))
+                .collect::<Result<_>>()?,
+            schema_changes: file.schema_changes,
             imports: file.import,
             sources: file.sources.into_iter().map(source).collect::<Result<_>>()?,
             sinks: Sink::all(file.sinks, folder)?,

@@ -9,12 +9,13 @@ use polars::prelude::Schema;
 use super::sources::{Origin, Pulling, SourceOptions};
 use super::write::{Write, Written};
 use super::{Backend, Client};
-use crate::error::{About, Error, Result, bail, caught};
+use crate::error::{About, Error, ErrorKind, Result, bail, caught};
 use crate::formats::{self, Destination, Digests, Download, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::{Address, FilledAddress, Location};
-use crate::store::{DatasetKind, Depth, Folder, PinnedDataset, folder_at};
-use crate::transform::{MergeRule, RunState, Sequence, TransformOutput, WriteMode};
+use crate::schema::SchemaPolicy;
+use crate::store::{DatasetKind, Depth, Folder, PinnedDataset, RunRecord, folder_at};
+use crate::transform::{BuildInfo, MergeRule, RunState, Sequence, TransformOutput, WriteMode};
 use crate::{disk, engine};
 
 pub(crate) struct Import {
@@ -26,6 +27,7 @@ pub(crate) struct Import {
     /// Needed if the dataset exists.
     pub mode: Option<WriteMode>,
     pub keys: Vec<String>,
+    pub on_schema_change: Option<SchemaPolicy>,
     /// If set, the rows are events to merge, and `mode` is an upsert.
     pub merge: Option<Sequence>,
     /// `None` keeps the files as they are, and reads no rows from them.
@@ -44,8 +46,17 @@ pub(crate) struct Load {
 
 impl Client {
     pub(crate) fn import(&self, import: Import) -> Result<Written> {
-        let origin = self.origin_of(&import)?;
-        self.import_from(import, origin, "import")
+        let (origin, name) = (self.origin_of(&import)?, format!("import {}", import.handle));
+        let started = BuildInfo::start(Default::default(), None, None);
+        self.import_from(import, origin, "import").inspect_err(|error| {
+            if !matches!(
+                error.kind(),
+                ErrorKind::InvalidArgument | ErrorKind::Busy | ErrorKind::Remote | ErrorKind::OutcomeUnknown
+            ) {
+                // The import's own error matters more than a log that cannot be written.
+                let _ = self.store().log(&RunRecord::of_step(name, &started.id, started.now).failed(error));
+            }
+        })
     }
 
     pub(super) fn import_from(
@@ -66,6 +77,7 @@ impl Client {
         let write = Write {
             keys: keys.clone(),
             seed,
+            on_schema_change: import.on_schema_change,
             merge: merge.map(MergeRule::Latest),
             ..Write::new(handle.clone(), mode.unwrap_or(WriteMode::Replace), author)
         };

@@ -1,9 +1,12 @@
 //! The way in for a program or a test: a store, with the settings that runs on it get.
 
+mod age;
+mod alter;
 mod build;
 pub(crate) mod config;
 mod delete;
 pub(crate) mod diff;
+mod explain;
 mod export;
 mod import;
 pub(crate) mod launcher;
@@ -27,6 +30,8 @@ use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 use polars::prelude::{DataFrame, LazyFrame};
 
+use self::age::AgeRule;
+pub(crate) use self::alter::Alteration;
 pub(crate) use self::build::{BuildObserver, PlannedBuild};
 pub use self::build::{
     BuildOptions, BuildReport, ImportReport, PublicationReport, SyncReport, SyncedRows, TransformReport,
@@ -63,6 +68,7 @@ pub struct Client {
     imports: BTreeMap<Handle, ReadOptions>,
     sources: Vec<DeclaredSource>,
     sinks: Vec<Sink>,
+    ages: Vec<AgeRule>,
     clock: Option<DateTime<Utc>>,
     lineage: Option<Arc<OpenLineage>>,
     /// A `LazyFrame` outlives its view, so the lake's files behind each are kept from a vacuum.
@@ -116,6 +122,7 @@ impl Client {
             imports: BTreeMap::new(),
             sources: Vec::new(),
             sinks: Vec::new(),
+            ages: Vec::new(),
             lineage: None,
             clock: None,
             viewed: Arc::default(),
@@ -146,7 +153,11 @@ impl Client {
         let mut parameters = Parameters::default();
         parameters.set_all(config.parameters);
         parameters.set_from_environment()?;
-        let mut resources = Resources { model_parameters: config.model_parameters, ..Resources::default() };
+        let mut resources = Resources {
+            model_parameters: config.model_parameters,
+            schema_changes: config.schema_changes,
+            ..Resources::default()
+        };
         config.connections.into_iter().for_each(|(handle, place)| resources.connect(handle, place));
         Ok(Self {
             lineage: OpenLineage::configured(match &backend {
@@ -160,6 +171,7 @@ impl Client {
             imports: config.imports,
             sources: config.sources,
             sinks: config.sinks,
+            ages: config.ages,
             clock: None,
             viewed: Arc::default(),
         })
@@ -247,6 +259,12 @@ impl Client {
             self.viewed.lock().unwrap_or_else(PoisonError::into_inner).insert(snapshots, contents.clone());
         }
         Ok(contents)
+    }
+
+    /// A client whose builds reach neither this lake nor its sinks, and tell no one.
+    pub(crate) fn sandbox(&self) -> Result<Self> {
+        let backend = Backend::Lake(self.lake()?.sandbox()?);
+        Ok(Self { backend, sinks: Vec::new(), lineage: None, ..self.for_one_task() })
     }
 
     /// A client that lets go of what it viewed when it is dropped, however long this one lives.

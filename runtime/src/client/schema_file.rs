@@ -9,7 +9,7 @@ use lakeform_syntax::suggest::quoted;
 use polars::prelude::{Field, Schema};
 
 use super::{Client, SeedFile, config};
-use crate::build::{Finding, Graph, Schemas, Selection, TransformId};
+use crate::build::{Finding, Graph, Rehearsal, Schemas, Selection};
 use crate::disk;
 use crate::error::{About, Result, bail, error};
 use crate::schema::{parse_type, spell_type, widen};
@@ -35,13 +35,23 @@ impl Client {
         graph: &Graph,
         seeds: &[SeedFile],
         selection: &Selection,
-        skipped: &BTreeSet<TransformId>,
+        rehearsal: &Rehearsal,
         warn: &dyn Fn(String),
     ) -> Result<Vec<(&'static Descriptor, Finding)>> {
+        let mut known = self.known_schemas(graph, seeds, warn)?;
+        Ok(quietly(|| self.start_build().rehearse(graph, selection, rehearsal, &mut known)))
+    }
+
+    pub(super) fn known_schemas(
+        &self,
+        graph: &Graph,
+        seeds: &[SeedFile],
+        warn: &dyn Fn(String),
+    ) -> Result<Schemas> {
         let mut known = read_file(&file_path())?.unwrap_or_default();
         known.extend(self.schemas(graph, seeds, warn)?);
         self.sources.iter().for_each(|source| _ = known.entry(source.dataset.clone()).or_default());
-        Ok(quietly(|| self.start_build().rehearse(graph, selection, skipped, &mut known)))
+        Ok(known)
     }
 
     pub(crate) fn refresh_schema_file(

@@ -22,6 +22,8 @@ pub(crate) struct Status {
     /// Outputs that no transform produces any more.
     pub orphans: Vec<Handle>,
     pub compactions: Vec<Compaction>,
+    /// A line for each source that is too old as it stands.
+    pub too_old: Vec<String>,
 }
 
 pub(crate) struct TransformStatus {
@@ -67,6 +69,10 @@ impl Client {
             status.orphans.retain(|output| request.graph.producer(output).is_none());
             status.compactions = lake.due_compactions()?;
         }
+        let complaints = self.judge_ages(planned)?.into_iter().map(|(_, verdict)| verdict);
+        status.too_old = complaints
+            .filter_map(|verdict| verdict.unwrap_or_else(|error| Some(error.to_string())))
+            .collect();
         status.sources = self.sources_of(planned)?.into_iter().cloned().collect();
         let mut may_change: BTreeSet<Handle> =
             status.imports.iter().map(|seed| seed.handle.clone()).collect();

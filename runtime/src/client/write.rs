@@ -5,7 +5,8 @@ use crate::build::OutputReport;
 use crate::disk::Fingerprint;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::store::{Claimant, Commit, Loaded, PinnedDataset};
+use crate::schema::SchemaPolicy;
+use crate::store::{Claimant, Commit, Loaded, PinnedDataset, RunRecord};
 use crate::transform::{
     BuildInfo, DraftTarget, Keys, MergeRule, RunState, SharedDraft, StartingPoint, TransformOutput, Writable,
     WriteMode,
@@ -22,6 +23,8 @@ pub(crate) struct Write<'a> {
     pub merge: Option<MergeRule>,
     /// Whether the last run or load goes on as if it had left the result.
     pub is_amendment: bool,
+    /// It wins over lakeform.toml.
+    pub on_schema_change: Option<SchemaPolicy>,
 }
 
 /// What a write did, and what looked like a mistake in it.
@@ -34,7 +37,16 @@ pub(crate) struct Written {
 
 impl<'a> Write<'a> {
     pub fn new(handle: Handle, mode: WriteMode, author: &'a str) -> Self {
-        Self { handle, mode, keys: Vec::new(), author, seed: None, merge: None, is_amendment: false }
+        Self {
+            handle,
+            mode,
+            keys: Vec::new(),
+            author,
+            seed: None,
+            merge: None,
+            is_amendment: false,
+            on_schema_change: None,
+        }
     }
 }
 
@@ -96,7 +108,7 @@ impl Client {
         write: Write,
         fill: impl FnOnce(&TransformOutput, Option<&PinnedDataset>) -> Result<()>,
     ) -> Result<Written> {
-        let Write { handle, mode, keys, author, seed, merge, is_amendment } = write;
+        let Write { handle, mode, keys, author, seed, merge, is_amendment, on_schema_change } = write;
         if merge.as_ref().is_some_and(MergeRule::needs_tombstones) {
             self.store().rules().require_tombstones()?;
         }
@@ -111,6 +123,7 @@ impl Client {
             starts_from: StartingPoint::OldContent,
             keys: Keys::or_those_of(keys, pin.as_ref()),
             contract: None,
+            schema_rule: self.resources.schema_changes.rule_for(&handle, on_schema_change),
         };
         let draft = match merge {
             Some(rule) => SharedDraft::merging(target, rule),
@@ -121,7 +134,18 @@ impl Client {
         let finished = draft.finish()?;
         let counts = (finished.rows, finished.files);
         let notes = run.notes().clone();
+        let verb = match author {
+            "data/" => "load",
+            "source" => "pull",
+            other => other,
+        };
+        let load = RunRecord {
+            rows_written: [(handle.clone(), counts.0)].into(),
+            warnings: notes.warnings.clone(),
+            ..RunRecord::of_step(format!("{verb} {handle}"), &run.build.id, run.build.now)
+        };
         let commit = Commit {
+            load: Some(load),
             seed: notes.source.map(Loaded::Source).or(seed.map(Loaded::File)),
             is_amendment,
             imported: notes.imported,

@@ -105,6 +105,15 @@ fn run(mut plan: LazyFrame) -> Result<DataFrame> {
     Ok(plan.with_optimizations(flags).collect_with_engine(Engine::Streaming)?.unwrap_single())
 }
 
+/// The plan as it would be run, for people.
+pub(crate) fn explain(mut plan: LazyFrame) -> Result<String> {
+    guarded(|| {
+        plan::repair(&mut plan.logical_plan);
+        let flags = plan::safe_optimizations(std::slice::from_ref(&plan))?;
+        Ok(plan.with_optimizations(flags).explain(true)?)
+    })
+}
+
 pub(crate) fn count(plan: LazyFrame) -> Result<u64> {
     let counted = collect(plan.select([len().cast(DataType::UInt64).alias("rows")]))?;
     Ok(counted.column("rows")?.u64()?.get(0).unwrap_or(0))

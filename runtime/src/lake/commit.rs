@@ -48,7 +48,8 @@ pub(super) fn amend(lake: &Lake, amended: &[Checkpoint]) -> Result<()> {
 }
 
 pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
-    let Commit { updates, author, checkpoint, is_amendment, output_bindings, run, seed, imported } = commit;
+    let Commit { updates, author, checkpoint, is_amendment, output_bindings, run, load, seed, imported } =
+        commit;
     lake.upgrade()?;
     let scratch = lake.scratch()?;
     let mut outputs = Vec::new();
@@ -124,8 +125,12 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
             });
         }
         branches::release_idle_heads(db)?;
-        if let Some(run) = &run {
-            runs::insert(db, branch, run)?;
+        let is_run = run.is_some();
+        if let Some(mut record) = run.or(load) {
+            record.warnings.extend(committed.iter().flat_map(|output| output.warnings.clone()));
+            if is_run || !record.warnings.is_empty() {
+                runs::insert(db, branch, &record)?;
+            }
         }
         Ok(committed)
     })

@@ -31,10 +31,10 @@ pub(crate) struct Copied {
 }
 
 /// The lake at one instant, whose files no vacuum takes while this lasts.
-struct Captured {
-    catalog: CatalogDump,
-    files: Vec<FileRecord>,
-    _holds: Vec<SnapshotHold>,
+pub(super) struct Captured {
+    pub catalog: CatalogDump,
+    pub files: Vec<FileRecord>,
+    pub holds: Vec<SnapshotHold>,
 }
 
 impl Lake {
@@ -122,7 +122,7 @@ impl Lake {
     /// Removes the copies for a catalog that was never made. What cannot be removed is only wasted space.
     fn discard(&self, storage: &StorageRecord) {
         if let Some(root) = storage.root().ok().filter(|root| *root != self.open.data.root) {
-            let copies = DataFiles { root };
+            let copies = DataFiles::at(root);
             copies.list().into_iter().flatten().for_each(|file| _ = copies.remove(&file.path));
         }
     }
@@ -171,7 +171,7 @@ impl Lake {
         }
     }
 
-    fn capture(&self) -> Result<Captured> {
+    pub(super) fn capture(&self) -> Result<Captured> {
         self.reading(|db, gate| {
             let mut spans: HashMap<_, Span> = HashMap::new();
             for snapshot in upkeep::unexpired(db)? {
@@ -184,7 +184,7 @@ impl Lake {
             Ok(Captured {
                 catalog: CatalogDump::of(db)?,
                 files: by_path.into_values().collect(),
-                _holds: holds.collect::<Result<_>>()?,
+                holds: holds.collect::<Result<_>>()?,
             })
         })
     }

@@ -7,6 +7,7 @@ use walkdir::WalkDir;
 
 use super::catalog::files::FileRecord;
 use super::prepare::NewFile;
+use super::sandbox::Inherited;
 use crate::disk;
 use crate::disk::Digest;
 use crate::error::{About, Error, Result, bail, caught, error};
@@ -17,6 +18,7 @@ pub(super) const DATASETS_FOLDER: &str = "datasets";
 
 pub(super) struct DataFiles {
     pub root: Location,
+    pub inherited: Option<Inherited>,
 }
 
 /// How closely a file is compared with its record.
@@ -34,8 +36,17 @@ pub(super) fn writer_of(path: &str) -> Option<&str> {
 }
 
 impl DataFiles {
+    pub fn at(root: Location) -> Self {
+        Self { root, inherited: None }
+    }
+
+    fn to_read(&self, path: &str) -> Location {
+        let original = self.inherited.as_ref().filter(|inherited| inherited.paths.contains(path));
+        original.map_or(&self.root, |inherited| &inherited.root).join(path)
+    }
+
     pub fn kept(&self, file: &FileRecord) -> KeptFile {
-        KeptFile { location: self.root.join(&file.path), bytes: file.bytes }
+        KeptFile { location: self.to_read(&file.path), bytes: file.bytes }
     }
 
     /// A file of a table, which is not checked to be there.
@@ -45,14 +56,9 @@ impl DataFiles {
         };
         let mask = file.deletes.as_deref().map_or(RowMask::All, |deletes| {
             let &FileRecord { ref path, ref digest, rows, bytes, .. } = deletes;
-            RowMask::AllBut(DeleteFile {
-                location: self.root.join(path),
-                digest: digest.clone(),
-                rows,
-                bytes,
-            })
+            RowMask::AllBut(DeleteFile { location: self.to_read(path), digest: digest.clone(), rows, bytes })
         });
-        let whole = Part::whole(self.root.join(&file.path), file.rows, file.bytes, schema);
+        let whole = Part::whole(self.to_read(&file.path), file.rows, file.bytes, schema);
         Ok(Part { mask, bounds: file.bounds.clone(), ..whole })
     }
 

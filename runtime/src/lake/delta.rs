@@ -27,7 +27,13 @@ pub(super) fn split(
         let head = snapshots::load(db, head.snapshot)?;
         match since {
             Since::Checkpoint(Some(since)) => {
-                from_checkpoint(lake, db, gate, head, snapshots::load(db, since.snapshot)?, limit)
+                let start = snapshots::load(db, since.snapshot)?;
+                let altered = super::alter::alteration_after(db, &start, &head)?;
+                let follows_alteration = altered.is_some();
+                Ok(Delta {
+                    follows_alteration,
+                    ..from_checkpoint(lake, db, gate, head, altered.unwrap_or(start), limit)?
+                })
             }
             _ => from_start(lake, db, gate, head, limit),
         }
@@ -102,7 +108,15 @@ pub(super) fn from_checkpoint(
         Err(_) => super::feed::between(lake, db, gate, &start, &end)?,
     };
     let previous = if start.is_expired { Err(expired(start.id)) } else { Ok(lake.contents(gate, &start)?) };
-    Ok(Delta { added, previous, current, feed, end: Some(end.position()), is_unmarked: false })
+    Ok(Delta {
+        added,
+        previous,
+        current,
+        feed,
+        end: Some(end.position()),
+        is_unmarked: false,
+        follows_alteration: false,
+    })
 }
 
 /// The appends after `start` up to `end`, oldest first, if nothing else changed the data.
@@ -136,6 +150,7 @@ pub(super) fn appends_between(
             | Operation::State => None,
             Operation::Create | Operation::Rollback => None,
             Operation::Replace => Some("was replaced"),
+            Operation::Alter => Some("had a column renamed or retyped"),
             Operation::Upsert => Some("had rows or files overwritten by an upsert"),
             Operation::Delete => Some("had rows or files deleted"),
             Operation::ReplaceWhere => Some("had rows replaced by `replace_where`"),

@@ -78,7 +78,10 @@ fn stretches(
         let changes_rows = !is_start && link.data == link.id;
         match (changes_rows, open) {
             (true, _)
-                if matches!(link.operation, Operation::Replace | Operation::Create | Operation::Rollback) =>
+                if matches!(
+                    link.operation,
+                    Operation::Replace | Operation::Alter | Operation::Create | Operation::Rollback
+                ) =>
             {
                 break;
             }

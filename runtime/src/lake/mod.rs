@@ -1,5 +1,6 @@
 //! The lake: immutable files, and a catalog in SQLite or PostgreSQL. `docs/lake.md` describes the format.
 
+mod alter;
 mod audit;
 mod branch;
 mod catalog;
@@ -20,6 +21,7 @@ mod prepare;
 mod publish;
 mod read_only;
 mod rollback;
+mod sandbox;
 mod storage;
 mod store;
 mod upgrade;
@@ -27,6 +29,7 @@ mod vacuum;
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 
 pub(crate) use self::audit::Audit;
@@ -89,6 +92,14 @@ impl Lake {
 
     /// Fails unless the catalog answers.
     pub fn ping(&self) -> Result<()> {
+        // An open file can still be read after its folder has gone.
+        if self.open.folder.is_some() && !self.open.lease.folder().exists() {
+            bail!(
+                NotFound,
+                "the lake at {} was deleted or replaced; start this program again",
+                self.open.place
+            );
+        }
         self.open.catalog.read(|db| catalog::storage::find(db).map(drop))
     }
 
@@ -110,6 +121,23 @@ impl Lake {
     /// The last run on this branch of each of these transforms that has run.
     pub fn last_runs(&self, transforms: &[String]) -> Result<Vec<RunRecord>> {
         self.open.catalog.read(|db| catalog::runs::last_of_each(db, &self.branch, transforms))
+    }
+
+    /// The outputs that running builds have claimed on this branch.
+    pub fn being_built(&self) -> Result<Vec<Handle>> {
+        Ok(self.open.lease.claims()?.iter().flat_map(|claim| claim.built_on(&self.branch)).cloned().collect())
+    }
+
+    /// When a dataset's rows or files last changed.
+    pub fn changed_at(&self, handle: &Handle) -> Result<DateTime<Utc>> {
+        let head = self.snapshot(&Reference::to(handle))?;
+        self.open.catalog.read(|db| match catalog::snapshots::find(db, head.data)? {
+            Some(change) => Ok(change.created_at),
+            // It was trimmed, and so is older than all that is left.
+            None => {
+                Ok(catalog::snapshots::ancestry(db, head.id, usize::MAX)?.last().unwrap_or(&head).created_at)
+            }
+        })
     }
 
     /// What was last loaded into `handle`, from `data/` or from a source.

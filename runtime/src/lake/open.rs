@@ -126,7 +126,7 @@ impl Lake {
             fs::create_dir(&datasets)?;
             disk::sync_folder(&root)?;
         }
-        let data = DataFiles { root: storage::settle(&catalog, &gate, &root, storage)? };
+        let data = DataFiles::at(storage::settle(&catalog, &gate, &root, storage)?);
         let lease = Arc::new(FolderLease::take(&gate)?);
         Ok(Self::on_trunk(OpenLake {
             place: LakePlace::Folder(root.clone()),
@@ -142,7 +142,7 @@ impl Lake {
     fn shared(place: &LakePlace, shared: super::SharedParts, storage: Option<&Location>) -> Result<Self> {
         let super::SharedParts { catalog, lease, is_read_only } = shared;
         let root = storage::of_shared(&catalog, storage)?;
-        let data = DataFiles { root: root.clone() };
+        let data = DataFiles::at(root.clone());
         Ok(Self::on_trunk(OpenLake {
             place: place.clone(),
             data,

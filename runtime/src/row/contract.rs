@@ -21,8 +21,16 @@ pub struct Slot {
 #[derive(Clone, Debug)]
 pub enum Shape {
     Plain(DataType),
+    /// Text that is one of these.
+    Choice(&'static [&'static str]),
     List(Box<Slot>),
     Struct(Vec<Slot>),
+}
+
+enum Stray {
+    Null,
+    /// With the texts that are allowed.
+    Text(String, &'static [&'static str]),
 }
 
 impl Slot {
@@ -34,17 +42,18 @@ impl Slot {
         Field::new(self.name.into(), self.shape.dtype())
     }
 
-    fn refuses_some_null(&self) -> bool {
+    fn refuses_some_value(&self) -> bool {
         !self.is_optional
             || match &self.shape {
                 Shape::Plain(_) => false,
-                Shape::List(element) => element.refuses_some_null(),
-                Shape::Struct(fields) => fields.iter().any(Self::refuses_some_null),
+                Shape::Choice(_) => true,
+                Shape::List(element) => element.refuses_some_value(),
+                Shape::Struct(fields) => fields.iter().any(Self::refuses_some_value),
             }
     }
 
-    /// The first forbidden null: its path below this slot, and its row.
-    fn first_null(&self, values: &Series) -> Result<Option<(String, usize)>> {
+    /// The first forbidden value: its path below this slot, its row, and what it is.
+    fn first_stray(&self, values: &Series) -> Result<Option<(String, usize, Stray)>> {
         let nth_row = |is_null: bool, n: usize| {
             let nulls = values.is_null();
             nulls
@@ -55,29 +64,37 @@ impl Slot {
                 .map_or(0, |(row, _)| row)
         };
         if !self.is_optional && values.null_count() > 0 {
-            return Ok(Some((String::new(), nth_row(true, 0))));
+            return Ok(Some((String::new(), nth_row(true, 0), Stray::Null)));
         }
         match &self.shape {
             _ if values.dtype().is_null() => {}
             Shape::Plain(_) => {}
+            Shape::Choice(names) => {
+                let texts = values.cast(&DataType::String)?;
+                let unknown = |(row, text): (usize, Option<&str>)| {
+                    let text = text.filter(|text| !names.contains(text))?;
+                    Some((String::new(), row, Stray::Text(text.to_owned(), names)))
+                };
+                return Ok(texts.str()?.iter().enumerate().find_map(unknown));
+            }
             Shape::List(element) => {
                 let (inner, lengths) = elements(values)?;
-                if let Some((path, at)) = element.first_null(&inner)? {
+                if let Some((path, at, stray)) = element.first_stray(&inner)? {
                     let mut seen = 0;
                     let row = lengths.iter().position(|length| {
                         seen += length.unwrap_or(0);
                         seen > at
                     });
-                    return Ok(Some((format!("[]{path}"), row.unwrap_or(0))));
+                    return Ok(Some((format!("[]{path}"), row.unwrap_or(0), stray)));
                 }
             }
             Shape::Struct(fields) => {
                 let present = values.drop_nulls();
                 for field in fields {
-                    if let Some((path, at)) =
-                        field.first_null(&present.struct_()?.field_by_name(field.name)?)?
+                    if let Some((path, at, stray)) =
+                        field.first_stray(&present.struct_()?.field_by_name(field.name)?)?
                     {
-                        return Ok(Some((format!(".{}{path}", field.name), nth_row(false, at))));
+                        return Ok(Some((format!(".{}{path}", field.name), nth_row(false, at), stray)));
                     }
                 }
             }
@@ -90,6 +107,7 @@ impl Shape {
     pub(super) fn dtype(&self) -> DataType {
         match self {
             Self::Plain(dtype) => dtype.clone(),
+            Self::Choice(_) => DataType::String,
             Self::List(element) => DataType::List(Box::new(element.shape.dtype())),
             Self::Struct(fields) => DataType::Struct(fields.iter().map(Slot::field).collect()),
         }
@@ -133,7 +151,7 @@ impl Contract {
     }
 
     fn guarded(&self) -> impl Iterator<Item = &Slot> {
-        self.slots.iter().filter(|slot| slot.refuses_some_null())
+        self.slots.iter().filter(|slot| slot.refuses_some_value())
     }
 
     pub fn require_readable(&self, found: &Schema) -> Result<()> {
@@ -154,18 +172,26 @@ impl Contract {
         }
     }
 
-    /// Fails at a null where the struct has no `Option`.
+    /// Fails at a null where the struct has no `Option`, and at a text that its enum lacks.
     pub fn require_filled(&self, frame: &DataFrame, rows_before: usize) -> Result<()> {
         for slot in self.guarded() {
-            if let Some((path, row)) = slot.first_null(frame.column(slot.name)?.as_materialized_series())? {
-                bail!(
+            let Some((path, row, stray)) =
+                slot.first_stray(frame.column(slot.name)?.as_materialized_series())?
+            else {
+                continue;
+            };
+            let (column, row, owner) = (slot.name, text::number((rows_before + row + 1) as u64), self.name);
+            match stray {
+                Stray::Null => bail!(
                     InvalidData,
-                    "column `{}{path}` is null in row {}, and `{}` has no `Option` there; make the field one, or \
-                     fill or filter out the nulls",
-                    slot.name,
-                    text::number((rows_before + row + 1) as u64),
-                    self.name
-                );
+                    "column `{column}{path}` is null in row {row}, and `{owner}` has no `Option` there; make the field one, or \
+                     fill or filter out the nulls"
+                ),
+                Stray::Text(found, names) => bail!(
+                    InvalidData,
+                    "column `{column}{path}` is {found:?} in row {row}, which the enum in `{owner}` lacks{}",
+                    near_or_choices(&found, names.iter().copied())
+                ),
             }
         }
         Ok(())
@@ -215,6 +241,7 @@ impl Misfits {
             // `chrono` holds nanoseconds too.
             (Shape::Plain(Datetime(_, wanted)), Datetime(_, zone))
                 if self.direction == Direction::Read && wanted.is_some() == zone.is_some() => {}
+            (Shape::Choice(_), _) if holds(&DataType::String, found) => {}
             (Shape::Plain(wanted), _) if holds(wanted, found) => {}
             _ => self.problems.push(format!(
                 "column `{path}` is {}, and `{}` has it as {}; change the field's type, or cast the column",

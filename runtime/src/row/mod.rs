@@ -16,7 +16,7 @@ pub use self::decimal::Decimal;
 pub use self::stream::Rows;
 pub(crate) use self::stream::{Slab, already_made};
 pub use self::text::Text;
-pub use self::values::{FieldValue, Fields, write_field};
+pub use self::values::{FieldValue, Fields, read_choices, write_choices, write_field};
 use crate::error::{Result, error};
 
 /// A struct whose fields are a table's columns. Derive it: only the derive may implement it.
@@ -50,6 +50,10 @@ pub trait Row: Sized + Send + 'static {
 
     #[doc(hidden)]
     const NAME: &'static str;
+
+    /// One for each slot.
+    #[doc(hidden)]
+    const DESCRIPTIONS: &'static [&'static str];
 
     #[doc(hidden)]
     fn slots() -> Vec<Slot>;

@@ -87,6 +87,16 @@ pub fn write_field<R, T>(
     Ok(write(&values).about(format_args!("column `{name}`"))?.with_name(name.into()))
 }
 
+/// For an enum. `variant` finds one by the name that it is stored as.
+pub fn read_choices<T>(values: &Series, variant: fn(&str) -> Option<T>) -> Result<Vec<Option<T>>> {
+    let known = |name| variant(name).ok_or_else(|| error!(InvalidData, "{name:?} is no variant of its enum"));
+    values.cast(&DataType::String)?.str()?.iter().map(|name| name.map(known).transpose()).collect()
+}
+
+pub fn write_choices<T>(values: &[Option<&T>], name: fn(&T) -> &'static str) -> Series {
+    values.iter().map(|value| value.map(name)).collect::<StringChunked>().into_series()
+}
+
 /// The elements of all the lists, and each list's length.
 pub(super) fn elements(values: &Series) -> Result<(Series, Vec<Option<usize>>)> {
     let lists = match values.dtype() {

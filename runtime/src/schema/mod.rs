@@ -4,6 +4,7 @@ mod convert;
 mod evolve;
 #[cfg(feature = "iceberg")]
 mod iceberg;
+mod policy;
 mod reader;
 mod spelling;
 mod stable_hash;
@@ -18,6 +19,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::convert::{conform, conform_frame, row_identity};
 pub(crate) use self::evolve::{common_type, holds, widen};
+pub use self::policy::SchemaPolicy;
+pub(crate) use self::policy::{SchemaPolicies, SchemaRule};
 pub(crate) use self::reader::SchemaReader;
 pub(crate) use self::spelling::{parse_type, spell_type};
 pub(crate) use self::stable_hash::stable_hashes;

@@ -24,6 +24,8 @@ pub(crate) struct Commit {
     /// The name of each update's binding, which joins the checkpoint once its dataset has an id.
     pub output_bindings: Vec<String>,
     pub run: Option<RunRecord>,
+    /// Of a write from outside any transform. The build log gets it only if it has a warning.
+    pub load: Option<RunRecord>,
     /// The file under `data/`, or the source, that the one update was read from.
     pub seed: Option<Loaded>,
     /// The content of the files that it was read from.
@@ -58,6 +60,8 @@ impl Update {
 pub(crate) enum Change {
     Table(Box<TableChange>),
     Files(FilesChange),
+    /// All the rows again, with a column renamed or retyped.
+    Columns(Arc<TableSchema>, Vec<Part>),
 }
 
 pub(crate) struct TableChange {
@@ -121,6 +125,8 @@ pub(crate) enum Operation {
     Repair,
     /// The same rows, with other hidden state.
     State,
+    /// The same rows, with a column renamed or retyped. A reader that had read them all goes on after it.
+    Alter,
     /// What an earlier snapshot held, or nothing.
     Rollback,
 }
@@ -153,6 +159,7 @@ impl Operation {
             Self::Reorder => "reorder",
             Self::Repair => "repair",
             Self::State => "state",
+            Self::Alter => "alter",
             Self::Rollback => "rollback",
         }
     }

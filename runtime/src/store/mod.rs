@@ -170,6 +170,8 @@ pub(crate) struct Delta {
     pub end: Option<Position>,
     /// Everything counts as new because no input has a mark, which is safe only for empty outputs.
     pub is_unmarked: bool,
+    /// Whether it starts after a change of columns that came since the mark.
+    pub follows_alteration: bool,
 }
 
 impl Delta {
@@ -191,6 +193,7 @@ impl Delta {
             current,
             end: None,
             is_unmarked: false,
+            follows_alteration: false,
         }
     }
 

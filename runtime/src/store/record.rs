@@ -10,6 +10,7 @@ use super::{DatasetId, RunOrigin};
 use crate::check::CheckReport;
 use crate::database::CursorScale;
 use crate::disk::{Digest, Fingerprint};
+use crate::error::Error;
 use crate::handle::{Handle, SnapshotId};
 use crate::plan::Opacity;
 
@@ -221,6 +222,33 @@ pub(crate) struct RunRecord {
     /// Set for a sink's sync that succeeded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub synced: Option<SyncedTable>,
+}
+
+impl RunRecord {
+    /// Of something that has just succeeded, and is no transform.
+    pub fn of_step(name: String, build: &str, started_at: DateTime<Utc>) -> Self {
+        Self {
+            build: build.to_owned(),
+            origin: RunOrigin::here(),
+            transform: name,
+            status: RunStatus::Built,
+            reason: String::new(),
+            is_incremental: None,
+            started_at,
+            milliseconds: u64::try_from((Utc::now() - started_at).num_milliseconds()).unwrap_or(0),
+            rows_read: BTreeMap::new(),
+            rows_written: BTreeMap::new(),
+            past_inputs: Some(Vec::new()),
+            warnings: Vec::new(),
+            checks: Vec::new(),
+            error: None,
+            synced: None,
+        }
+    }
+
+    pub fn failed(self, error: &Error) -> Self {
+        Self { status: RunStatus::Failed, error: Some(error.to_string()), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

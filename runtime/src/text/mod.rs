@@ -1,10 +1,12 @@
 //! Numbers and small tables, as people read them.
 
+mod cell;
 mod table;
 
 use std::time::Duration;
 
-pub(crate) use self::table::{Table, cell};
+pub(crate) use self::cell::whole_cell;
+pub(crate) use self::table::Table;
 
 /// `1234567` as `1,234,567`.
 pub(crate) fn number(value: u64) -> String {

@@ -45,18 +45,9 @@ impl Table {
     }
 }
 
-pub(crate) fn cell(value: AnyValue) -> String {
+fn cell(value: AnyValue) -> String {
     const MAX_CHARACTERS: usize = 80;
-    let text = match value {
-        // Polars rounds floats for display, which would hide a difference.
-        AnyValue::Float64(float) => format!("{float:?}"),
-        AnyValue::Float32(float) => format!("{float:?}"),
-        other => other.str_value().into_owned(),
-    };
-    match text.char_indices().nth(MAX_CHARACTERS) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text,
-    }
+    super::whole_cell(value, MAX_CHARACTERS)
 }
 
 impl Display for Table {

@@ -10,6 +10,7 @@ use crate::check::Check;
 use crate::error::{ErrorSubject, Result};
 use crate::handle::Handle;
 use crate::row::{Contract, Row, Slot};
+use crate::schema::SchemaPolicy;
 
 pub struct Descriptor {
     pub name: &'static str,
@@ -17,7 +18,13 @@ pub struct Descriptor {
     pub file: &'static str,
     pub line: u32,
     pub kind: Kind,
+    /// The quarantines come last.
     pub bindings: &'static [Binding],
+    /// As its doc comments have it. It may be empty.
+    pub description: &'static str,
+    pub tags: &'static [&'static str],
+    /// Whether its author vouches that its body does nothing but write its outputs.
+    pub is_pure: bool,
     pub incremental: Option<IncrementalOptions>,
     /// Of `#[incremental(auto)]`. Its body and its outputs are those of a transform that is not incremental.
     pub maintained: Option<MaintainedOptions>,
@@ -58,6 +65,10 @@ pub struct Binding {
     pub keys: &'static [&'static str],
     pub schema: Option<DeclaredRow>,
     pub checks: fn() -> Vec<Check>,
+    /// The name of the output whose bad rows this one takes. The body never sees such a binding.
+    pub quarantine_of: Option<&'static str>,
+    pub on_schema_change: Option<SchemaPolicy>,
+    pub description: &'static str,
 }
 
 /// The options of `mode = merge` or `mode = history`.
@@ -85,11 +96,12 @@ pub enum Split {
 pub struct DeclaredRow {
     name: &'static str,
     slots: fn() -> Vec<Slot>,
+    descriptions: &'static [&'static str],
 }
 
 impl DeclaredRow {
     pub const fn of<R: Row>() -> Self {
-        Self { name: R::NAME, slots: R::slots }
+        Self { name: R::NAME, slots: R::slots, descriptions: R::DESCRIPTIONS }
     }
 }
 
@@ -164,6 +176,12 @@ impl Descriptor {
         self.with_role(Role::Output).map(Binding::handle).collect()
     }
 
+    pub(crate) fn is_quarantine(&self, dataset: &Handle) -> bool {
+        self.bindings
+            .iter()
+            .any(|binding| binding.quarantine_of.is_some() && binding.dataset == dataset.as_str())
+    }
+
     /// The models that it loads or trains.
     pub(crate) fn models(&self) -> Vec<Handle> {
         let trained = self.with_role(Role::Output).filter(|_| self.kind == Kind::Train);
@@ -194,6 +212,35 @@ impl Descriptor {
 }
 
 impl Binding {
+    pub const fn quarantine(name: &'static str, dataset: &'static str, of: &'static str) -> Self {
+        Self {
+            name,
+            role: Role::Output,
+            dataset,
+            columns: &[],
+            order_by: &[],
+            chunk_size: None,
+            transaction_limit: None,
+            split: None,
+            // A run that must keep its old rows chooses to append.
+            mode: Some(WriteMode::Replace),
+            merge: None,
+            is_protected: false,
+            keys: &[],
+            schema: None,
+            checks: Vec::new,
+            quarantine_of: Some(of),
+            on_schema_change: Some(SchemaPolicy::Allow),
+            description: "Rows that broke a check. The column `_reason` names it.",
+        }
+    }
+
+    /// Each column of `schema = R`, with its doc comments.
+    pub(crate) fn column_comments(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        let comments = self.schema.as_ref().map_or(&[][..], |row| row.descriptions);
+        self.contract().into_iter().flat_map(|contract| contract.columns()).zip(comments.iter().copied())
+    }
+
     pub(crate) fn contract(&self) -> Option<Contract> {
         self.schema.as_ref().map(|row| Contract::new(row.name, (row.slots)()))
     }

@@ -49,6 +49,7 @@ pub fn write(folder: &Path, name: &str, origin: &Origin) -> Result<()> {
         ("Cargo.toml", manifest.as_str()),
         ("src/main.rs", include_str!("../template/main.rs.in")),
         ("data/crm/users.csv", include_str!("../template/users.csv")),
+        ("lakeform.toml", include_str!("../template/lakeform.toml")),
         (".gitignore", include_str!("../template/gitignore")),
         (".github/workflows/ci.yml", include_str!("../template/ci.yml")),
     ];

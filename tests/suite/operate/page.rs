@@ -56,3 +56,10 @@ fn chromium_shows_each_view_with_data_as_text() {
     assert_mentions(&table, &["&lt;img src=x", "9223372036854775807", "create"]);
     assert!(!table.contains("<img"));
 }
+
+#[test]
+#[ignore = "needs Chromium, and Python with tests/python/requirements.txt"]
+fn the_page_works_in_a_browser() {
+    let mut script = std::process::Command::new(python_tool("python"));
+    Finished::of(script.arg("-B").arg(workspace().join("tests/python/page.py")).arg(PIPELINE)).succeeded();
+}

@@ -141,6 +141,10 @@ impl Build<'_> {
             return Ok(unchanged);
         }
         let delta = self.store.delta(pin, Since::Checkpoint(Some(then)), None)?;
+        // Two columns may have swapped their names, which no fingerprint shows.
+        if delta.follows_alteration {
+            return Err(because("had a column renamed or retyped"));
+        }
         let Candidates { sides, decoded_rows } =
             delta.feed.map_err(unknown)?.before_netting(&unchanged.new.schema()?.unwrap_or_default())?;
         Ok(ChangedInput {

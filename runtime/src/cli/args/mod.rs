@@ -1,5 +1,6 @@
 //! The command line's grammar. The doc comments here are its help text.
 
+mod develop;
 mod operate;
 mod transfer;
 
@@ -9,10 +10,11 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+pub(super) use self::develop::{ExplainArguments, LineageArguments, PreviewArguments};
 pub(super) use self::operate::{
     BranchAction, CopyCommand, DiffArguments, DryRun, Operation, RollbackArguments,
 };
-pub(super) use self::transfer::{DeleteArguments, ExportArguments, ImportArguments, Mode};
+pub(super) use self::transfer::{AlterArguments, DeleteArguments, ExportArguments, ImportArguments, Mode};
 use crate::handle::{Branch, Handle};
 
 /// A Lakeform pipeline. With no command, it builds what is stale.
@@ -72,6 +74,12 @@ pub(super) enum Command {
     Build(BuildArguments),
     /// Say what a build would run, and why
     Status(Scope),
+    /// Run a transform and what is stale above it, show its rows, and commit nothing
+    Preview(PreviewArguments),
+    /// Say why a transform would run, what it would read and skip, and by which plan
+    Explain(ExplainArguments),
+    /// Show where a column comes from, and what depends on it
+    Lineage(LineageArguments),
     /// Show which transform reads and writes which dataset
     Graph(GraphArguments),
     /// Find misspelt columns and type errors without any data
@@ -94,6 +102,8 @@ pub(super) enum Command {
     Export(ExportArguments),
     /// Delete the rows of a table that a condition picks, as one commit
     Delete(DeleteArguments),
+    /// Rename or retype a table's column, as one commit
+    Alter(AlterArguments),
     #[command(flatten)]
     Operate(Operation),
     #[command(flatten)]
@@ -102,6 +112,8 @@ pub(super) enum Command {
     Serve(ServeArguments),
     /// Write the files that let the platform find and run this pipeline
     Launcher(LauncherArguments),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// What Spark starts on a worker
     #[command(hide = true)]
     SparkTask { folder: PathBuf },
@@ -115,9 +127,12 @@ impl Default for Command {
 
 #[derive(Args, Default)]
 pub(super) struct Scope {
-    /// Function names or handles; `x+` adds what is downstream [default: everything]
+    /// Function names, handles or tag:NAME; `x+` adds what is downstream [default: everything]
     #[arg(value_name = "TARGET")]
     pub targets: Vec<String>,
+    /// Leave out these transforms, named as targets are; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    pub exclude: Vec<String>,
     /// Leave out the targets' upstream
     #[arg(long)]
     pub only: bool,
@@ -197,6 +212,9 @@ pub(super) struct CheckArguments {
     /// Do not call this transform, as when its columns depend on its data; may be repeated
     #[arg(long, value_name = "TARGET")]
     pub skip: Vec<String>,
+    /// Call each #[transform] too, as if it had `pure = true`
+    #[arg(long)]
+    pub assume_pure: bool,
 }
 
 #[derive(Args)]
@@ -223,6 +241,9 @@ pub(super) struct GraphArguments {
     /// Show only these and their upstream; `x+` adds what is downstream
     #[arg(value_name = "TARGET")]
     pub targets: Vec<String>,
+    /// Leave out these transforms; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    pub exclude: Vec<String>,
     #[arg(long, value_enum, default_value = "text")]
     pub format: GraphFormat,
 }

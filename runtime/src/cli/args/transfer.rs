@@ -1,4 +1,4 @@
-//! The grammar of `import`, `export` and `delete`.
+//! The grammar of `import`, `export`, `delete` and `alter`.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use super::DryRun;
 use crate::database::ExportMode;
 use crate::formats::ReadOptions;
 use crate::handle::Handle;
+use crate::schema::SchemaPolicy;
 use crate::transform::WriteMode;
 
 #[derive(Args)]
@@ -35,6 +36,9 @@ pub(in crate::cli) struct ImportArguments {
     /// With --mode merge: an SQL condition that is true for a row which deletes its key
     #[arg(long, value_name = "CONDITION", requires = "sequence_by")]
     pub delete_when: Option<String>,
+    /// What to do if the columns are not the table's: fail, add_columns or allow [default: lakeform.toml's, or allow]
+    #[arg(long, value_name = "POLICY", conflicts_with = "files")]
+    pub on_schema_change: Option<SchemaPolicy>,
     /// Keep the files as they are, in a file dataset
     #[arg(long)]
     pub files: bool,
@@ -198,4 +202,23 @@ pub(in crate::cli) struct DeleteArguments {
     pub condition: String,
     #[command(flatten)]
     pub dry_run: DryRun,
+}
+
+#[derive(Args)]
+#[command(group(clap::ArgGroup::new("change").required(true).multiple(true).args(["rename", "retype"])))]
+pub(in crate::cli) struct AlterArguments {
+    pub handle: Handle,
+    pub column: String,
+    /// The column's new name
+    #[arg(long, value_name = "NAME")]
+    pub rename: Option<String>,
+    /// Its new type, as lakeform.schema spells it, such as i64 or 'decimal[12, 2]'
+    #[arg(long, value_name = "TYPE")]
+    pub retype: Option<String>,
+    /// Accept values that the new type rounds or spells otherwise
+    #[arg(long, requires = "retype")]
+    pub allow_loss: bool,
+    /// Go on though an incremental reader is behind, and will lose its place
+    #[arg(long)]
+    pub force: bool,
 }

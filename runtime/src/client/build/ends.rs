@@ -11,7 +11,7 @@ use crate::handle::Handle;
 
 impl PlannedBuild {
     /// Whether the build is about this dataset. One with no target is about all.
-    fn concerns(&self, dataset: &Handle) -> bool {
+    pub(in crate::client) fn concerns(&self, dataset: &Handle) -> bool {
         let mut selected = self.selection.all.iter().map(|id| self.graph.transform(*id));
         let is_named = |target: &String| target.trim_end_matches('+') == dataset.as_str();
         self.options.targets.is_empty()

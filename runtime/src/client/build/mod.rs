@@ -1,6 +1,7 @@
 //! A whole build: load and pull what changed, run what is stale, then publish and sync.
 
 mod ends;
+mod log;
 mod options;
 mod report;
 
@@ -56,7 +57,8 @@ impl BuildObserver for Unobserved {}
 impl PlannedBuild {
     pub fn new(options: &BuildOptions, data: DataFolder) -> Result<Self> {
         let (started, graph) = (Instant::now(), Graph::registered()?);
-        let selection = Selection::of(&graph, &options.targets, !options.only && options.backfill.is_none())?;
+        let selection = Selection::of(&graph, &options.targets, !options.only && options.backfill.is_none())?
+            .without(&graph, &options.excluded)?;
         let backfill = options
             .backfill
             .as_ref()
@@ -84,6 +86,16 @@ impl PlannedBuild {
             options: options.clone(),
             started,
         })
+    }
+
+    /// With those of its outputs that the target names.
+    pub fn only_target(&self) -> Result<(&'static Descriptor, Vec<Handle>)> {
+        match (self.options.targets.as_slice(), &Vec::from_iter(self.selection.named.clone())[..]) {
+            ([target], &[id]) => {
+                Ok((self.graph.transform(id), named_outputs(self.graph.transform(id), target)))
+            }
+            _ => bail!(InvalidArgument, "name one transform, or one of its outputs; `graph` lists them"),
+        }
     }
 
     pub(super) fn request(&self) -> Request<'_> {
@@ -119,11 +131,21 @@ fn backfill_of(
     if options.full_refresh {
         bail!(InvalidArgument, "`--backfill` recomputes some rows and `--full-refresh` all; choose one");
     }
-    let mut outputs = graph.transform(id).outputs();
-    if let Some(named) = outputs.iter().find(|output| output.as_str() == target) {
-        outputs = vec![named.clone()];
+    if graph.transform(id).bindings.iter().any(|binding| binding.quarantine_of.is_some()) {
+        bail!(InvalidArgument, "a transform with a `quarantine` cannot be backfilled; use `--full-refresh`");
     }
-    Ok(Backfill { range: Condition::Sql(range.to_owned()), outputs })
+    Ok(Backfill {
+        range: Condition::Sql(range.to_owned()),
+        outputs: named_outputs(graph.transform(id), target),
+    })
+}
+
+fn named_outputs(transform: &Descriptor, target: &str) -> Vec<Handle> {
+    let outputs = transform.outputs();
+    outputs
+        .iter()
+        .find(|output| output.as_str() == target)
+        .map_or(outputs.clone(), |named| vec![named.clone()])
 }
 
 impl Client {
@@ -167,7 +189,16 @@ impl Client {
             note(&source.dataset, self.pull_reported(source, observer)?, observer);
         }
 
+        let mut warnings = planned.seeds.warnings.clone();
+        for (rule, verdict) in self.judge_ages(planned)? {
+            match verdict {
+                Ok(warning) => warnings.extend(warning),
+                Err(error) => note(&rule.dataset, Some(ImportReport::of_age(&rule.dataset, error)), observer),
+            }
+        }
+
         let build = Build { spreader, ..self.start_build() };
+        imports.iter().for_each(|import| self.log_if_failed(import, &build.info.id));
         let mut runs = Recorder { observer, reports: Vec::new() };
         build.execute(&request, broken.into_iter().collect(), &mut runs)?;
         let Recorder { observer, reports: transforms } = runs;
@@ -188,13 +219,13 @@ impl Client {
             observer.synced(sync.as_ref());
             syncs.extend(sync);
         }
-        let mut warnings = planned.seeds.warnings.clone();
         warnings.extend(build.finish());
         if self.lake().is_err() && !(self.sources.is_empty() && self.sinks.is_empty()) {
             warnings.push(
                 "`[sources]` and `[sinks]` work on a lake only, so this build passed over them".to_owned(),
             );
         }
+        self.log_warnings(&warnings, &build.info.id);
         Ok(BuildReport {
             id: build.info.id.clone(),
             imports,

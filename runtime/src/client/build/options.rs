@@ -8,6 +8,7 @@ use std::time::Duration;
 #[must_use]
 pub struct BuildOptions {
     pub(super) targets: Vec<String>,
+    pub(super) excluded: Vec<String>,
     pub(super) only: bool,
     pub(super) force: bool,
     pub(super) full_refresh: bool,
@@ -25,9 +26,15 @@ impl BuildOptions {
         Self::default()
     }
 
-    /// Adds targets: functions' names or handles, where `x+` adds what is downstream of `x`.
+    /// Adds targets: functions' names or handles, or `tag:NAME`, where `x+` adds what is downstream of `x`.
     pub fn targets(mut self, targets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.targets.extend(targets.into_iter().map(|target| target.as_ref().to_owned()));
+        self
+    }
+
+    /// Leaves out these transforms, which are named as targets are.
+    pub fn exclude(mut self, targets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.excluded.extend(targets.into_iter().map(|target| target.as_ref().to_owned()));
         self
     }
 

@@ -15,7 +15,7 @@ use crate::handle::Handle;
 pub struct BuildReport {
     /// What `ctx.build_id()` gave.
     pub id: String,
-    /// The files under `data/`, and the sources, that were new or changed.
+    /// The files under `data/`, and the sources, that were new or changed. A source that is too old is a failure here.
     pub imports: Vec<ImportReport>,
     /// In the order that they ended. A transform is here once for each pass that a `transaction_limit` caused.
     pub transforms: Vec<TransformReport>,
@@ -75,6 +75,17 @@ pub struct ImportReport {
 }
 
 impl ImportReport {
+    pub(super) fn of_age(dataset: &Handle, error: Error) -> Self {
+        Self {
+            source: Some(format!("age {dataset}")),
+            ..Self::new(dataset, String::new(), Err(error), Duration::ZERO)
+        }
+    }
+
+    pub(super) fn is_of_age(&self) -> bool {
+        self.source == Some(format!("age {}", self.dataset))
+    }
+
     pub(super) fn new(dataset: &Handle, file: String, written: Result<Written>, duration: Duration) -> Self {
         let (output, warnings, detected) = match written {
             Ok(Written { report, warnings, detected }) => (Ok(report), warnings, detected),

@@ -109,6 +109,7 @@ impl DeclaredSource {
             mode: Some(self.mode),
             keys: self.keys.clone(),
             merge: None,
+            on_schema_change: None,
             rows: Some(Load { progress, ..Load::default() }),
             source: self.options.clone(),
         }

@@ -42,6 +42,14 @@ impl ClaimRecord {
         }
     }
 
+    pub fn built_on(&self, branch: &Branch) -> &[Handle] {
+        if matches!(self.holder, Claimant::Build { .. }) && self.branch == *branch {
+            &self.outputs
+        } else {
+            &[]
+        }
+    }
+
     /// False if it must wait for an import. A build is not waited for.
     fn may_join(&self, others: &[Self]) -> Result<bool> {
         let shares_a_branch = |other: &&Self| {

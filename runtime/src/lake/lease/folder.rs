@@ -192,6 +192,10 @@ impl Lease for FolderLease {
             .collect())
     }
 
+    fn claims(&self) -> Result<Vec<ClaimRecord>> {
+        self.enter()?.claims()
+    }
+
     fn try_claim(
         &self,
         claim: &ClaimRecord,

@@ -46,6 +46,9 @@ pub(super) trait Lease: Send + Sync {
     /// Those of the tokens whose leases are alive. The others can commit nothing from now on.
     fn living(&self, tokens: &BTreeSet<&str>) -> Result<HashSet<String>>;
 
+    /// Those of every living process.
+    fn claims(&self) -> Result<Vec<ClaimRecord>>;
+
     /// Records the claim, unless `may_proceed` finds a reason in the living ones. No other is made in between.
     fn try_claim(
         &self,

@@ -125,6 +125,10 @@ impl Lease for SharedCatalog {
         Ok(living)
     }
 
+    fn claims(&self) -> Result<Vec<ClaimRecord>> {
+        self.session().transaction(TransactionMode::Read, |db, term| living_claims(db, term))
+    }
+
     fn try_claim(
         &self,
         claim: &ClaimRecord,
@@ -133,11 +137,7 @@ impl Lease for SharedCatalog {
         let (mut claim, mut session) = (claim.clone(), self.session());
         claim.host = whoami::hostname().ok();
         let taken = session.transaction(TransactionMode::Change(Effect::Real), |db, term| {
-            let sql = "SELECT records FROM claims WHERE token <> ? AND is_alive(token)";
-            let theirs = rows(db, sql, params![term.token], |row| row.get::<Json<Vec<ClaimRecord>>>(0))?;
-            let others = Vec::from_iter(
-                theirs.into_iter().flat_map(|records| records.0).chain(term.claims.values().cloned()),
-            );
+            let others = living_claims(db, term)?;
             if !may_proceed(&others)? {
                 return Ok(None);
             }
@@ -180,6 +180,12 @@ impl Lease for SharedCatalog {
             .transaction(TransactionMode::Read, |db, term| row(db, sql, params![term.token], |_| Ok(())))?;
         if other.is_some() { Ok(false) } else { work().map(|()| true) }
     }
+}
+
+fn living_claims(db: &dyn Transaction, term: &LeaseTerm) -> Result<Vec<ClaimRecord>> {
+    let sql = "SELECT records FROM claims WHERE token <> ? AND is_alive(token)";
+    let theirs = rows(db, sql, params![term.token], |row| row.get::<Json<Vec<ClaimRecord>>>(0))?;
+    Ok(theirs.into_iter().flat_map(|records| records.0).chain(term.claims.values().cloned()).collect())
 }
 
 struct SharedClaim {

@@ -77,6 +77,17 @@ pub(super) fn snapshot(
     let prepared = match change {
         Change::Table(change) => table::prepare(lake, parent, *change, scratch)?,
         Change::Files(change) => named_files::prepare(lake, parent, change)?,
+        // Only the data files go, so tombstones and hidden state stay.
+        Change::Columns(schema, parts) => Some(Prepared {
+            operation: Operation::Alter,
+            kind: DatasetKind::Table,
+            schema: Some(schema),
+            model_card: None,
+            base: Base::KeepExcept(stored_files(lake, parent)?),
+            added: parts.iter().map(new_part).collect::<Result<_>>()?,
+            added_rows: 0,
+            removed_rows: 0,
+        }),
     };
     Ok(match parent {
         Some(_) => prepared,

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::error::Result;
 use crate::handle::{Handle, SnapshotId};
+use crate::lake::alter::alteration_after;
 use crate::lake::catalog::Transaction;
 use crate::lake::catalog::ids::LineId;
 use crate::lake::catalog::upkeep::{self, ResumePoint, Unexpired};
@@ -75,10 +76,13 @@ pub(super) fn find(db: &dyn Transaction, holds: &[Span], cutoff: DateTime<Utc>) 
     for mark in upkeep::resume_points(db)? {
         let (start, mut ids) = (snapshots::load(db, mark.snapshot)?, Vec::new());
         for end in ends.get(&mark.input).into_iter().flatten() {
+            let altered = alteration_after(db, &start, &snapshots::load(db, *end)?)?;
             ids.push(start.id);
-            ids.extend(appends_between(db, &start, *end)?.unwrap_or_default());
+            let start = altered.as_ref().unwrap_or(&start);
+            ids.push(start.id);
+            ids.extend(appends_between(db, start, *end)?.unwrap_or_default());
             if mark.follows_feed == Some(FeedPace::ByCommits) {
-                ids.extend(commits_between(db, &start, *end)?.iter().map(|commit| commit.id));
+                ids.extend(commits_between(db, start, *end)?.iter().map(|commit| commit.id));
             }
         }
         keep(Keeper::Checkpoint(mark), ids);

@@ -52,6 +52,9 @@ fn prepare<'a>(platform: &'a Platform, update: Update, scratch: &Path) -> Result
     let old = expected.and_then(|pin| pin.contents);
     Ok(match change {
         None => None,
+        Some(Change::Columns(..)) => {
+            bail!(Unsupported, "a column is altered on a lake only, not on the platform")
+        }
         Some(Change::Table(change)) => table::prepare(platform, handle, old, *change, scratch)?,
         Some(Change::Files(change)) if change.model.is_some() => {
             Some(model::prepare(platform, &handle, change)?)

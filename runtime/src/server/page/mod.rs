@@ -1,21 +1,24 @@
-//! The read-only web page. Its files hold no data and need no token; what it fetches does.
+//! What the read-only web page fetches.
 //!
 //! The routes under `/page` serve that page alone, and may change with it.
+
+mod files;
 
 use std::sync::Arc;
 
 use axum::extract::{Query, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(super) use self::files::files;
 use super::reply::{Reply, blocking};
 use super::{Server, Shared};
+use crate::build::Graph;
 use crate::client::{BuildOptions, Client, DataFolder, PlannedBuild, Status};
 use crate::error::Result;
-use crate::handle::{Branch, Handle, Reference};
+use crate::handle::{Branch, Handle, Reference, SnapshotId};
 use crate::schema::type_name;
 use crate::store::{Contents, DatasetKind, Depth};
 use crate::transform::Role;
@@ -24,38 +27,14 @@ use crate::{engine, text};
 const SAMPLE_ROWS: u32 = 50;
 const HISTORY: usize = 100;
 const RUNS: usize = 500;
-
-/// Even if data were taken for markup, it could run no script and reach no other server.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
-                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-
-pub(super) fn files() -> Router<Arc<Server>> {
-    const SCRIPT: &str = "text/javascript; charset=utf-8";
-    let files = [
-        ("/", "text/html; charset=utf-8", include_str!("index.html")),
-        ("/page.css", "text/css; charset=utf-8", include_str!("page.css")),
-        ("/main.js", SCRIPT, include_str!("main.js")),
-        ("/dom.js", SCRIPT, include_str!("dom.js")),
-        ("/layout.js", SCRIPT, include_str!("layout.js")),
-        ("/lineage.js", SCRIPT, include_str!("lineage.js")),
-        ("/views.js", SCRIPT, include_str!("views.js")),
-    ];
-    files.into_iter().fold(Router::new(), |router, (path, kind, text)| {
-        let headers = [
-            (CONTENT_TYPE, kind),
-            (CONTENT_SECURITY_POLICY, POLICY),
-            (REFERRER_POLICY, "no-referrer"),
-            (CACHE_CONTROL, "no-cache"),
-        ];
-        router.route(path, get(async move || (headers, text)))
-    })
-}
+const CELL_CHARACTERS: usize = 1_000_000;
 
 pub(super) fn data_routes() -> Router<Arc<Server>> {
     let route = |answer: fn(&Client, Subject) -> Result<Value>| {
         get(async move |State(server): Shared, Query(subject): Query<Subject>| -> Reply {
             blocking(move || {
                 let branch = subject.branch.clone().unwrap_or_else(Branch::trunk);
+                server.lake.ping()?;
                 server.lake.require_branch(&branch)?;
                 let client = server.client.for_one_task().on_branch(branch.as_str())?;
                 // Judging what is fresh builds the transforms' plans.
@@ -67,6 +46,7 @@ pub(super) fn data_routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/overview", route(overview))
         .route("/dataset", route(dataset))
+        .route("/column", route(column))
         .route("/runs", route(runs))
 }
 
@@ -74,6 +54,8 @@ pub(super) fn data_routes() -> Router<Arc<Server>> {
 struct Subject {
     branch: Option<Branch>,
     dataset: Option<Handle>,
+    snapshot: Option<SnapshotId>,
+    column: Option<String>,
     transform: Option<String>,
 }
 
@@ -89,20 +71,24 @@ fn overview(client: &Client, _: Subject) -> Result<Value> {
         json!({
             "id": transform.full_name(), "name": transform.short_name(), "place": format!("{}:{}", transform.file, transform.line),
             "is_incremental": transform.incremental.is_some(), "is_auto": transform.maintained.is_some(),
-            "inputs": transform.sources(), "connections": connections,
+            "description": transform.described(), "tags": transform.tags, "inputs": transform.sources(), "connections": connections,
             "outputs": transform.outputs(), "state": step.state, "reason": step.reason, "last_error": step.last_error,
         })
     });
     Ok(json!({
         "transforms": transforms.collect::<Vec<_>>(), "sources": sources, "sinks": sinks, "problem": problem, "datasets": client.store().datasets()?,
         "orphans": orphans, "compactions_due": compactions, "branches": client.lake()?.branches()?,
+        "descriptions": Graph::registered().map(|graph| graph.descriptions()).unwrap_or_default(), "building": client.lake()?.being_built()?,
+        "limits": { "sample_rows": SAMPLE_ROWS, "history": HISTORY, "runs": RUNS, "cell_characters": CELL_CHARACTERS },
     }))
 }
 
 fn dataset(client: &Client, subject: Subject) -> Result<Value> {
     let handle = subject.dataset.map_or_else(|| "".parse(), Ok)?;
-    let (history, contents) =
-        (client.lake()?.history(&handle, HISTORY)?, client.open(&Reference::to(&handle))?);
+    let (history, contents) = (
+        client.lake()?.history(&handle, HISTORY)?,
+        client.open(&Reference { snapshot: subject.snapshot, ..Reference::to(&handle) })?,
+    );
     let columns = contents.recorded_schema().map(|schema| {
         let describe = |(name, dtype): (polars::prelude::PlSmallStr, _)| {
             json!({ "name": name.as_str(), "type": type_name(&dtype), "is_key": schema.keys.iter().any(|key| *key == name) })
@@ -113,9 +99,12 @@ fn dataset(client: &Client, subject: Subject) -> Result<Value> {
         Ok(sample) => (sample, None),
         Err(error) => (Vec::new(), Some(client.store().diagnose(error).to_string())),
     };
-    Ok(
-        json!({ "kind": contents.kind(), "columns": columns.transpose()?, "sample": sample, "problem": problem, "history": history }),
-    )
+    let size =
+        client.lake()?.snapshot(&Reference { snapshot: subject.snapshot, ..Reference::to(&handle) })?.size;
+    Ok(json!({
+        "kind": contents.kind(), "columns": columns.transpose()?, "sample": sample, "problem": problem, "history": history,
+        "rows": (contents.kind() == DatasetKind::Table).then_some(size.rows), "files": size.files,
+    }))
 }
 
 /// As text, since JavaScript would round a large integer.
@@ -128,10 +117,21 @@ fn sample(contents: &dyn Contents) -> Result<Vec<Vec<Option<String>>>> {
     let row = |at| {
         rows.columns()
             .iter()
-            .map(|column| Ok(Some(column.get(at)?).filter(|value| !value.is_null()).map(text::cell)))
+            .map(|column| {
+                Ok(Some(column.get(at)?)
+                    .filter(|value| !value.is_null())
+                    .map(|value| text::whole_cell(value, CELL_CHARACTERS)))
+            })
             .collect()
     };
     (0..rows.height()).map(row).collect()
+}
+
+fn column(client: &Client, subject: Subject) -> Result<Value> {
+    let (handle, graph) = (subject.dataset.map_or_else(|| "".parse(), Ok)?, Graph::registered()?);
+    let [upstream, downstream] =
+        client.column_graph(&graph, &drop)?.around(&handle, &subject.column.unwrap_or_default())?;
+    Ok(json!({ "upstream": upstream, "downstream": downstream }))
 }
 
 fn runs(client: &Client, subject: Subject) -> Result<Value> {

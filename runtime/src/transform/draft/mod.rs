@@ -10,6 +10,7 @@ mod exchange;
 mod files;
 mod keys;
 mod merge;
+mod quarantine;
 mod removing;
 mod rows;
 mod share;

@@ -12,8 +12,8 @@ use crate::error::{Result, bail};
 use crate::plan::RowOrder;
 use crate::schema::{TableSchema, conform, holds, nearest_in_iceberg, require_columns, widen};
 use crate::store::{
-    Base, Contents, ListedBy, ListedRows, Part, PendingParts, Removal, Table, TableChange, scan_parts,
-    total_rows, write_parts,
+    Base, Contents, DatasetKind, ListedBy, ListedRows, Part, PendingParts, Removal, Table, TableChange,
+    scan_parts, total_rows, write_parts,
 };
 use crate::transform::WriteMode;
 
@@ -111,7 +111,15 @@ impl WrittenDraft {
 
     /// The table's schema once it also holds rows of these columns.
     pub(super) fn make_room_for(&mut self, given: &Schema) -> Result<Arc<TableSchema>> {
-        let base = self.base();
+        let (base, rule) = (self.base(), self.target.schema_rule);
+        if let Some(old) = self
+            .target
+            .previous()
+            .filter(|old| rule.applies(base.is_some()) && old.kind() == DatasetKind::Table)
+            && let Some(held) = old.schema()?
+        {
+            rule.require_kept(&self.target.handle, &held, given, base.is_some())?;
+        }
         if let Keys::Inherited(keys) = &mut self.target.keys
             && base.is_none()
             && !keys.iter().all(|key| given.contains(key))

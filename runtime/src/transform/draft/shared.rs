@@ -13,6 +13,7 @@ use crate::error::{About, Error, Result, error};
 use crate::handle::{FilePath, Handle};
 use crate::plan::RowOrder;
 use crate::row::Contract;
+use crate::schema::SchemaRule;
 use crate::store::{Contents, Depth, FileEntry, Folder, Nothing, PendingParts, Table};
 use crate::transform::{RunState, Slice, TransformInput, WriteMode};
 
@@ -81,14 +82,21 @@ impl SharedDraft {
         Ok(())
     }
 
+    pub(super) fn is_merging(&self) -> bool {
+        self.state().merge.is_some()
+    }
+
     /// For what a merge or a history cannot do.
     pub fn require_plain(&self, method: &str) -> Result<()> {
-        let is_merging = self.state().merge.is_some();
-        self.report(if is_merging { Err(not_while_merging(method)) } else { Ok(()) })
+        self.report(if self.is_merging() { Err(not_while_merging(method)) } else { Ok(()) })
     }
 
     pub fn handle(&self) -> &Handle {
         &self.0.handle
+    }
+
+    pub fn schema_rule(&self) -> Result<SchemaRule> {
+        self.with(|draft| Ok(draft.target().schema_rule))
     }
 
     pub fn run(&self) -> &Arc<RunState> {
@@ -194,7 +202,7 @@ impl SharedDraft {
     }
 
     pub fn current(&self) -> TransformInput {
-        let is_merging = self.state().merge.is_some();
+        let is_merging = self.is_merging();
         self.view(
             |draft| if is_merging { Err(not_while_merging("current")) } else { draft.current().map(Some) },
         )

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::handle::Handle;
 use crate::row::Contract;
+use crate::schema::SchemaRule;
 use crate::store::{Change, Contents, PinnedDataset, Update};
 use crate::transform::RunState;
 
@@ -15,6 +16,7 @@ pub(crate) struct DraftTarget {
     pub starts_from: StartingPoint,
     pub keys: Keys,
     pub contract: Option<Contract>,
+    pub schema_rule: SchemaRule,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

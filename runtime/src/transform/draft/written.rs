@@ -83,7 +83,7 @@ impl WrittenDraft {
     }
 
     /// Repeating a `replace_where` or a change by keys does no harm, whatever the mode. Repeating a plain write beside it may.
-    fn net_mode(&self) -> ModeChoice<WriteMode> {
+    pub(super) fn net_mode(&self) -> ModeChoice<WriteMode> {
         if !self.rows.has_swapped() && !self.rows.has_listed {
             return self.mode;
         }

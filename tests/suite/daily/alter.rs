@@ -1,0 +1,126 @@
+//! `alter`, against a map of the table's rows.
+
+use std::collections::BTreeMap;
+
+use super::*;
+
+/// Readers that find the altered column by its place, as if their code had followed each change.
+fn by_place(rows: LazyFrame) -> LazyFrame {
+    rows.select([col("id"), nth(1).as_expr().cast(DataType::Int64).alias("v")])
+}
+
+#[incremental]
+#[transform_df(rows = Input("a.rows"), copy = Output("a.appended"))]
+fn appended(Added(rows): Added<LazyFrame>) -> LazyFrame {
+    by_place(rows)
+}
+
+#[incremental]
+#[transform(rows = Input("a.rows"), copy = Output("a.followed", keys = ["id"]))]
+fn followed(rows: IncrementalInput, copy: IncrementalOutput) -> Result<()> {
+    let value = nth(1).as_expr().cast(DataType::Int64).alias("v");
+    copy.apply_changes(rows.changes().lazy()?.select([col("id"), value, col("_change_type")]))
+}
+
+#[incremental(auto)]
+#[transform_df(rows = Input("a.rows"), copy = Output("a.maintained"))]
+fn maintained(rows: LazyFrame) -> LazyFrame {
+    by_place(rows)
+}
+
+fn pairs(client: &Client, dataset: &str, column: &str) -> BTreeMap<i64, i64> {
+    let rows = client.read(dataset).unwrap();
+    let pairs = BTreeMap::from_iter(integers(&rows, "id").into_iter().zip(integers(&rows, column)));
+    assert_eq!(pairs.len(), rows.height(), "`{dataset}` has a key twice");
+    pairs
+}
+
+#[test]
+fn readers_keep_their_places_and_old_snapshots_their_columns() {
+    const TYPES: [(&str, DataType); 3] =
+        [("i32", DataType::Int32), ("i64", DataType::Int64), ("f64", DataType::Float64)];
+    let mut alterations = 0;
+    for_seeds(4, |random| {
+        let (project, only_appends) = (Project::new(), random.random_bool(0.5));
+        let (mut model, mut name, mut dtype) = (BTreeMap::new(), "v".to_owned(), 0);
+        let mut past: Vec<(String, String, BTreeMap<i64, i64>)> = Vec::new();
+        for step in 0..10 {
+            let client = project.client();
+            let first = if only_appends { step * 3 } else { random.random_range(0..6) };
+            let (ids, values): (Vec<i64>, Vec<i64>) =
+                (first..first + 3).map(|id| (id, step * 100 + id)).unzip();
+            let rows = df!("id" => &ids, name.as_str() => &values).unwrap().lazy();
+            client
+                .upsert("a.rows", rows.with_column(col(&name).cast(TYPES[dtype].1.clone())), ["id"])
+                .unwrap();
+            model.extend(ids.into_iter().zip(values));
+
+            let report = followed::run(&client).unwrap();
+            assert!(step == 0 || (report.is_incremental && report.rows_read() <= 6), "{report:?}");
+            maintained::run(&client).unwrap();
+            assert_eq!(pairs(&client, "a.followed", "v"), model);
+            assert_eq!(pairs(&client, "a.maintained", "v"), model);
+            if only_appends {
+                assert_eq!(appended::run(&client).unwrap().rows_read(), 3);
+                assert_eq!(pairs(&client, "a.appended", "v"), model);
+            }
+            drop(client);
+
+            let head = &project.json("history a.rows -n 1")["snapshots"][0]["snapshot"];
+            past.push((format!("a.rows@{head}"), name.clone(), model.clone()));
+            for turn in 0..random.random_range(0..3) {
+                if random.random_bool(0.3) {
+                    project.ok("compact a.rows");
+                }
+                if random.random_bool(0.5) {
+                    let old = std::mem::replace(&mut name, format!("v{step}_{turn}"));
+                    project.ok(&format!("alter a.rows {old} --rename {name}"));
+                } else {
+                    dtype = (dtype + random.random_range(1..3)) % 3;
+                    project.ok(&format!("alter a.rows {name} --retype {}", TYPES[dtype].0));
+                }
+                alterations += 1;
+            }
+            if random.random_bool(0.25) {
+                project.ok("vacuum --older-than 0s");
+                past.clear();
+            }
+            let client = project.client();
+            assert_eq!(client.read("a.rows").unwrap().dtypes()[1], TYPES[dtype].1);
+            assert_eq!(pairs(&client, "a.rows", &name), model);
+            past.iter().for_each(|(snapshot, name, rows)| assert_eq!(pairs(&client, snapshot, name), *rows));
+        }
+        project.ok("audit");
+    });
+    assert!(alterations > 0);
+}
+
+#[test]
+fn a_value_that_would_be_lost_is_refused() {
+    let project = Project::new();
+    project.write("rows.csv", "id,price,code\n1,1.5,007\n2,2.0,x\n");
+    project.ok("import a.rows rows.csv --keys id");
+    project.run("alter a.rows code --retype i64").failed(1, &["cannot become i64", "x"]);
+    project.run("alter a.rows price --retype i64").failed(1, &["--allow-loss", "1.5"]);
+    project.run("alter a.rows price --rename CODE").failed(2, &["another column's"]);
+    project.run("alter a.rows prize --rename cost").failed(1, &["did you mean `price`"]);
+    project.run("alter a.rows price --retype money").failed(2, &["--retype"]);
+    project.ok("alter a.rows price --retype i64 --allow-loss --rename cost");
+    project.ok("alter a.rows id --rename key");
+    assert_eq!(project.sql("SELECT * FROM 'a.rows'"), "key,cost,code\n1,1,007\n2,2,x\n");
+    assert_eq!(project.json("show a.rows")["keys"], json!(["key"]));
+    project.ok("rollback a.rows");
+    assert_eq!(project.sql("SELECT * FROM 'a.rows'"), "id,cost,code\n1,1,007\n2,2,x\n");
+}
+
+#[test]
+fn a_reader_that_is_behind_is_not_passed_over() {
+    let project = project();
+    project.ok("build accept");
+    add_orders(&project, "4,8,1,1,d\n");
+    project.run("alter d.raw remark --rename note").failed(1, &["has not read all of `d.raw`"]);
+    project.ok("alter d.raw remark --rename note --force");
+    project.run("build accept").failed(1, &["had a column renamed or retyped"]);
+    project.ok("build accept --full-refresh");
+    assert_eq!(ids(&project.client(), "d.orders"), [1, 4]);
+}

@@ -94,6 +94,8 @@ pub struct Binding {
     pub options: BindingOptions,
     /// Whether a `references` check reads it, so that it needs no parameter.
     pub is_referenced: bool,
+    /// Whether only such a check names it.
+    pub is_implied: bool,
 }
 
 pub enum Handle {

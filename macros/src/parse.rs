@@ -103,8 +103,14 @@ fn remove_second_declaration(function: &mut ItemFn, errors: &mut Errors) {
 }
 
 fn binding(Keyed { key: name, value }: Keyed<TokenStream>, errors: &mut Errors) -> Binding {
-    let mut binding =
-        Binding { name, role: None, handle: None, options: BindingOptions::default(), is_referenced: false };
+    let mut binding = Binding {
+        name,
+        role: None,
+        handle: None,
+        options: BindingOptions::default(),
+        is_referenced: false,
+        is_implied: false,
+    };
     let call = |input: ParseStream| {
         let role: Ident = input.parse()?;
         let arguments;

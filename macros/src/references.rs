@@ -28,6 +28,7 @@ pub fn bind(bindings: &mut Vec<Binding>) {
                     handle: Some(Handle::Literal(named)),
                     options: BindingOptions::default(),
                     is_referenced: true,
+                    is_implied: true,
                 });
             }
             None => {}

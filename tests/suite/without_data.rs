@@ -25,7 +25,7 @@ fn check_passes_sound_code_lists_the_rest_and_writes_nothing() {
     assert_eq!(finished.stderr, "");
     let listed = [
         "it fails on empty input: panicked",
-        "a `#[transform]` reads and writes for itself",
+        "a `#[transform]` may have side effects",
         "the columns of `s.opaque` are not known",
         "5 sound, 0 failed, 3 not checked",
     ];

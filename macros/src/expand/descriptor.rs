@@ -79,6 +79,7 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
     let merge = optional(merge(transform, options));
     let is_protected =
         options.protected.as_ref().is_some_and(|protected| protected.value) || options.is_history_of_states();
+    let is_implied = binding.is_implied;
     let schema =
         optional(options.schema.as_ref().map(|row| quote!(#runtime::__private::DeclaredRow::of::<#row>())));
     let split = optional(options.split.as_ref().map(|split| match &split.value {
@@ -104,6 +105,7 @@ fn binding(transform: &Transform, binding: &Binding) -> Option<TokenStream> {
             mode: #mode,
             merge: #merge,
             is_protected: #is_protected,
+            is_implied: #is_implied,
             keys: #keys,
             schema: #schema,
             checks: || #runtime::__private::checks(#checks),

@@ -42,14 +42,17 @@ impl Checks<'_> {
     fn run(&self, tables: Vec<(&Binding, Judged)>) -> Result<()> {
         let mut failures = Vec::new();
         for (binding, table) in tables {
-            for check in (binding.checks)() {
+            for mut check in (binding.checks)() {
+                let was_sifted = check.quarantines();
                 match table {
-                    Judged::Input(_) if check.quarantines() => bail!(
+                    Judged::Input(_) if was_sifted => bail!(
                         Schema,
                         "`{}`: the check `{check}` is on an input, and only an `Output` has a quarantine; move it there",
                         binding.dataset
                     ),
-                    Judged::Output(_) if check.quarantines() => continue,
+                    // An earlier run's rows stay in the output, and may have lost their match since.
+                    Judged::Output(_) if was_sifted && check.referenced().is_some() => check = check.warn(),
+                    Judged::Output(_) if was_sifted => continue,
                     _ => {}
                 }
                 let subject = format!("`{}`: the check `{check}`", binding.dataset);
@@ -60,6 +63,7 @@ impl Checks<'_> {
                         self.state.warn(format!("{subject} {how}"))
                     }
                     (Verdict::Broken { how, .. }, _) => failures.push(format!("{subject} {how}")),
+                    (Verdict::Kept, _) if was_sifted => continue,
                     (Verdict::Kept, _) => {}
                 }
                 self.state.notes().checks.push(report);

@@ -46,7 +46,8 @@ impl Build<'_> {
             Ok(last) => last,
             Err(reason) => return Ok(Freshness::Stale(reason, Occasion::NewWork)),
         };
-        if let Some(reason) = new_work(transform, pins, last) {
+        let (changed, touched) = self.changed_sources(transform, pins, last)?;
+        if let Some(reason) = new_work(transform, pins, last, &changed) {
             return Ok(Freshness::Stale(reason, Occasion::NewWork));
         }
         let rerun = |reason| Ok(Freshness::Stale(reason, Occasion::SameInputs));
@@ -65,6 +66,10 @@ impl Build<'_> {
             return rerun(describe_swap(swapped));
         }
         let is_cumulative = is_cumulative(transform, last) || self.would_be_void(last)?;
+        let touched = (!touched.is_empty()).then(|| format!("{} changed", quoted(touched)));
+        if let Some(reason) = touched.clone().filter(|_| !is_cumulative) {
+            return rerun(reason);
+        }
         let reordered = differing_sources(pins, last, |position| position.ordering);
         if !is_cumulative && !reordered.is_empty() {
             return rerun(format!("the order of {} changed", quoted(reordered)));
@@ -76,7 +81,7 @@ impl Build<'_> {
             Comparison::Changed(reason) => Some(old_rows_were_kept(&reason)),
             Comparison::Same(code, parameters) => {
                 (amended.code, amended.parameters) = (*code, parameters);
-                None
+                touched.map(|change| old_rows_were_kept(&change))
             }
         };
         // With another number of outputs, some other transform may be going on from it too.
@@ -84,6 +89,26 @@ impl Build<'_> {
             self.findings.amend(amended);
         }
         Ok(Freshness::Fresh(remark))
+    }
+
+    /// Those that have something new for the body, and the others: one that was only altered, or that only a check reads.
+    fn changed_sources<'a>(
+        &self,
+        transform: &Descriptor,
+        pins: &'a PinnedBindings,
+        last: &Checkpoint,
+    ) -> Result<(Vec<&'a Handle>, Vec<&'a Handle>)> {
+        let (differing, mut changed, mut touched) =
+            (differing_sources(pins, last, |position| position.data), Vec::new(), Vec::new());
+        for (handle, pin) in pins.sources.iter().filter(|(handle, _)| differing.contains(&handle)) {
+            let ends = pin.as_ref().filter(|pin| pin.may_be_altered).and_then(|pin| {
+                Some((last.inputs.iter().find(|mark| mark.dataset == pin.dataset)?.position, pin.position?))
+            });
+            let is_altered = ends.map_or(Ok(false), |(then, now)| self.store.was_only_altered(then, now))?;
+            if is_altered || !transform.body_reads(handle) { &mut touched } else { &mut changed }
+                .push(handle);
+        }
+        Ok((changed, touched))
     }
 }
 
@@ -165,7 +190,12 @@ fn last_success<'a>(transform: &Descriptor, pins: &'a PinnedBindings) -> Result<
 }
 
 /// A reason to run that holds even for a transform that appends.
-fn new_work(transform: &Descriptor, pins: &PinnedBindings, checkpoint: &Checkpoint) -> Option<String> {
+fn new_work(
+    transform: &Descriptor,
+    pins: &PinnedBindings,
+    checkpoint: &Checkpoint,
+    changed: &[&Handle],
+) -> Option<String> {
     match (checkpoint.semantic_version, transform.semantic_version()) {
         (Some(old), Some(new)) if old != new => {
             return Some(format!("`semantic_version` went from {old} to {new}"));
@@ -176,12 +206,11 @@ fn new_work(transform: &Descriptor, pins: &PinnedBindings, checkpoint: &Checkpoi
     if transform.maintained.is_some() && !checkpoint.code.is_auto {
         return Some("it became maintained".to_owned());
     }
-    let changed = differing_sources(pins, checkpoint, |position| position.data);
     if !changed.is_empty() {
-        return Some(format!("{} changed", quoted(changed)));
+        return Some(format!("{} changed", quoted(changed.iter().copied())));
     }
     if transform.with_role(Role::Connection).next().is_some() {
         return Some("it reads a connection".to_owned());
     }
-    pins.sources.is_empty().then(|| "it has no input".to_owned())
+    pins.sources.iter().all(|(source, _)| !transform.body_reads(source)).then(|| "it has no input".to_owned())
 }

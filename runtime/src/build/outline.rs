@@ -69,8 +69,13 @@ impl Build<'_> {
         let sources = || {
             traced.values().flat_map(|output| output.columns.iter().map(|(_, of)| of).chain([&output.rows]))
         };
-        let used = (!traced.is_empty() && sources().all(|sources| !sources.has_unknown))
-            .then(|| BTreeSet::from_iter(sources().flat_map(|sources| sources.columns.iter().cloned())));
+        let used = (!traced.is_empty() && sources().all(|sources| !sources.has_unknown)).then(|| {
+            BTreeSet::from_iter(
+                sources()
+                    .flat_map(|sources| sources.columns.iter().cloned())
+                    .chain(columns::of_checks(transform)),
+            )
+        });
 
         let mut outline =
             RunOutline { without_plans: called.as_ref().err().cloned(), ..RunOutline::default() };
@@ -81,6 +86,7 @@ impl Build<'_> {
             let (slices, counts): (Vec<Slice>, Vec<u64>) =
                 views.map(|((_, slice), rows)| (*slice, *rows)).unzip();
             let reads = match &called {
+                _ if !transform.body_reads(dataset) => "what a check refers to".to_owned(),
                 _ if is_maintained => "its changes, and the rows that those touch".to_owned(),
                 Err(_) => "what the body asks for".to_owned(),
                 Ok(_) => Vec::from_iter(slices.into_iter().map(in_words)).join(", and "),
@@ -94,7 +100,8 @@ impl Build<'_> {
                 dataset: dataset.clone(),
                 reads,
                 rows: table.map(|table| table.count()).transpose()?,
-                rows_read: (called.is_ok() && !is_maintained).then(|| counts.iter().sum()),
+                rows_read: (called.is_ok() && !is_maintained && transform.body_reads(dataset))
+                    .then(|| counts.iter().sum()),
                 columns_skipped: used.as_ref().zip(schema).map(unused),
             });
         }

@@ -226,8 +226,9 @@ impl Start {
     pub fn rewrite(&self, transform: &Descriptor) -> Option<String> {
         let options = transform.incremental.as_ref()?;
         self.sources.iter().find_map(|(handle, delta)| {
-            let is_checked =
-                |binding: &Binding| binding.handle() == *handle && !is_snapshot_input(options, binding);
+            let is_checked = |binding: &Binding| {
+                binding.handle() == *handle && !binding.is_implied && !is_snapshot_input(options, binding)
+            };
             match &delta.added {
                 Err(NoDelta::Rewritten(what)) if transform.bindings.iter().any(is_checked) => {
                     Some(format!("`{handle}` {what}"))

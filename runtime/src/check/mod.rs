@@ -109,6 +109,31 @@ impl Check {
         Self { consequence: Consequence::Quarantine, ..self }
     }
 
+    /// For `references`: the other input's name, and its columns.
+    pub(crate) fn referenced(&self) -> Option<(&str, &[String])> {
+        match &self.rule {
+            Rule::References { input, theirs, .. } => Some((input, theirs)),
+            _ => None,
+        }
+    }
+
+    /// Those of its own table that it reads.
+    pub(crate) fn columns(&self) -> Vec<String> {
+        match &self.rule {
+            Rule::NotNull(columns) | Rule::Unique(columns) | Rule::References { columns, .. } => {
+                columns.clone()
+            }
+            Rule::OneOf { column, .. } | Rule::Range { column, .. } | Rule::Pattern { column, .. } => {
+                vec![column.clone()]
+            }
+            Rule::RowCount(..) => Vec::new(),
+            Rule::Expr(condition) => polars_plan::utils::expr_to_leaf_column_names(condition)
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+        }
+    }
+
     pub(crate) fn quarantines(&self) -> bool {
         self.consequence == Consequence::Quarantine
     }

@@ -173,7 +173,7 @@ fn verdict_on(outcome: &TransformOutcome) -> (StepResult, String) {
         TransformOutcome::Ran(run) => (StepResult::Aborted, run.reason.clone()),
         TransformOutcome::Fresh { remark } => (StepResult::Fresh, remark.clone().unwrap_or_default()),
         TransformOutcome::Failed(_) => (StepResult::Failed, SEE_ABOVE.to_owned()),
-        TransformOutcome::Blocked { input } => (StepResult::Blocked, format!("`{input}` has failed")),
+        TransformOutcome::Blocked { input } => (StepResult::Blocked, format!("`{input}` could not be built")),
         TransformOutcome::Waiting { input } => (StepResult::Waiting, format!("`{input}` has no data yet")),
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct AgeEntry {
 #[derive(Clone)]
 pub(crate) struct AgeRule {
     pub dataset: Handle,
-    /// Without one, the age is that of the last commit that changed the data.
+    /// Without one, the age is that of the last load.
     column: Option<String>,
     warn_after: Option<Limit>,
     fail_after: Option<Limit>,
@@ -74,14 +74,14 @@ impl Client {
     fn judge_age(&self, AgeRule { dataset, column, warn_after, fail_after }: &AgeRule) -> AgeVerdict {
         let newest = match column {
             Some(column) => self.newest_value(dataset, column),
-            None => self.lake().and_then(|lake| lake.changed_at(dataset)).map(Some),
+            None => self.lake().and_then(|lake| lake.loaded_at(dataset)).map(Some),
         };
         let (newest, now) =
             (newest.about(format_args!("the age of `{dataset}`"))?, self.clock.unwrap_or_else(Utc::now));
         let age = newest.map_or(Duration::MAX, |newest| (now - newest).to_std().unwrap_or_default());
         let found = match (column, newest.map(|newest| newest.format("%Y-%m-%d %H:%M:%S UTC"))) {
             (Some(column), Some(newest)) => format!("its newest `{column}` is {newest}"),
-            (None, Some(newest)) => format!("it last changed at {newest}"),
+            (None, Some(newest)) => format!("it was last loaded at {newest}"),
             (_, None) => "no row has a time".to_owned(),
         };
         let breach = |limit: &Option<Limit>| {

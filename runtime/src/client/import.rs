@@ -49,10 +49,7 @@ impl Client {
         let (origin, name) = (self.origin_of(&import)?, format!("import {}", import.handle));
         let started = BuildInfo::start(Default::default(), None, None);
         self.import_from(import, origin, "import").inspect_err(|error| {
-            if !matches!(
-                error.kind(),
-                ErrorKind::InvalidArgument | ErrorKind::Busy | ErrorKind::Remote | ErrorKind::OutcomeUnknown
-            ) {
+            if matches!(error.kind(), ErrorKind::Schema | ErrorKind::InvalidData) {
                 // The import's own error matters more than a log that cannot be written.
                 let _ = self.store().log(&RunRecord::of_step(name, &started.id, started.now).failed(error));
             }

@@ -26,6 +26,7 @@ mod write;
 
 use std::path::Path;
 
+pub(crate) use self::cells::parse_texts;
 pub(crate) use self::destination::Destination;
 pub(crate) use self::download::{Download, Validators};
 pub(crate) use self::formulas::Formulas;

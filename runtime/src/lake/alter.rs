@@ -1,7 +1,9 @@
 //! How a reader keeps its place across a change of columns.
 //!
 //! An `alter` writes the rows that it finds, and no others. So a reader that had read them all goes on from after it.
-//! For any other reader it is a replace.
+//! Any other reader loses its place, and so does each reader after a conversion, which is an `alter` that changes values.
+
+use chrono::{DateTime, Utc};
 
 use super::Lake;
 use super::catalog::snapshots::{self, HistoryLinks, Snapshot};
@@ -31,20 +33,49 @@ pub(super) fn alteration_after(
     (reached != start.data).then(|| snapshots::load(db, reached)).transpose()
 }
 
+pub(super) fn has_read_all(db: &dyn Transaction, mark: &Snapshot, head: &Snapshot) -> Result<bool> {
+    Ok(alteration_after(db, mark, head)?.map_or(mark.data, |altered| altered.data) == head.data)
+}
+
 impl Lake {
-    /// An output on this branch whose transform has yet to read some of `input`.
-    pub fn reader_behind(&self, input: &Handle) -> Result<Option<Handle>> {
+    /// An output of each transform that goes on from a place in `input` on this branch, and whether that is its end.
+    pub fn readers_of(&self, input: &Handle) -> Result<Vec<(Handle, bool)>> {
         let head = self.snapshot(&Reference::to(input))?;
         self.open.catalog.read(|db| {
-            for mark in upkeep::resume_points(db)? {
-                if mark.input == head.dataset && mark.branch == self.branch {
-                    let start = snapshots::load(db, mark.snapshot)?;
-                    if alteration_after(db, &start, &head)?.unwrap_or(start).data != head.data {
-                        return Ok(Some(mark.output));
-                    }
+            let marks = Vec::from_iter(
+                upkeep::resume_points(db)?.into_iter().filter(|mark| mark.input == head.dataset),
+            );
+            let is_built_here = |output: &Handle| {
+                marks.iter().any(|mark| mark.branch == self.branch && mark.output == *output)
+            };
+            marks
+                .iter()
+                .filter(|mark| {
+                    mark.branch == self.branch || (mark.branch.is_trunk() && !is_built_here(&mark.output))
+                })
+                .map(|mark| {
+                    Ok((mark.output.clone(), has_read_all(db, &snapshots::load(db, mark.snapshot)?, &head)?))
+                })
+                .collect()
+        })
+    }
+
+    /// When a dataset last got rows or files. A delete or an `alter` brings none.
+    pub fn loaded_at(&self, handle: &Handle) -> Result<DateTime<Utc>> {
+        let head = self.snapshot(&Reference::to(handle))?;
+        self.open.catalog.read(|db| {
+            let (mut links, mut oldest) = (HistoryLinks::of(db), head.id);
+            let mut next = links.get(head.id)?;
+            // If the load was trimmed, it is older than all that is left.
+            while let Some(link) = next.take() {
+                oldest = link.id;
+                if link.data != link.id
+                    || matches!(link.operation, Operation::Alter | Operation::Convert | Operation::Delete)
+                {
+                    next = links.before(&link)?;
                 }
             }
-            Ok(None)
+            Ok(snapshots::load(db, oldest)?.created_at)
         })
     }
 }

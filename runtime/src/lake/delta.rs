@@ -150,7 +150,7 @@ pub(super) fn appends_between(
             | Operation::State => None,
             Operation::Create | Operation::Rollback => None,
             Operation::Replace => Some("was replaced"),
-            Operation::Alter => Some("had a column renamed or retyped"),
+            Operation::Alter | Operation::Convert => Some("had a column renamed or retyped"),
             Operation::Upsert => Some("had rows or files overwritten by an upsert"),
             Operation::Delete => Some("had rows or files deleted"),
             Operation::ReplaceWhere => Some("had rows replaced by `replace_where`"),

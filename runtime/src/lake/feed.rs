@@ -40,6 +40,15 @@ pub(super) fn between(
             return Ok(Err(NoDelta::Rewritten(format!("changed its kind from {was} to {is}"))));
         }
     };
+    // The removed rows would be null in a renamed column, and so could not be told or subtracted.
+    let is_alteration =
+        |commit: &snapshots::HistoryLink| matches!(commit.operation, Operation::Alter | Operation::Convert);
+    if *old != new
+        && start.size.rows > 0
+        && super::delta::commits_between(db, start, end.id)?.iter().any(is_alteration)
+    {
+        return Ok(Err(NoDelta::Rewritten("had a column renamed or retyped".to_owned())));
+    }
     let old_columns = if start.size.rows > 0 { old.logical()? } else { Default::default() };
     let columns = match FeedColumns::between(&old_columns, &new.logical()?) {
         Ok(columns) => columns,
@@ -80,7 +89,11 @@ fn stretches(
             (true, _)
                 if matches!(
                     link.operation,
-                    Operation::Replace | Operation::Alter | Operation::Create | Operation::Rollback
+                    Operation::Replace
+                        | Operation::Alter
+                        | Operation::Convert
+                        | Operation::Create
+                        | Operation::Rollback
                 ) =>
             {
                 break;

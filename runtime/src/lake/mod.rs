@@ -29,7 +29,6 @@ mod vacuum;
 
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
 use lakeform_syntax::suggest::near_or_choices;
 
 pub(crate) use self::audit::Audit;
@@ -126,18 +125,6 @@ impl Lake {
     /// The outputs that running builds have claimed on this branch.
     pub fn being_built(&self) -> Result<Vec<Handle>> {
         Ok(self.open.lease.claims()?.iter().flat_map(|claim| claim.built_on(&self.branch)).cloned().collect())
-    }
-
-    /// When a dataset's rows or files last changed.
-    pub fn changed_at(&self, handle: &Handle) -> Result<DateTime<Utc>> {
-        let head = self.snapshot(&Reference::to(handle))?;
-        self.open.catalog.read(|db| match catalog::snapshots::find(db, head.data)? {
-            Some(change) => Ok(change.created_at),
-            // It was trimmed, and so is older than all that is left.
-            None => {
-                Ok(catalog::snapshots::ancestry(db, head.id, usize::MAX)?.last().unwrap_or(&head).created_at)
-            }
-        })
     }
 
     /// What was last loaded into `handle`, from `data/` or from a source.

@@ -16,7 +16,7 @@ use crate::handle::{Handle, Reference};
 use crate::location::Location;
 use crate::store::{
     Checkpoint, Claim, Claimant, Commit, Committed, Contents, DatasetSummary, Delta, Feed, NoDelta,
-    OwnCheckpoints, PinnedDataset, Position, RunRecord, RunRules, Since, Staging, Store,
+    Operation, OwnCheckpoints, PinnedDataset, Position, RunRecord, RunRules, Since, Staging, Store,
 };
 
 impl Store for Lake {
@@ -105,6 +105,9 @@ impl Store for Lake {
                     dataset: head.dataset.clone(),
                     last_move: Some(head.last_move),
                     fixed_kind: None,
+                    may_be_altered: head.snapshot.as_ref().is_some_and(|snapshot| {
+                        snapshot.operation == Operation::Alter || snapshot.data != snapshot.id
+                    }),
                 }))
             };
             handles.iter().map(pin).collect()
@@ -117,6 +120,13 @@ impl Store for Lake {
 
     fn was_reordered(&self, then: Position, now: Position) -> Result<bool> {
         self.open.catalog.read(|db| delta::was_reordered(db, then, now))
+    }
+
+    fn was_only_altered(&self, then: Position, now: Position) -> Result<bool> {
+        self.open.catalog.read(|db| {
+            let Some(start) = catalog::snapshots::find(db, then.snapshot)? else { return Ok(false) };
+            super::alter::has_read_all(db, &start, &catalog::snapshots::load(db, now.snapshot)?)
+        })
     }
 
     fn scratch(&self) -> Result<TempDir> {

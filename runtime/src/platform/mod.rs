@@ -198,6 +198,7 @@ impl Platform {
             contents,
             checkpoint,
             fixed_kind: Some(kind),
+            may_be_altered: false,
         }))
     }
 

@@ -60,8 +60,8 @@ impl Update {
 pub(crate) enum Change {
     Table(Box<TableChange>),
     Files(FilesChange),
-    /// All the rows again, with a column renamed or retyped.
-    Columns(Arc<TableSchema>, Vec<Part>),
+    /// All the rows again, by an `Alter` or a `Convert`.
+    Columns(Operation, Arc<TableSchema>, Vec<Part>),
 }
 
 pub(crate) struct TableChange {
@@ -127,6 +127,8 @@ pub(crate) enum Operation {
     State,
     /// The same rows, with a column renamed or retyped. A reader that had read them all goes on after it.
     Alter,
+    /// A column retyped, and some of its values changed by that.
+    Convert,
     /// What an earlier snapshot held, or nothing.
     Rollback,
 }
@@ -138,7 +140,10 @@ impl Operation {
     }
 
     pub fn may_lose_rows(self) -> bool {
-        matches!(self, Self::Replace | Self::Upsert | Self::Delete | Self::ReplaceWhere | Self::Rollback)
+        matches!(
+            self,
+            Self::Replace | Self::Upsert | Self::Delete | Self::ReplaceWhere | Self::Convert | Self::Rollback
+        )
     }
 
     /// Whether readers see those rows in the same order too, so that none becomes stale.
@@ -160,6 +165,7 @@ impl Operation {
             Self::Repair => "repair",
             Self::State => "state",
             Self::Alter => "alter",
+            Self::Convert => "convert",
             Self::Rollback => "rollback",
         }
     }

@@ -86,6 +86,11 @@ pub(crate) trait Store: Send + Sync {
         Ok(true)
     }
 
+    /// Whether a dataset has the same values at these two points, with columns renamed or retyped.
+    fn was_only_altered(&self, _then: Position, _now: Position) -> Result<bool> {
+        Ok(false)
+    }
+
     /// `None` if the store has no connections, so that the project's settings name them.
     fn connection(&self, _: &Handle) -> Result<Option<Arc<dyn Folder>>> {
         Ok(None)
@@ -153,6 +158,8 @@ pub(crate) struct PinnedDataset {
     pub contents: Option<Arc<dyn Contents>>,
     /// The run that left it so. Any other write clears this.
     pub checkpoint: Option<Arc<Checkpoint>>,
+    /// False if its last change of data is known to be no `alter`.
+    pub may_be_altered: bool,
     /// What brought it here.
     pub last_move: Option<MoveId>,
     /// Set if not even a replace can change what it holds.

@@ -65,6 +65,8 @@ pub struct Binding {
     pub keys: &'static [&'static str],
     pub schema: Option<DeclaredRow>,
     pub checks: fn() -> Vec<Check>,
+    /// Whether it is there only for a `references` check. The body never sees such a binding.
+    pub is_implied: bool,
     /// The name of the output whose bad rows this one takes. The body never sees such a binding.
     pub quarantine_of: Option<&'static str>,
     pub on_schema_change: Option<SchemaPolicy>,
@@ -176,6 +178,11 @@ impl Descriptor {
         self.with_role(Role::Output).map(Binding::handle).collect()
     }
 
+    /// Whether the body can read it, and not only a check.
+    pub(crate) fn body_reads(&self, source: &Handle) -> bool {
+        self.bindings.iter().any(|binding| !binding.is_implied && binding.dataset == source.as_str())
+    }
+
     pub(crate) fn is_quarantine(&self, dataset: &Handle) -> bool {
         self.bindings
             .iter()
@@ -226,6 +233,7 @@ impl Binding {
             mode: Some(WriteMode::Replace),
             merge: None,
             is_protected: false,
+            is_implied: false,
             keys: &[],
             schema: None,
             checks: Vec::new,

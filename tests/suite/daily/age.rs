@@ -12,7 +12,7 @@ fn an_old_source_warns_or_blocks_its_readers_though_nothing_is_stale() {
     limit("warn_after = \"0s\"\nfail_after = \"1d\"");
     assert_mentions(
         &project.json("build")["warnings"].to_string(),
-        &["`d.raw` is older than 0s: it last changed"],
+        &["`d.raw` is older than 0s: it was last loaded"],
     );
     assert_mentions(&project.ok("history"), &["`d.raw` is older than 0s"]);
     limit("fail_after = \"0s\"");
@@ -20,6 +20,14 @@ fn an_old_source_warns_or_blocks_its_readers_though_nothing_is_stale() {
     let failed = project.run("build accept mail --json").failed(1, &["`d.raw` is older than 0s"]);
     assert_mentions(&outcomes(&failed.json()), &["accept=blocked", "mail=fresh"]);
     project.ok("build mail");
+    project.ok("build --exclude accept+");
+    let complaint = || project.json("status")["too_old"].clone();
+    let before = complaint();
+    // The message has whole seconds.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    project.ok("alter d.raw remark --rename note");
+    project.ok("delete d.raw --where id=3");
+    assert_eq!(complaint(), before);
     limit("");
     project.run("build").failed(2, &["has no limit"]);
     project.write("lakeform.toml", "[age.\"d.orders\"]\nwarn_after = \"1d\"\n");

@@ -119,8 +119,52 @@ fn a_reader_that_is_behind_is_not_passed_over() {
     project.ok("build accept");
     add_orders(&project, "4,8,1,1,d\n");
     project.run("alter d.raw remark --rename note").failed(1, &["has not read all of `d.raw`"]);
+    project.ok("branch create dev");
+    project.run("alter d.raw remark --rename note --branch dev").failed(1, &["has not read all of `d.raw`"]);
     project.ok("alter d.raw remark --rename note --force");
     project.run("build accept").failed(1, &["had a column renamed or retyped"]);
+    project.run("export d.raw@1..6 - --changes").failed(1, &["had a column renamed or retyped"]);
     project.ok("build accept --full-refresh");
     assert_eq!(ids(&project.client(), "d.orders"), [1, 4]);
+}
+
+#[test]
+fn text_becomes_what_an_import_would_make_of_it_and_back() {
+    let project = Project::new();
+    let texts = df!(
+        "at" => [Some("2026-01-02 03:04:05"), None], "is" => ["true", "FALSE"], "day" => ["01/02/2026", "03/04/2026"],
+        "gap" => ["2026-01-02", "NA"], "key" => ["2026-01-02", "2026-01-02 00:00"],
+    );
+    project.client().upsert("a.rows", texts, ["key"]).unwrap();
+    for line in ["at --retype datetime[us]", "is --retype bool", "gap --retype date --allow-loss"] {
+        project.ok(&format!("alter a.rows {line}"));
+    }
+    assert_eq!(
+        project.sql("SELECT hour(\"at\") AS h, NOT \"is\" AS n, day(gap) AS d FROM 'a.rows'"),
+        "h,n,d\n3,false,2\n,true,\n"
+    );
+    project.run("alter a.rows day --retype date").failed(1, &["the day or the month may come first"]);
+    project.run("alter a.rows day --retype bool").failed(1, &["`01/02/2026` in `day` cannot become bool"]);
+    project.run("alter a.rows key --retype date --allow-loss").failed(1, &["a key must keep its values"]);
+    project.ok("alter a.rows at --retype str");
+    project.ok("alter a.rows is --retype str");
+}
+
+#[test]
+fn an_alteration_brings_no_rows_to_append_and_a_loss_needs_a_new_start() {
+    let project = project();
+    project.ok("build");
+    project.ok("alter d.raw price --retype f64");
+    assert_eq!(project.build("accept"), "accept=fresh");
+    project.run("alter d.totals total --rename sum").failed(2, &["is maintained"]);
+    project.run("alter d.raw price --retype bool --allow-loss").failed(1, &["has read the old values"]);
+    project.ok("alter d.raw price --retype bool --allow-loss --force");
+    project.run("build accept").failed(1, &["--full-refresh"]);
+
+    let project = Project::new();
+    append(&project.client(), "extra.source", [1, 2]);
+    project.ok("build latest_batch");
+    project.ok("alter extra.source id --retype i32");
+    project.ok("build latest_batch");
+    assert_eq!(ids(&project.client(), "extra.latest"), [1, 2]);
 }

@@ -55,6 +55,7 @@ fn lineage_follows_a_column_both_ways_and_stops_at_a_closure() {
             "2 unknown d.amounts null",
         ],
     );
+    assert_mentions(&links("d.customers id", "downstream"), &["1 rows d.orders null"]);
     assert!(!links("d.raw remark", "downstream").contains("d.orders"));
     assert_mentions(&project.ok("lineage d.scores total"), &["unknown"]);
     project.run("lineage d.raw prize").failed(1, &["did you mean `price`"]);

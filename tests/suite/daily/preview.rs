@@ -70,6 +70,7 @@ fn explain_says_what_the_run_then_reads() {
         (&raw["rows"], &raw["rows_read"], &raw["columns_skipped"]),
         (&json!(4), &json!(1), &json!(["remark"]))
     );
+    assert_eq!(list(&explained["inputs"])[0]["columns_skipped"], json!([]), "a check reads the customers");
     assert_eq!(project.json("explain totals")["after"], json!(["accept"]));
     assert_mentions(&project.ok("explain mail"), &["is fresh", "no plan to show"]);
     assert_eq!(stored(&project), before);

@@ -187,3 +187,15 @@ fn a_check_that_cannot_quarantine_is_refused() {
     assert_fails(with_no_place::run(&client), ErrorKind::Schema, &["has no place for its rows"]);
     assert_fails(on_an_input::run(&client), ErrorKind::Schema, &["is on an input"]);
 }
+
+#[test]
+fn a_referenced_dataset_alone_appends_nothing_and_the_next_run_names_the_orphans() {
+    let project = project();
+    project.ok("build accept");
+    project.write("data/d/customers.csv", "id\n8\n");
+    assert_eq!(project.build("accept"), "accept=fresh");
+    add_orders(&project, "4,8,1,1,d\n");
+    let warnings = project.json("build accept")["runs"][0]["warnings"].to_string();
+    assert_mentions(&warnings, &["references(customer -> d.customers: id)` is broken by 1 row"]);
+    assert_eq!(ids(&project.client(), "d.orders"), [1, 4]);
+}

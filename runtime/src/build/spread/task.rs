@@ -136,6 +136,7 @@ fn call_body(transform: &Descriptor, job: Job, share: Delta, folder: &Path) -> R
                 contents: Some(contents),
                 checkpoint: None,
                 fixed_kind: None,
+                may_be_altered: false,
             }),
         )
     };

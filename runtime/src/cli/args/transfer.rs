@@ -218,7 +218,7 @@ pub(in crate::cli) struct AlterArguments {
     /// Accept values that the new type rounds or spells otherwise
     #[arg(long, requires = "retype")]
     pub allow_loss: bool,
-    /// Go on though an incremental reader is behind, and will lose its place
+    /// Go on though an incremental reader will lose its place
     #[arg(long)]
     pub force: bool,
 }

@@ -4,21 +4,23 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::{BuildObserver, ImportReport, PlannedBuild};
+use crate::build::TransformId;
 use crate::client::{Client, DataFolder, DeclaredSource, Sink};
 use crate::error::{ErrorKind, Result, bail};
 use crate::formats::Progress;
 use crate::handle::Handle;
 
 impl PlannedBuild {
-    /// Whether the build is about this dataset. One with no target is about all.
+    /// Whether the build is about this dataset. One with no target is about all but those of its excluded transforms.
     pub(in crate::client) fn concerns(&self, dataset: &Handle) -> bool {
-        let mut selected = self.selection.all.iter().map(|id| self.graph.transform(*id));
+        let uses = |id: TransformId| {
+            let transform = self.graph.transform(id);
+            transform.sources().contains(dataset) || transform.outputs().contains(dataset)
+        };
         let is_named = |target: &String| target.trim_end_matches('+') == dataset.as_str();
-        self.options.targets.is_empty()
-            || self.options.targets.iter().any(is_named)
-            || selected.any(|transform| {
-                transform.sources().contains(dataset) || transform.outputs().contains(dataset)
-            })
+        self.options.targets.iter().any(is_named)
+            || self.selection.all.iter().copied().any(uses)
+            || (self.options.targets.is_empty() && !self.graph.ids().any(uses))
     }
 }
 

@@ -4,6 +4,7 @@ mod column;
 mod evidence;
 mod moments;
 mod numerals;
+mod retype;
 mod settle;
 mod words;
 
@@ -13,6 +14,7 @@ pub(super) use self::column::ColumnBuilder;
 pub(super) use self::evidence::Evidence;
 use self::moments::{DateOrder, DatePattern};
 pub(super) use self::numerals::DecimalMark;
+pub(crate) use self::retype::parse_texts;
 pub(super) use self::settle::{ColumnPlan, Findings, Habits, Leaf, Target, settle};
 use super::options::Settings;
 

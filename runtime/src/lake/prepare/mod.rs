@@ -78,8 +78,8 @@ pub(super) fn snapshot(
         Change::Table(change) => table::prepare(lake, parent, *change, scratch)?,
         Change::Files(change) => named_files::prepare(lake, parent, change)?,
         // Only the data files go, so tombstones and hidden state stay.
-        Change::Columns(schema, parts) => Some(Prepared {
-            operation: Operation::Alter,
+        Change::Columns(operation, schema, parts) => Some(Prepared {
+            operation,
             kind: DatasetKind::Table,
             schema: Some(schema),
             model_card: None,

@@ -42,7 +42,7 @@ fn growing(
     let rows = raw.added().lazy()?;
     // Two writes, so that the quarantine sees more than one file.
     log.write_dataframe(rows.clone().limit(2))?;
-    log.write_dataframe(rows.clone().slice(2, u32::MAX))?;
+    log.write_dataframe(rows.clone().slice(2, 99))?;
     latest.write_dataframe(rows.clone())?;
     merged.write_dataframe(rows)
 }

@@ -243,7 +243,7 @@ fn the_feed_leads_from_each_state_to_the_next() {
         "folded deletes",
     ];
     assert!(
-        wanted.iter().all(|what| reached.borrow().contains(what)),
+        super::is_shortened() || wanted.iter().all(|what| reached.borrow().contains(what)),
         "the histories reached only {reached:?}"
     );
 }

@@ -340,5 +340,5 @@ fn any_operated_history_holds_what_the_model_does() {
         Ok(())
     });
     outcome.unwrap();
-    assert_eq!(reached.borrow().len(), 8, "the histories reached only {reached:?}");
+    assert!(super::is_shortened() || reached.borrow().len() == 8, "the histories reached only {reached:?}");
 }

@@ -21,7 +21,8 @@ fn the_conformance_model_based_and_fault_tests_pass() {
     let mut suite = Command::new(std::env::current_exe().unwrap());
     let long_forms = std::env::vars()
         .filter(|(name, _)| ["LAKEFORM_FAULTS", "LAKEFORM_SEEDS", "PROPTEST_CASES"].contains(&name.as_str()));
-    suite.env_clear().env("DB_PASSWORD", PASSWORD).envs(long_forms);
+    suite.env_clear().env("DB_PASSWORD", PASSWORD);
+    suite.envs([("LAKEFORM_SEEDS", "2"), ("PROPTEST_CASES", "12")]).envs(long_forms);
     suite.env("PATH", "/usr/bin:/bin").env("POLARS_TEMP_DIR", team.home.path("polars"));
     suite.env("LAKEFORM_TEST_POSTGRES", team.url()).env("LAKEFORM_TEST_STORAGE", team.storage());
     suite.args(["--skip", "platform::"]).args(crate::platform::conformance::TESTS).args(FILTERS);

@@ -67,12 +67,13 @@ def imports() -> None:
     run("cmp", FOLDER / "pulled.csv", FOLDER / "lineitem.csv")
 
 
-EXPORT = Side([lakeform("export", "tpch.lineitem", URL, "--table", "target", "--mode", "replace")], emptied)
+def whole_export() -> Side:
+    return Side([lakeform("export", "tpch.lineitem", URL, "--table", "target", "--mode", "replace")], emptied)
 
 
 def exports() -> None:
     theirs = Side([psql(f"\\copy target FROM '{FOLDER}/lineitem.csv' CSV HEADER")], emptied)
-    compare("Export / `psql`'s `\\copy`", EXPORT, theirs, options.pairs)
+    compare("Export / `psql`'s `\\copy`", whole_export(), theirs, options.pairs)
 
 
 def syncs() -> None:
@@ -89,8 +90,8 @@ def syncs() -> None:
             (FOLDER / "change.csv").write_bytes(subprocess.check_output(lakeform("sql", rows, "--format", "csv")))
             run(*lakeform("import", "tpch.lineitem", FOLDER / "change.csv", "--mode", "upsert"))
 
-        compare(f"Sync 0.1%, {layout} / that export", Side([sync], change), EXPORT, options.pairs)
-    EXPORT.run()
+        compare(f"Sync 0.1%, {layout} / that export", Side([sync], change), whole_export(), options.pairs)
+    whole_export().run()
     require_same("synced", "target")
 
 

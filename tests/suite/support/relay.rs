@@ -25,6 +25,7 @@ struct Shared {
     is_closed: AtomicBool,
     delay: Mutex<Duration>,
     round_trips: AtomicUsize,
+    has_overrun: AtomicBool,
     connections: Mutex<Vec<TcpStream>>,
 }
 
@@ -75,6 +76,11 @@ impl Relay {
             .for_each(|socket| _ = socket.shutdown(Shutdown::Both));
     }
 
+    /// Whether a client has sent a request after a transaction's end, and before the reply to that.
+    pub fn has_overrun_an_end(&self) -> bool {
+        self.shared.has_overrun.load(Ordering::SeqCst)
+    }
+
     /// How often a client sends after it has had a reply. Replies are held back, so that what is sent together counts once.
     pub fn round_trips_of(&self, work: impl FnOnce()) -> usize {
         *self.shared.delay.lock().unwrap() = Duration::from_millis(30);
@@ -87,6 +93,9 @@ impl Relay {
 
 fn pass_on(mut client: TcpStream, mut server: TcpStream, shared: &Shared) {
     const COMMIT: &[u8] = b"Q\0\0\0\x0bCOMMIT\0";
+    const ROLLBACK: &[u8] = b"Q\0\0\0\x0dROLLBACK\0";
+    const IDLE: &[u8] = b"Z\0\0\0\x05I";
+    let is_ending = &AtomicBool::new(false);
     let (mut replies, mut back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     let mut connections = shared.connections.lock().unwrap();
@@ -101,6 +110,7 @@ fn pass_on(mut client: TcpStream, mut server: TcpStream, shared: &Shared) {
                 let delay = *shared.delay.lock().unwrap();
                 std::thread::sleep(delay);
                 has_heard.store(true, Ordering::SeqCst);
+                is_ending.fetch_and(position(&buffer[..count], IDLE).is_none(), Ordering::SeqCst);
                 if !is_deaf.load(Ordering::SeqCst) {
                     let _ = back.write_all(&buffer[..count]);
                 }
@@ -111,6 +121,9 @@ fn pass_on(mut client: TcpStream, mut server: TcpStream, shared: &Shared) {
         while let Ok(count @ 1..) = client.read(&mut buffer) {
             let sent = &buffer[..count];
             shared.round_trips.fetch_add(has_heard.swap(false, Ordering::SeqCst).into(), Ordering::SeqCst);
+            let end = [COMMIT, ROLLBACK].into_iter().find_map(|end| Some(position(sent, end)? + end.len()));
+            let follows_end = is_ending.swap(end.is_some(), Ordering::SeqCst) && !sent.starts_with(b"X");
+            shared.has_overrun.fetch_or(follows_end || end.is_some_and(|end| end < count), Ordering::SeqCst);
             is_committing |= position(sent, b"UPDATE lake SET last_ids").is_some();
             let commit = position(sent, COMMIT).filter(|_| std::mem::take(&mut is_committing));
             let due = commit.and_then(|at| {

@@ -1,12 +1,16 @@
 //! One connection, with blocking calls. What is sent together costs one round trip.
+//!
+//! Nothing is sent between a transaction's end and its reply. PgBouncer 1.18 takes that reply to mean that the server is
+//! idle. If this process then died, the replies that were still due would go to another client.
 
+use std::cell::Cell;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{maybe_done, try_join_all};
+use futures_util::future::{OptionFuture, maybe_done, try_join_all};
 use tokio::runtime::Runtime;
-use tokio::task::AbortHandle;
+use tokio::task::{AbortHandle, JoinHandle};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
@@ -26,6 +30,7 @@ pub(super) enum Request {
 pub(super) struct Wire {
     client: Arc<Client>,
     driver: AbortHandle,
+    rolling_back: Cell<Option<JoinHandle<()>>>,
     /// How long a reply may take before the connection counts as lost.
     pub deadline: Duration,
 }
@@ -72,7 +77,12 @@ impl Wire {
             let opening = runtime()?.spawn(async move {
                 let (client, connection) = config.connect(tls).await.map_err(describe)?;
                 let driver = tokio::spawn(connection).abort_handle();
-                Result::<_>::Ok(Self { client: Arc::new(client), driver, deadline })
+                Result::<_>::Ok(Self {
+                    client: Arc::new(client),
+                    driver,
+                    rolling_back: Cell::new(None),
+                    deadline,
+                })
             });
             Ok(opening.map(|opened| opened.map_err(Error::other).flatten()))
         };
@@ -86,8 +96,9 @@ impl Wire {
 
     /// The rows of each request, or the first error.
     pub fn exchange(&self, requests: Vec<Request>) -> Result<Vec<Vec<Row>>> {
-        let client = self.client.clone();
+        let (client, earlier) = (self.client.clone(), self.rolling_back.take());
         let outcome = wait_for(self.deadline, async move {
+            OptionFuture::from(earlier).await;
             let mut pending: Vec<_> =
                 requests.iter().map(|request| Box::pin(maybe_done(send(&client, request)))).collect();
             // The first poll sends a request, so they leave in order and none waits for an earlier reply.
@@ -95,9 +106,9 @@ impl Wire {
             let mut replies = Vec::new();
             for mut reply in pending {
                 reply.as_mut().await;
-                replies.extend(reply.as_mut().take_output().transpose().map_err(describe)?);
+                replies.extend(reply.as_mut().take_output());
             }
-            Ok(replies)
+            replies.into_iter().collect::<Result<Vec<_>, _>>().map_err(describe)
         });
         if outcome.as_ref().is_err_and(is_lost) {
             self.driver.abort();
@@ -110,9 +121,14 @@ impl Wire {
         Ok(self.exchange(requests)?.pop().unwrap_or_default())
     }
 
-    /// Does not wait, since whatever is sent next comes after it.
+    /// Leaves the wait to whatever is sent next.
     pub fn roll_back(&self) {
-        _ = self.client.batch_execute("ROLLBACK").now_or_never();
+        let (client, earlier) = (self.client.clone(), self.rolling_back.take());
+        let rollback = async move {
+            OptionFuture::from(earlier).await;
+            _ = client.batch_execute("ROLLBACK").await;
+        };
+        self.rolling_back.set(runtime().ok().map(|runtime| runtime.spawn(rollback)));
     }
 
     /// Sends an empty query after each `pause`, until it is aborted or one fails.

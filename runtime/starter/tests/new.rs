@@ -38,7 +38,7 @@ fn it_takes_the_library_from_where_the_program_came() {
     let home = tempfile::tempdir().unwrap();
     assert!(new(home.path(), &["deep/my sales"]).unwrap().contains("For CI and other machines"));
     let folder = home.path().join("deep/my sales");
-    assert_eq!(entries(&folder), [".github", ".gitignore", "Cargo.toml", "data", "src"]);
+    assert_eq!(entries(&folder), [".github", ".gitignore", "Cargo.toml", "data", "lakeform.toml", "src"]);
     let (package, runtime) = (package(&folder), Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap());
     assert_eq!(package["name"], "my-sales");
     assert_eq!(package["dependencies"][0]["path"], runtime.canonicalize().unwrap().to_str().unwrap());

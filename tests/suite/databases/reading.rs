@@ -134,8 +134,12 @@ fn duckdb_types_arrive_whole() {
     ] {
         query(&db, &format!("SELECT {value} AS odd")).failed(1, &["column `odd`"]);
     }
-    query(&db, "SELECT CASE WHEN n = 2999999 THEN error('late') ELSE n END AS a FROM range(3000000) AS t(n)")
-        .failed(1, &["late"]);
+    // Which of DuckDB's threads fails decides whether we hear the cause.
+    let late = "SELECT CASE WHEN n = 2999999 THEN error('late') ELSE n END AS a FROM range(3000000) AS t(n)";
+    let said = query(&db, late).failed(1, &[]).stderr;
+    assert!(said.contains("late") || said.contains("did not pass the cause on"), "{said}");
+    query(&db, "SELECT error('early') IS NULL AS a").failed(1, &["early"]);
+    assert_reads(&db, &cases);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use adbc_core::options::OptionDatabase;
 use polars::prelude::{DataFrame, DataType, TimeUnit};
 use sqlparser::dialect::DuckDbDialect;
 
-use super::dialect::{Dialect, SourceColumn, WireType, WritingDialect, standard_wire_type};
+use super::dialect::{BatchStream, Dialect, SourceColumn, WireType, WritingDialect, standard_wire_type};
 use super::other::type_of;
 use super::placeholders;
 use super::session::{Access, Opening, Session, Sql};
@@ -14,7 +14,7 @@ use super::sqlite::file_of;
 use super::target::{TargetColumn, TargetTable};
 use crate::database::name::quote;
 use crate::database::{Relation, TableName};
-use crate::error::Result;
+use crate::error::{Error, Result, error};
 use crate::location::FilledAddress;
 
 pub(super) struct DuckDb;
@@ -62,6 +62,17 @@ fn described(session: &Session, select: Sql) -> Result<Vec<(arrow_schema::FieldR
     Ok(schema.fields().iter().cloned().zip(declarations.into_iter().map(|[_, declared]| declared)).collect())
 }
 
+/// We never interrupt a query. DuckDB does when one of its threads fails, and now and then reports that in place of the cause.
+fn explained(error: Error) -> Error {
+    if !error.to_string().starts_with("INTERRUPT Error") {
+        return error;
+    }
+    error!(
+        Remote,
+        "it failed in DuckDB, which did not pass the cause on; run it again, or in DuckDB itself, to see why"
+    )
+}
+
 impl Dialect for DuckDb {
     fn opening(&self, address: &FilledAddress, folder: &Path, access: Access) -> Result<Opening> {
         let path = file_of(address, folder, access)?.to_string_lossy().into_owned();
@@ -93,6 +104,10 @@ impl Dialect for DuckDb {
             .filter(|(field, _)| is_wanted(field.name()))
             .map(|(field, declared)| source_column(field, declared))
             .collect()
+    }
+
+    fn fetch(&self, session: &Session, select: Sql, _: &[DataType], _: bool) -> Result<BatchStream> {
+        Ok(Box::new(session.query(select).map_err(explained)?.map(|batch| batch.map_err(explained))))
     }
 
     fn writer(&self) -> Option<&dyn WritingDialect> {

@@ -49,6 +49,10 @@ pub(super) fn between(
     {
         return Ok(Err(NoDelta::Rewritten("had a column renamed or retyped".to_owned())));
     }
+    if let Some((lost, gained)) = new.renamed_since(old).filter(|_| start.size.rows > 0) {
+        let what = format!("lost its column `{lost}` and gained `{gained}`, as by a rename");
+        return Ok(Err(NoDelta::Rewritten(what)));
+    }
     let old_columns = if start.size.rows > 0 { old.logical()? } else { Default::default() };
     let columns = match FeedColumns::between(&old_columns, &new.logical()?) {
         Ok(columns) => columns,

@@ -100,6 +100,14 @@ impl TableSchema {
         self.columns.iter().find(is_widened).map(|column| column.name.as_str())
     }
 
+    /// A column that `older` had, and one that may be it under another name: a key, or one that a rollback has brought back.
+    pub fn renamed_since<'a>(&'a self, older: &'a Self) -> Option<(&'a str, &'a str)> {
+        let lacks = |schema: &Self, column: &Column| schema.columns.iter().all(|own| own.name != column.name);
+        let is_suspect = |column: &Column| self.keys.contains(&column.name) || column.id.0 < older.next_id.0;
+        let gained = self.columns.iter().find(|column| is_suspect(column) && lacks(older, column))?;
+        Some((&older.columns.iter().find(|column| lacks(self, column))?.name, &gained.name))
+    }
+
     /// Only the columns that `given` names, with their ids.
     pub fn narrowed_to(&self, given: &Schema) -> Self {
         let columns = self.columns.iter().filter(|column| given.contains(&column.name)).cloned().collect();

@@ -46,6 +46,8 @@ pub(crate) struct ColumnChange {
     pub name: String,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Whether one type holds the values of both sides.
+    pub is_compared: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -106,7 +108,8 @@ impl Client {
         let is_usable = |keys: &&[String]| !keys.is_empty() && keys.iter().all(|key| shared.contains(key));
         let keys = [keys, &new.keys, &old.keys].into_iter().find(is_usable).unwrap_or_default().to_vec();
 
-        let mut diff = Diff { columns: column_changes(&old.schema, &new.schema), keys, ..Diff::default() };
+        let mut diff =
+            Diff { columns: column_changes(&old.schema, &new.schema, &shared), keys, ..Diff::default() };
         if shared.is_empty() {
             (diff.removed, diff.added) = (Sampled::of(old.rows, limit)?, Sampled::of(new.rows, limit)?);
         } else if old.data != new.data {
@@ -175,12 +178,13 @@ fn shared_columns(old: &Schema, new: &Schema) -> Schema {
     new.iter().filter_map(shared).collect()
 }
 
-fn column_changes(old: &Schema, new: &Schema) -> Vec<ColumnChange> {
+fn column_changes(old: &Schema, new: &Schema, shared: &Schema) -> Vec<ColumnChange> {
     let names = new.iter_names().chain(old.iter_names().filter(|name| !new.contains(name)));
     let describe = |name: &PlSmallStr| ColumnChange {
         name: name.to_string(),
         before: old.get(name).map(type_name),
         after: new.get(name).map(type_name),
+        is_compared: shared.contains(name),
     };
     names.filter(|name| old.get(name) != new.get(name)).map(describe).collect()
 }

@@ -168,3 +168,47 @@ fn an_alteration_brings_no_rows_to_append_and_a_loss_needs_a_new_start() {
     project.ok("build latest_batch");
     assert_eq!(ids(&project.client(), "extra.latest"), [1, 2]);
 }
+
+#[test]
+fn no_feed_spans_a_rename_however_it_was_made() {
+    let project = Project::new();
+    project.write("old.csv", "id,amount\n1,5\n2,6\n");
+    project.write("new.csv", "key,amount\n1,5\n");
+    project.ok("import a.rows old.csv --keys id");
+    project.ok("alter a.rows id --rename key");
+    project.ok("rollback a.rows");
+    project.run("export a.rows@2..3 - --changes").failed(1, &["lost its column `key` and gained `id`"]);
+    assert_eq!(project.ok("export a.rows@1..3 - --changes"), "id,amount,_change_type\n");
+    project.ok("import a.rows new.csv --mode replace --keys key");
+    project.run("export a.rows@3..4 - --changes").failed(1, &["lost its column `id` and gained `key`"]);
+
+    project.ok("alter a.rows amount --rename total");
+    project.ok("rollback a.rows");
+    project.write("more.csv", "key,amount\n3,7\n");
+    project.ok("import a.rows more.csv --mode append");
+    project.run("export a.rows@5..7 - --changes").failed(1, &["lost its column `total` and gained `amount`"]);
+}
+
+#[test]
+fn a_diff_names_the_column_that_it_could_not_compare() {
+    let project = Project::new();
+    project.write("rows.csv", "id,code\n1,007\n2,8\n");
+    project.ok("import a.rows rows.csv --keys id");
+    project.ok("alter a.rows code --retype i64 --allow-loss");
+    assert_mentions(
+        &project.ok("diff a.rows"),
+        &["`code` went from str to i64, so its values are not compared"],
+    );
+    project.ok("alter a.rows id --retype i32");
+    assert_eq!(project.json("diff a.rows")["diffs"][0]["columns"][0]["is_compared"], true);
+}
+
+#[test]
+fn status_says_that_a_maintained_reader_lacks_a_renamed_column() {
+    let project = project();
+    project.ok("build totals");
+    project.ok("alter d.orders amount --rename cents");
+    let status = project.ok("status totals --only");
+    assert_mentions(&status, &["no valid plan", "`check` names it"]);
+    assert!(!status.contains("a transform of its own"), "{status}");
+}

@@ -107,7 +107,10 @@ fn describe(diff: &Diff) -> String {
     }
     lines.extend(diff.columns.iter().map(|column| {
         text::printable(&match (&column.before, &column.after) {
-            (Some(before), Some(after)) => format!("Column `{}` went from {before} to {after}", column.name),
+            (Some(before), Some(after)) => {
+                let caveat = if column.is_compared { "" } else { ", so its values are not compared" };
+                format!("Column `{}` went from {before} to {after}{caveat}", column.name)
+            }
             (None, Some(ty)) => format!("Column `{}` ({ty}) was added", column.name),
             _ => format!("Column `{}` was removed", column.name),
         })

@@ -99,6 +99,7 @@ impl fmt::Display for Obstacle {
                     Opacity::Scan | Opacity::LargeConstant => {
                         "import those rows, and bind them as an `Input`"
                     }
+                    Opacity::NoPlan => "if it has a mistake, `check` names it",
                     _ => APART,
                 };
                 write!(f, "{opacity}; {instead}")

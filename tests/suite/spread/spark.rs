@@ -186,3 +186,14 @@ fn a_missing_spark_is_named() {
             .failed(1, &[phrase]);
     }
 }
+
+#[test]
+#[ignore = "needs Spark"]
+fn the_manual_s_command_runs() {
+    let (project, lesson) = (loaded(Vec::new()), blocks_of("docs/spark.md"));
+    let line = lesson.iter().find_map(|block| block.text.split_once("cargo run --release -- ")).unwrap().1;
+    let line = line.replace("--spark spark://HOST:7077", &format!("by_rows {}", on_spark("local[2]")));
+    let ran = project.run(&line);
+    assert_mentions(&ran.stderr, &["running by_rows on Spark"]);
+    ran.succeeded();
+}

@@ -134,9 +134,9 @@ impl Subject for Place<'_> {
     }
 
     fn input(&self, name: &str, columns: &[String]) -> Result<(LazyFrame, bool)> {
-        let inputs = || self.checks.transform.with_role(Role::Input);
-        let Some(input) = inputs().find(|input| input.name == name || input.dataset == name) else {
-            let advice = near_or_choices(name, inputs().map(|input| input.name));
+        let transform = self.checks.transform;
+        let Some(input) = transform.input_named(name) else {
+            let advice = near_or_choices(name, transform.with_role(Role::Input).map(|input| input.name));
             bail!(
                 Schema,
                 "`{name}` is not an input of this transform{advice}\nOnly a handle that is written out in the attribute needs no `Input`"

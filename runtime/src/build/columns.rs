@@ -21,8 +21,7 @@ pub(super) fn of_returned(transform: &Descriptor, notes: &Notes) -> BTreeMap<Han
         // A quarantine chooses rows, as a filter does.
         for check in (output.checks)().into_iter().filter(Check::quarantines) {
             for (_, sources) in lineage.columns.iter().filter(|(name, _)| check.columns().contains(name)) {
-                lineage.rows.columns.extend(sources.columns.iter().cloned());
-                lineage.rows.has_unknown |= sources.has_unknown;
+                lineage.rows = lineage.rows.with(sources);
             }
             lineage.rows.columns.extend(referenced_by(transform, &check));
         }
@@ -46,8 +45,8 @@ pub(super) fn of_checks(transform: &Descriptor) -> Vec<(Handle, String)> {
 
 fn referenced_by(transform: &Descriptor, check: &Check) -> Vec<(Handle, String)> {
     let Some((name, columns)) = check.referenced() else { return Vec::new() };
-    let input = transform.with_role(Role::Input).find(|input| input.name == name || input.dataset == name);
-    input
+    transform
+        .input_named(name)
         .into_iter()
         .flat_map(|input| columns.iter().map(|column| (input.handle(), column.clone())))
         .collect()

@@ -15,7 +15,7 @@ use crate::text::{self, Table};
 
 pub(super) fn check(arguments: &CheckArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
     let (started, graph, scope) = (Instant::now(), Graph::registered()?, &arguments.scope);
-    let selection = Selection::of(&graph, &scope.targets, !scope.only)?.without(&graph, &scope.exclude)?;
+    let selection = scope.selection(&graph)?;
     let skipped = if arguments.skip.is_empty() {
         Default::default()
     } else {

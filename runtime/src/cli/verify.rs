@@ -8,7 +8,7 @@ use super::args::VerifyArguments;
 use super::check::seeds;
 use super::output::{Output, error_json, note};
 use super::progress::Activity;
-use crate::build::{Graph, Selection};
+use crate::build::Graph;
 use crate::client::Client;
 use crate::client::verify::{Replays, VerifyOptions, obstacle};
 use crate::error::{Result, bail};
@@ -17,7 +17,7 @@ use crate::text::{self, Table};
 
 pub(super) fn run(arguments: &VerifyArguments, mut client: Client, out: &mut Output) -> Result<Exit> {
     let (graph, scope) = (Graph::registered()?, &arguments.scope);
-    let selection = Selection::of(&graph, &scope.targets, !scope.only)?.without(&graph, &scope.exclude)?;
+    let selection = scope.selection(&graph)?;
     if let Some(stray) = arguments.ignore.iter().find(|handle| graph.producer(handle).is_none()) {
         let outputs: Vec<Handle> =
             graph.transforms().iter().flat_map(|transform| transform.outputs()).collect();

@@ -15,7 +15,7 @@ use crate::database::{ExportMode, TableName};
 use crate::error::{About, Result, bail};
 use crate::handle::{Handle, Reference, SnapshotId};
 use crate::location::Address;
-use crate::store::{RunOrigin, RunRecord, RunStatus, SyncedTable};
+use crate::store::{RunRecord, RunStatus, SyncedTable};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -117,21 +117,14 @@ impl Client {
         }
         let way = if done.is_incremental { "its changes" } else { "all its rows" };
         self.store().log(&RunRecord {
-            build: build.to_owned(),
-            origin: RunOrigin::here(),
-            transform: sink.step_name(),
             status: if outcome.is_ok() { RunStatus::Built } else { RunStatus::Failed },
             reason: if outcome.is_ok() { format!("{way} went to {sink}") } else { format!("to {sink}") },
             is_incremental: outcome.is_ok().then_some(done.is_incremental),
-            started_at,
-            milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
-            rows_read: Default::default(),
             rows_written: [(sink.dataset.clone(), done.rows_written)].into(),
             past_inputs: Some(vec![sink.dataset.clone()]),
-            warnings: Vec::new(),
-            checks: Vec::new(),
             error: outcome.as_ref().err().map(ToString::to_string),
             synced,
+            ..RunRecord::of_step(sink.step_name(), build, started_at)
         })?;
         Ok(Some(SyncReport {
             dataset: sink.dataset.to_string(),

@@ -161,6 +161,11 @@ impl Descriptor {
         self.bindings.iter().filter(move |binding| binding.role == role)
     }
 
+    /// By its binding's name, or by its handle.
+    pub(crate) fn input_named(&self, name: &str) -> Option<&'static Binding> {
+        self.with_role(Role::Input).find(|input| input.name == name || input.dataset == name)
+    }
+
     /// The datasets and models that it reads, each once.
     pub(crate) fn sources(&self) -> Vec<Handle> {
         let mut sources = Vec::new();

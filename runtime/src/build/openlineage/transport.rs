@@ -86,7 +86,7 @@ impl Settings {
 }
 
 pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    crate::platform::variable(name).ok().flatten()
 }
 
 fn is_true(text: Option<String>) -> bool {

@@ -15,6 +15,7 @@ pub(super) use self::operate::{
     BranchAction, CopyCommand, DiffArguments, DryRun, Operation, RollbackArguments,
 };
 pub(super) use self::transfer::{AlterArguments, DeleteArguments, ExportArguments, ImportArguments, Mode};
+use crate::build::{Graph, Selection};
 use crate::handle::{Branch, Handle};
 
 /// A Lakeform pipeline. With no command, it builds what is stale.
@@ -139,6 +140,12 @@ pub(super) struct Scope {
     /// Set a parameter; may be repeated
     #[arg(long = "param", value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub parameters: Vec<(String, String)>,
+}
+
+impl Scope {
+    pub fn selection(&self, graph: &Graph) -> crate::error::Result<Selection> {
+        Selection::of(graph, &self.targets, !self.only)?.without(graph, &self.exclude)
+    }
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

@@ -19,6 +19,7 @@ use crate::build::Graph;
 use crate::client::{BuildOptions, Client, DataFolder, PlannedBuild, Status};
 use crate::error::Result;
 use crate::handle::{Branch, Handle, Reference, SnapshotId};
+use crate::lake::Snapshot;
 use crate::schema::type_name;
 use crate::store::{Contents, DatasetKind, Depth};
 use crate::transform::Role;
@@ -85,10 +86,11 @@ fn overview(client: &Client, _: Subject) -> Result<Value> {
 
 fn dataset(client: &Client, subject: Subject) -> Result<Value> {
     let handle = subject.dataset.map_or_else(|| "".parse(), Ok)?;
-    let (history, contents) = (
-        client.lake()?.history(&handle, HISTORY)?,
-        client.open(&Reference { snapshot: subject.snapshot, ..Reference::to(&handle) })?,
-    );
+    let (lake, latest) = (client.lake()?, Reference::to(&handle));
+    let history = lake.history(&handle, HISTORY)?;
+    let Snapshot { id, size, .. } =
+        lake.snapshot(&Reference { snapshot: subject.snapshot, ..latest.clone() })?;
+    let contents = client.open(&Reference { snapshot: Some(id), ..latest })?;
     let columns = contents.recorded_schema().map(|schema| {
         let describe = |(name, dtype): (polars::prelude::PlSmallStr, _)| {
             json!({ "name": name.as_str(), "type": type_name(&dtype), "is_key": schema.keys.iter().any(|key| *key == name) })
@@ -99,8 +101,6 @@ fn dataset(client: &Client, subject: Subject) -> Result<Value> {
         Ok(sample) => (sample, None),
         Err(error) => (Vec::new(), Some(client.store().diagnose(error).to_string())),
     };
-    let size =
-        client.lake()?.snapshot(&Reference { snapshot: subject.snapshot, ..Reference::to(&handle) })?.size;
     Ok(json!({
         "kind": contents.kind(), "columns": columns.transpose()?, "sample": sample, "problem": problem, "history": history,
         "rows": (contents.kind() == DatasetKind::Table).then_some(size.rows), "files": size.files,

@@ -89,8 +89,8 @@ impl Build<'_> {
         // What cannot be cleared now is left to a vacuum.
         let _ = state.notes().staging.take().map(|staging| self.store.clear(&staging));
         let outcome = outcome.map_err(|error| {
-            let error = self.store.diagnose(error);
             let notes = state.notes().clone();
+            let error = self.store.diagnose(error).after_warnings(&notes.warnings);
             let record = RunRecord {
                 error: Some(error.to_string()),
                 ..self.record(&run, &clock, RunStatus::Failed, &notes)

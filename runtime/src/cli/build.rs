@@ -101,9 +101,10 @@ impl BuildObserver for Narrator {
 
     fn ran(&mut self, step: &TransformReport) {
         self.runs.remove(&step.transform);
+        let warn_of = |warning: &String| warn(format_args!("{}: {warning}", step.located));
         match &step.outcome {
             TransformOutcome::Ran(run) => {
-                run.warnings.iter().for_each(|warning| warn(format_args!("{}: {warning}", step.located)));
+                run.warnings.iter().for_each(warn_of);
                 let (verdict, _) = verdict_on(&step.outcome);
                 note(format_args!(
                     "{} {} in {}",
@@ -112,7 +113,10 @@ impl BuildObserver for Narrator {
                     text::duration(run.duration)
                 ));
             }
-            TransformOutcome::Failed(error) => note(format_args!("error: {error}")),
+            TransformOutcome::Failed(error) => {
+                error.warnings().iter().for_each(warn_of);
+                note(format_args!("error: {error}"));
+            }
             _ => {}
         }
     }
@@ -184,14 +188,14 @@ pub(super) fn as_json(report: &BuildReport) -> Value {
             json!({ "outcome": StepResult::Imported.name(), "output": output, "warnings": import.warnings })
         }
         Err(error) => {
-            json!({ "outcome": StepResult::Failed.name(), "dataset": import.dataset, "error": error_json(error) })
+            json!({ "outcome": StepResult::Failed.name(), "dataset": import.dataset, "error": error_json(error), "warnings": import.warnings })
         }
     };
     let run = |step: &TransformReport| {
         let mut entry = match &step.outcome {
             TransformOutcome::Ran(run) => json!(run),
             TransformOutcome::Failed(error) => {
-                json!({ "transform": step.transform, "error": error_json(error) })
+                json!({ "transform": step.transform, "error": error_json(error), "warnings": error.warnings() })
             }
             _ => json!({ "transform": step.transform }),
         };

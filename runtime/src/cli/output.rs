@@ -60,9 +60,14 @@ impl Output {
     }
 
     pub fn error(&mut self, error: &Error) {
+        error.warnings().iter().for_each(warn);
         note(format_args!("error: {error}"));
         if self.is_json && !self.has_written {
-            let _ = self.result(|| json!({ "error": error_json(error) }), String::new);
+            let mut json = json!({ "error": error_json(error) });
+            if !error.warnings().is_empty() {
+                json["warnings"] = json!(error.warnings());
+            }
+            let _ = self.result(|| json, String::new);
         }
     }
 }

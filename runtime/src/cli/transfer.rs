@@ -8,7 +8,7 @@ use serde_json::json;
 use super::args::{ExportArguments, ImportArguments, Mode};
 use super::output::{Output, note, warn};
 use super::progress::Activity;
-use crate::build::{Graph, OutputReport};
+use crate::build::OutputReport;
 use crate::client::{Client, Export, Import, Load, SourceOptions, Written};
 use crate::database::{ExportMode, Exported};
 use crate::error::{Result, bail};
@@ -74,7 +74,7 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
     let load = Load { options: reading.into(), again, ..Load::default() };
     let activity = Activity::measured(format!("importing into {handle}"), load.progress.clone());
     let import = Import {
-        handle: handle.clone(),
+        handle,
         paths,
         folder: Default::default(),
         source: SourceOptions {
@@ -91,27 +91,9 @@ pub(super) fn import(arguments: ImportArguments, client: &Client, out: &mut Outp
         merge,
         rows: (!files).then_some(load),
     };
-    let Written { report, mut warnings, detected } = client.import(import)?;
+    let Written { report, warnings, detected } = client.import(import)?;
     drop(activity);
     detected.iter().for_each(note);
-    // An import works in a program whose graph is empty or broken.
-    if let Ok(graph) = Graph::registered() {
-        let datasets = graph.datasets();
-        if let Some(producer) = graph.producer(&handle) {
-            let producer = graph.transform(producer).located();
-            warnings.push(format!(
-                "`{handle}` is the output of {producer}, whose next build replaces it or is refused"
-            ));
-        } else if !datasets.contains(&handle) {
-            let near = lakeform_syntax::suggest::did_you_mean(
-                handle.as_str(),
-                datasets.iter().map(|known| known.as_str()),
-            );
-            if !near.is_empty() {
-                warnings.push(format!("no transform reads `{handle}`{near}"));
-            }
-        }
-    }
     warnings.iter().for_each(warn);
     let mut json = json!(report);
     json["warnings"] = json!(warnings);

@@ -9,6 +9,7 @@ use polars::prelude::Schema;
 use super::sources::{Origin, Pulling, SourceOptions};
 use super::write::{Write, Written};
 use super::{Backend, Client};
+use crate::build::Graph;
 use crate::error::{About, Error, ErrorKind, Result, bail, caught};
 use crate::formats::{self, Destination, Digests, Download, Progress, ReadOptions, Reader, SourceFile};
 use crate::handle::{FilePath, Handle, SnapshotId};
@@ -48,7 +49,8 @@ impl Client {
     pub(crate) fn import(&self, import: Import) -> Result<Written> {
         let (origin, name) = (self.origin_of(&import)?, format!("import {}", import.handle));
         let started = BuildInfo::start(Default::default(), None, None);
-        self.import_from(import, origin, "import").inspect_err(|error| {
+        let doubt = doubt_about(&import.handle);
+        self.import_from(import, origin, "import", doubt).inspect_err(|error| {
             if matches!(error.kind(), ErrorKind::Schema | ErrorKind::InvalidData) {
                 // The import's own error matters more than a log that cannot be written.
                 let _ = self.store().log(&RunRecord::of_step(name, &started.id, started.now).failed(error));
@@ -61,6 +63,7 @@ impl Client {
         mut import: Import,
         origin: Option<Origin>,
         author: &str,
+        warning: Option<String>,
     ) -> Result<Written> {
         let merge = import.merge.take();
         let Import { handle, paths, mode, keys, rows, source, .. } = &import;
@@ -81,6 +84,7 @@ impl Client {
         // A merge, like an append, passes over a file that the table has had.
         let effective_mode = if write.merge.is_some() { WriteMode::Append } else { write.mode };
         self.write_with(write, |output, pin| {
+            warning.into_iter().for_each(|warning| output.draft.run().warn(warning));
             let pulling = origin.as_ref().map(|origin| Ok::<_, Error>((Pulling::new(self, output, pin, &import, effective_mode)?, origin))).transpose()?;
             let is_update = pulling.as_ref().is_some_and(|(pulling, origin)| pulling.has_copied(origin));
             if mode.is_none() && !is_update && holds_data(pin)? {
@@ -197,6 +201,20 @@ impl Client {
         }
         Ok(fresh)
     }
+}
+
+/// What suggests that another dataset was meant. An import works in a program whose graph is empty or broken.
+fn doubt_about(handle: &Handle) -> Option<String> {
+    let graph = Graph::registered().ok()?;
+    if let Some(producer) = graph.producer(handle) {
+        let producer = graph.transform(producer).located();
+        return Some(format!(
+            "`{handle}` is the output of {producer}, whose next build replaces it or is refused"
+        ));
+    }
+    let datasets = graph.datasets();
+    let near = lakeform_syntax::suggest::did_you_mean(handle.as_str(), datasets.iter().map(Handle::as_str));
+    (!datasets.contains(handle) && !near.is_empty()).then(|| format!("no transform reads `{handle}`{near}"))
 }
 
 /// `None` for a path.

@@ -129,9 +129,9 @@ impl Client {
             Some(rule) => SharedDraft::merging(target, rule),
             None => SharedDraft::new(target, mode),
         };
-        fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())?;
-
-        let finished = draft.finish()?;
+        let finished = fill(&TransformOutput { draft: draft.clone() }, pin.as_ref())
+            .and_then(|()| draft.finish())
+            .map_err(|error| error.after_warnings(&run.notes().warnings))?;
         let counts = (finished.rows, finished.files);
         let notes = run.notes().clone();
         let verb = match author {

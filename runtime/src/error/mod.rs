@@ -68,6 +68,8 @@ pub struct Error {
     context: Vec<ErrorSubject>,
     message: Box<str>,
     symptom: Option<Symptom>,
+    /// What its step had warned of before it failed.
+    warnings: Box<[String]>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -100,7 +102,14 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, context: Vec::new(), message: message.to_string().into(), symptom: None, cause: None }
+        Self {
+            kind,
+            context: Vec::new(),
+            message: message.to_string().into(),
+            symptom: None,
+            warnings: Box::default(),
+            cause: None,
+        }
     }
 
     /// `ability` is worded to follow "cannot".
@@ -127,6 +136,14 @@ impl Error {
 
     pub(crate) fn with_symptom(self, symptom: Option<Symptom>) -> Self {
         Self { symptom, ..self }
+    }
+
+    pub(crate) fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    pub(crate) fn after_warnings(self, warnings: &[String]) -> Self {
+        Self { warnings: warnings.into(), ..self }
     }
 
     /// Says, before the message, which part of a text it is about. An error that has its place is left as it is.

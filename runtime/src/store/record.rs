@@ -247,7 +247,12 @@ impl RunRecord {
     }
 
     pub fn failed(self, error: &Error) -> Self {
-        Self { status: RunStatus::Failed, error: Some(error.to_string()), ..self }
+        Self {
+            status: RunStatus::Failed,
+            error: Some(error.to_string()),
+            warnings: error.warnings().to_vec(),
+            ..self
+        }
     }
 }
 

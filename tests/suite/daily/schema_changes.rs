@@ -77,3 +77,30 @@ fn the_warning_of_a_renamed_column_is_in_the_json_and_the_history() {
     assert_eq!((&logged["transform"], &logged["warnings"]), (&json!("import app.users"), &warnings));
     assert_mentions(&project.ok("history"), &[warnings[0].as_str().unwrap()]);
 }
+
+#[test]
+fn a_warning_about_the_dataset_s_name_is_in_both_too() {
+    let project = project();
+    for (dataset, phrase) in [("d.raws", "no transform reads"), ("d.scores", "is the output of")] {
+        let warnings = project.json(&format!("import {dataset} orders.csv"))["warnings"].clone();
+        assert_mentions(&warnings.to_string(), &[phrase]);
+        assert_eq!(project.json("history")["runs"][0]["warnings"], warnings);
+    }
+}
+
+#[test]
+fn what_a_step_warned_of_before_it_failed_is_in_both_too() {
+    let project = Project::running(env!("CARGO_BIN_EXE_changes"));
+    let assert_logged = |warnings: &Value, phrase| {
+        assert_mentions(&warnings.to_string(), &[phrase]);
+        assert_eq!(project.json("history")["runs"][0]["warnings"], *warnings);
+    };
+    project.write("users.csv", "id,email\n1,a@b\n1,none\n");
+    project.write("bad.csv", "id,email\nx,c@d\n");
+    project.ok("import app.users users.csv");
+    let import = project.run("import app.users users.csv bad.csv --mode append --json");
+    assert_logged(&import.failed(1, &["is skipped"]).json()["warnings"], "is skipped");
+
+    let build = project.run("build remember --json");
+    assert_logged(&build.failed(1, &["warning: "]).json()["runs"][0]["warnings"], "`app.users`: the check");
+}

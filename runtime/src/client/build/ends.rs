@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::report::ImportStep;
 use super::{BuildObserver, ImportReport, PlannedBuild};
 use crate::build::TransformId;
 use crate::client::{Client, DataFolder, DeclaredSource, Sink};
@@ -72,6 +73,7 @@ impl Client {
             Ok(written) if !written.report.changed && written.warnings.is_empty() => Ok(None),
             written => Ok(Some(ImportReport {
                 source: Some(source.to_string()),
+                step: ImportStep::Pull,
                 ..ImportReport::new(&source.dataset, String::new(), written, started.elapsed())
             })),
         }

@@ -2,17 +2,17 @@
 
 use chrono::Utc;
 
-use super::ImportReport;
+use super::report::{ImportReport, ImportStep};
 use crate::client::Client;
 use crate::store::RunRecord;
 
 impl Client {
     pub(super) fn log_if_failed(&self, import: &ImportReport, build: &str) {
         let Err(error) = &import.output else { return };
-        let (verb, reason) = match &import.source {
-            Some(_) if import.is_of_age() => ("age", "lakeform.toml limits its age".to_owned()),
-            Some(source) => ("pull", source.clone()),
-            None => ("load", format!("{} is new or changed", import.file.display())),
+        let (verb, reason) = match import.step {
+            ImportStep::Age => ("age", "lakeform.toml limits its age".to_owned()),
+            ImportStep::Pull => ("pull", import.source.clone().unwrap_or_default()),
+            ImportStep::Load => ("load", format!("{} is new or changed", import.file.display())),
         };
         let step =
             RunRecord::of_step(format!("{verb} {}", import.dataset), build, Utc::now() - import.duration);

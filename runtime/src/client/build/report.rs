@@ -72,24 +72,29 @@ pub struct ImportReport {
     pub duration: Duration,
     /// What the file turned out to be.
     pub(crate) detected: Vec<String>,
+    pub(super) step: ImportStep,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum ImportStep {
+    Load,
+    Pull,
+    Age,
 }
 
 impl ImportReport {
     pub(super) fn of_age(dataset: &Handle, error: Error) -> Self {
         Self {
             source: Some(format!("age {dataset}")),
+            step: ImportStep::Age,
             ..Self::new(dataset, String::new(), Err(error), Duration::ZERO)
         }
-    }
-
-    pub(super) fn is_of_age(&self) -> bool {
-        self.source == Some(format!("age {}", self.dataset))
     }
 
     pub(super) fn new(dataset: &Handle, file: String, written: Result<Written>, duration: Duration) -> Self {
         let (output, warnings, detected) = match written {
             Ok(Written { report, warnings, detected }) => (Ok(report), warnings, detected),
-            Err(error) => (Err(error), Vec::new(), Vec::new()),
+            Err(error) => (Err(error.clone()), error.warnings().to_vec(), Vec::new()),
         };
         Self {
             dataset: dataset.to_string(),
@@ -99,6 +104,7 @@ impl ImportReport {
             warnings,
             duration,
             detected,
+            step: ImportStep::Load,
         }
     }
 }

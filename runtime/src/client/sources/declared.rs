@@ -151,7 +151,7 @@ impl Client {
         let import = source.import(progress);
         let pulled = self
             .declared_origin(source, &import)
-            .and_then(|origin| self.import_from(import, Some(origin), "source"));
+            .and_then(|origin| self.import_from(import, Some(origin), "source", None));
         pulled.about(format_args!("the source of `{}`", source.dataset))
     }
 

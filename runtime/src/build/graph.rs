@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::error::{Result, bail};
 use crate::handle::Handle;
-use crate::transform::{Descriptor, Registration};
+use crate::transform::Descriptor;
 
 /// A transform's place in its graph. Ids ascend in the order to run them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,8 +23,7 @@ pub(crate) struct Graph {
 impl Graph {
     /// Every transform that is linked into the program.
     pub fn registered() -> Result<Self> {
-        let mut transforms: Vec<_> =
-            inventory::iter::<Registration>.into_iter().map(|entry| entry.0()).collect();
+        let mut transforms = Vec::from_iter(Descriptor::all());
         if transforms.is_empty() {
             bail!(
                 InvalidGraph,

@@ -161,6 +161,11 @@ impl Descriptor {
         self.bindings.iter().filter(move |binding| binding.role == role)
     }
 
+    /// Those of the program, in the linker's order.
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        inventory::iter::<Registration>.into_iter().map(|entry| entry.0())
+    }
+
     /// By its binding's name, or by its handle.
     pub(crate) fn input_named(&self, name: &str) -> Option<&'static Binding> {
         self.with_role(Role::Input).find(|input| input.name == name || input.dataset == name)

@@ -159,6 +159,9 @@ pub(in crate::cli) struct RollbackArguments {
     /// Also undo whatever was built from the undone rows
     #[arg(long)]
     pub downstream: bool,
+    /// Let `--downstream` take rows out of protected outputs
+    #[arg(long, requires = "downstream")]
+    pub discard_history: bool,
     #[command(flatten)]
     pub dry_run: DryRun,
 }

@@ -9,11 +9,15 @@ use crate::error::Result;
 use crate::handle::SnapshotId;
 use crate::lake::{Lake, Reach, Rollback};
 use crate::text::{self, Table};
+use crate::transform::{Binding, Descriptor, Role};
 
 pub(super) fn run(arguments: &RollbackArguments, lake: &Lake, out: &mut Output) -> Result<()> {
-    let RollbackArguments { handle, to, downstream, dry_run } = arguments;
+    let RollbackArguments { handle, to, downstream, discard_history, dry_run } = arguments;
     let reach = if *downstream { Reach::Downstream } else { Reach::Siblings };
-    let done = lake.rollback(handle, to.map(SnapshotId), reach, (*dry_run).into())?;
+    // A rollback works in a program whose graph is broken.
+    let outputs = Descriptor::all().flat_map(|transform| transform.with_role(Role::Output));
+    let protected = outputs.filter(|output| output.is_protected && !discard_history).map(Binding::handle);
+    let done = lake.rollback(handle, to.map(SnapshotId), reach, &protected.collect(), (*dry_run).into())?;
     let Rollback { restored, affected } = &done;
 
     let mut table = Table::new(["DATASET", "FROM SNAPSHOT", "BACK TO", "HOLDS"]);

@@ -50,11 +50,13 @@ pub(crate) struct Restored {
 
 impl Lake {
     /// With no snapshot to go `to`, it undoes the last change to the dataset's rows or their order.
+    /// It is refused if it would spread to rows of a `protected` dataset.
     pub fn rollback(
         &self,
         handle: &Handle,
         to: Option<SnapshotId>,
         reach: Reach,
+        protected: &HashSet<Handle>,
         effect: Effect,
     ) -> Result<Rollback> {
         let plan = |db: &dyn Transaction, reach| plan::moves(db, &self.branch, handle, to, reach);
@@ -72,7 +74,16 @@ impl Lake {
             let mut affected = if reach == Reach::Siblings { names(&plan(db, Reach::Downstream)?) } else { Vec::new() };
             let moved: HashSet<&Handle> = trails.iter().map(|trail| &trail.handle).collect();
             affected.retain(|other| !moved.contains(other));
-            let restored = trails.iter().map(|trail| self.restore(db, trail)).collect::<Result<_>>()?;
+            let meant = if protected.is_empty() { Vec::new() } else { names(&plan(db, Reach::Siblings)?) };
+            let restored: Vec<Restored> = trails.iter().map(|trail| self.restore(db, trail)).collect::<Result<_>>()?;
+            let is_at_stake = |moved: &&Restored| moved.from != moved.to && protected.contains(&moved.dataset) && !meant.contains(&moved.dataset);
+            if let Some(Restored { dataset, .. }) = restored.iter().find(is_at_stake) {
+                bail!(
+                    NeedsFullRefresh,
+                    "`{dataset}` is protected, and would lose all that it has recorded since, which its inputs may no longer give; \
+                     to keep that, leave out `--downstream`, or if the loss is meant, add `--discard-history`"
+                );
+            }
             branches::release_idle_heads(db)?;
             Ok(Rollback { restored, affected })
         })

@@ -130,6 +130,18 @@ impl Build<'_> {
         self.lineage.as_ref()?.finish()
     }
 
+    /// By what each transform's last run asked for, so that a fresh one counts too.
+    pub fn misspelt_parameters(&self, graph: &Graph) -> Result<Vec<String>> {
+        if !self.info.parameters.are_on_command_line() || !self.store.rules().keeps_checkpoints() {
+            return Ok(Vec::new());
+        }
+        let outputs = Vec::from_iter(graph.transforms().iter().flat_map(|transform| transform.outputs()));
+        let pins = self.store.pin(&outputs, &[])?;
+        let asked =
+            pins.iter().filter_map(freshness::checkpoint_of).flat_map(|last| last.parameters.by_name.keys());
+        Ok(self.info.parameters.misspelt(&asked.map(String::as_str).collect()))
+    }
+
     fn pin(&self, transform: &Descriptor) -> Result<PinnedBindings> {
         let source_count = transform.sources().len();
         let handles = [transform.sources(), transform.outputs()].concat();

@@ -56,7 +56,7 @@ impl Build<'_> {
         }
         let rehearse = |&id: &TransformId| {
             let transform = graph.transform(id);
-            let finding = self.rehearse_one(transform, (id, rehearsal), schemas).and_then(|unchecked| {
+            let finding = self.rehearse_one(graph, id, rehearsal, schemas).and_then(|unchecked| {
                 unchecked.map_or_else(
                     || self.judge_maintenance(transform, schemas),
                     |why| Ok(Finding::Unchecked(why)),
@@ -87,25 +87,19 @@ impl Build<'_> {
     /// Returns why the body could not be checked, if so.
     fn rehearse_one(
         &self,
-        transform: &Descriptor,
-        (id, rehearsal): (TransformId, &Rehearsal),
+        graph: &Graph,
+        id: TransformId,
+        rehearsal: &Rehearsal,
         schemas: &mut Schemas,
     ) -> Result<Option<String>> {
-        let is_skipped = rehearsal.skipped.contains(&id);
+        let (transform, is_skipped) = (graph.transform(id), rehearsal.skipped.contains(&id));
         let mut sources = BTreeMap::new();
         let mut unknown = None;
         for input in transform.with_role(Role::Input) {
             let handle = input.handle();
             let Some(schema) = schemas.get(&handle).cloned().flatten() else {
-                let near = did_you_mean(
-                    input.dataset,
-                    schemas
-                        .keys()
-                        .map(Handle::as_str)
-                        .filter(|known| transform.bindings.iter().all(|binding| binding.dataset != *known)),
-                );
-                if !schemas.contains_key(&handle) && !near.is_empty() && !is_skipped {
-                    bail!(NotFound, "there is no dataset `{handle}`{near}");
+                if !schemas.contains_key(&handle) && !is_skipped {
+                    require_no_near_name(graph, transform, &handle, schemas)?;
                 }
                 unknown = Some(handle);
                 continue;
@@ -170,4 +164,26 @@ fn obstacle(transform: &Descriptor, resources: &Resources, rehearsal: &Rehearsal
         _ if !has(Role::Input) && !has(Role::Connection) => Some("it has no input"),
         _ => None,
     }
+}
+
+/// An unknown input is a misspelling if it is close to a dataset that the transform could read in its place.
+fn require_no_near_name(
+    graph: &Graph,
+    transform: &Descriptor,
+    input: &Handle,
+    schemas: &Schemas,
+) -> Result<()> {
+    let downstream = Selection::of(graph, &[format!("{}+", transform.full_name())], false)?.all;
+    let could_be_meant = |known: &&Handle| {
+        transform.bindings.iter().all(|binding| binding.dataset != known.as_str())
+            && graph.producer(known).is_none_or(|producer| !downstream.contains(&producer))
+    };
+    let near = did_you_mean(input.as_str(), schemas.keys().filter(could_be_meant).map(Handle::as_str));
+    if !near.is_empty() {
+        bail!(
+            NotFound,
+            "there is no dataset `{input}`{near} If its name is right, import it, or give it a file under data/"
+        );
+    }
+    Ok(())
 }

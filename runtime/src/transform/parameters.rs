@@ -89,6 +89,23 @@ impl Parameters {
         new.into_keys().collect()
     }
 
+    pub fn are_on_command_line(&self) -> bool {
+        self.0.values().any(|parameter| matches!(parameter, Parameter::Text(_)))
+    }
+
+    /// A warning for each `--param` that is not `asked` for, and is close to a name that is asked for and not set.
+    pub fn misspelt(&self, asked: &BTreeSet<&str>) -> Vec<String> {
+        let given = self
+            .0
+            .iter()
+            .filter(|(name, value)| matches!(value, Parameter::Text(_)) && !asked.contains(name.as_str()));
+        let warning = |(name, _): (&String, _)| {
+            let near = did_you_mean(name, asked.iter().copied().filter(|name| !self.0.contains_key(*name)));
+            (!near.is_empty()).then(|| format!("no transform asked for the parameter `{name}`{near}"))
+        };
+        given.filter_map(warning).collect()
+    }
+
     /// A missing parameter is `None` for an `Option`, and otherwise an error that ends with `remedy`.
     pub fn get<T: DeserializeOwned>(&self, name: &str, remedy: &str) -> Result<T> {
         let Some(parameter) = self.0.get(name) else {

@@ -219,6 +219,8 @@ impl Client {
             observer.synced(sync.as_ref());
             syncs.extend(sync);
         }
+        // All is committed, and advice that cannot be had fails nothing.
+        warnings.extend(build.misspelt_parameters(&planned.graph).unwrap_or_default());
         warnings.extend(build.finish());
         if self.lake().is_err() && !(self.sources.is_empty() && self.sinks.is_empty()) {
             warnings.push(

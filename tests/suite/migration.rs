@@ -40,6 +40,7 @@ fn take_back_to_format_1(project: &Project) {
         "UPDATE snapshots SET operation = 'compact' WHERE operation IN ('rekey', 'reorder', 'repair');
                  UPDATE snapshots SET operation = 'delete' WHERE operation = 'replace_where';
                  ALTER TABLE snapshots DROP COLUMN ordering;
+                 ALTER TABLE imports DROP COLUMN name;
                  DROP INDEX files_by_deletes;
                  ALTER TABLE files DROP COLUMN deletes;
                  DELETE FROM files WHERE role = 'deletes';

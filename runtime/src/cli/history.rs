@@ -10,7 +10,7 @@ use super::output::Output;
 use crate::check::CheckOutcome;
 use crate::client::Client;
 use crate::error::Result;
-use crate::lake::Snapshot;
+use crate::lake::HistoryEntry;
 use crate::store::{RunRecord, RunStatus};
 use crate::text::{self, Table};
 
@@ -20,16 +20,20 @@ pub(super) fn run(
     out: &mut Output,
 ) -> Result<()> {
     match handle {
-        Some(handle) => snapshots(&client.lake()?.history(handle, *limit)?, out),
+        Some(handle) => snapshots(&client.lake()?.history_of_loads(handle, *limit)?, out),
         None => build_log(&client.lake()?.runs(None, *limit)?, out),
     }
 }
 
-fn snapshots(snapshots: &[Snapshot], out: &mut Output) -> Result<()> {
+fn snapshots(snapshots: &[HistoryEntry], out: &mut Output) -> Result<()> {
     let mut table =
         Table::new(["SNAPSHOT", "WHEN (UTC)", "OPERATION", "ROWS WRITTEN", "ROWS", "FILES", "BY"])
             .align_right([0, 3, 4, 5]);
-    for snapshot in snapshots {
+    for HistoryEntry { snapshot, imported } in snapshots {
+        let by = match imported.as_slice() {
+            [first, _, _, _, ..] => format!("{} {first} and {} more", snapshot.author, imported.len() - 1),
+            few => format!("{} {}", snapshot.author, few.join(", ")),
+        };
         let [written, rows, files] =
             [snapshot.added_rows, snapshot.size.rows, snapshot.size.files].map(text::number);
         let restores = snapshot.restores.map(|earlier| format!(" to {earlier}")).unwrap_or_default();
@@ -42,7 +46,7 @@ fn snapshots(snapshots: &[Snapshot], out: &mut Output) -> Result<()> {
             written,
             rows,
             files,
-            snapshot.author.clone(),
+            by.trim_end().to_owned(),
         ]);
     }
     out.result(|| json!({ "snapshots": snapshots }), || table)

@@ -15,7 +15,7 @@ use crate::formats::{self, Destination, Digests, Download, Progress, ReadOptions
 use crate::handle::{FilePath, Handle, SnapshotId};
 use crate::location::{Address, FilledAddress, Location};
 use crate::schema::SchemaPolicy;
-use crate::store::{DatasetKind, Depth, Folder, PinnedDataset, RunRecord, folder_at};
+use crate::store::{DatasetKind, Depth, Folder, ImportedFile, PinnedDataset, RunRecord, folder_at};
 use crate::transform::{BuildInfo, MergeRule, RunState, Sequence, TransformOutput, WriteMode};
 use crate::{disk, engine};
 
@@ -138,10 +138,10 @@ impl Client {
                 let (source, schema, options) = (only.clone(), schema.clone(), options.clone());
                 (
                     sources,
-                    Some(
-                        std::thread::Builder::new()
-                            .spawn(move || Ok(source.digests(&schema, &options)?.with_folders))?,
-                    ),
+                    Some(std::thread::Builder::new().spawn(move || {
+                        let digest = source.digests(&schema, &options)?.with_folders;
+                        Ok(ImportedFile { name: source.name, digest })
+                    })?),
                 )
             }
             _ => (self.not_yet_imported(sources, head, &schema, options, load.again, run)?, None),
@@ -159,8 +159,8 @@ impl Client {
         let (frames, detected) = reader.read(&fresh)?;
         run.notes().detected = detected;
         engine::on_own_thread("lakeform-import", || output.write_dataframes(frames))?;
-        let digest = lone_digest.map(|thread| caught(thread.join())).transpose()?;
-        run.notes().imported.extend(digest);
+        let file = lone_digest.map(|thread| caught(thread.join())).transpose()?;
+        run.notes().imported.extend(file);
         Ok(())
     }
 
@@ -194,7 +194,7 @@ impl Client {
                     source.name
                 )),
                 None => {
-                    run.notes().imported.push(digest);
+                    run.notes().imported.push(ImportedFile { name: source.name.clone(), digest });
                     fresh.push(source);
                 }
             }

@@ -107,7 +107,7 @@ pub(super) fn apply(lake: &Lake, commit: Commit) -> Result<Vec<Committed>> {
                 heads::mark_seeded(db, branch, &dataset, seed)?;
             }
             if let Some(snapshot) = snapshot {
-                imported.iter().try_for_each(|digest| imports::record(db, digest, snapshot))?;
+                imported.iter().try_for_each(|file| imports::record(db, file, snapshot))?;
             }
             let appended =
                 output.prepared.as_ref().filter(|_| operation == Some(Operation::Append)).map(|new| {

@@ -78,6 +78,13 @@ struct SharedParts {
     is_read_only: bool,
 }
 
+#[derive(serde::Serialize)]
+pub(crate) struct HistoryEntry {
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+    pub imported: Vec<String>,
+}
+
 impl Lake {
     /// The same on every machine that shares it, and after a `move` that leaves its data files where they are.
     pub fn uri(&self) -> String {
@@ -110,6 +117,18 @@ impl Lake {
     pub fn history(&self, handle: &Handle, limit: usize) -> Result<Vec<Snapshot>> {
         let head = self.snapshot(&Reference::to(handle))?;
         self.open.catalog.read(|db| catalog::snapshots::ancestry(db, head.id, limit))
+    }
+
+    /// The same, each with the files that it imported.
+    pub fn history_of_loads(&self, handle: &Handle, limit: usize) -> Result<Vec<HistoryEntry>> {
+        let history = self.history(handle, limit)?;
+        let ids = Vec::from_iter(history.iter().map(|snapshot| snapshot.id));
+        let mut names = self.open.catalog.read(|db| catalog::imports::names(db, &ids))?;
+        let entry = |snapshot: Snapshot| HistoryEntry {
+            imported: names.remove(&snapshot.id).unwrap_or_default(),
+            snapshot,
+        };
+        Ok(history.into_iter().map(entry).collect())
     }
 
     /// The build log of this branch, newest first.

@@ -29,7 +29,7 @@ pub(crate) struct Commit {
     /// The file under `data/`, or the source, that the one update was read from.
     pub seed: Option<Loaded>,
     /// The content of the files that it was read from.
-    pub imported: Vec<Digest>,
+    pub imported: Vec<ImportedFile>,
 }
 
 impl Commit {
@@ -169,4 +169,11 @@ impl Operation {
             Self::Rollback => "rollback",
         }
     }
+}
+
+#[derive(Clone)]
+pub(crate) struct ImportedFile {
+    /// What its user called it.
+    pub name: String,
+    pub digest: Digest,
 }

@@ -22,7 +22,9 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 pub(crate) use self::bounds::FileBounds;
-pub(crate) use self::change::{Base, Change, Commit, Committed, FilesChange, Operation, TableChange, Update};
+pub(crate) use self::change::{
+    Base, Change, Commit, Committed, FilesChange, ImportedFile, Operation, TableChange, Update,
+};
 pub(crate) use self::contents::{Contents, DatasetKind, Nothing, Table, Unreadable, not_a_folder};
 pub(crate) use self::deletes::DeleteFile;
 #[cfg(feature = "iceberg")]

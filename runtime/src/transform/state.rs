@@ -94,9 +94,9 @@ pub(crate) struct Notes {
     /// An output that was read before it had any columns.
     pub read_without_columns: Option<Handle>,
     pub checks: Vec<CheckReport>,
-    /// Of an import: what its files turned out to be, and the digests of their content.
+    /// Of an import: what its files turned out to be, and which were read.
     pub detected: Vec<String>,
-    pub imported: Vec<crate::disk::Digest>,
+    pub imported: Vec<crate::store::ImportedFile>,
     /// Of an import from a source: its definition, and what was found there.
     pub source: Option<crate::store::SourceRecord>,
     /// What `since` has read.

@@ -5,6 +5,7 @@ mod alter;
 mod describing;
 mod preview;
 mod quarantine;
+mod repair;
 mod schema_changes;
 
 use lakeform::prelude::*;

@@ -1,14 +1,28 @@
 //! Which files' content a table already has.
 
+use std::collections::HashMap;
+
 use super::snapshots::HistoryLinks;
-use super::{Transaction, execute, params, rows};
+use super::{Transaction, among, execute, params, rows};
 use crate::disk::Digest;
 use crate::error::Result;
 use crate::handle::SnapshotId;
-use crate::store::Operation;
+use crate::store::{ImportedFile, Operation};
 
-pub fn record(db: &dyn Transaction, digest: &Digest, snapshot: SnapshotId) -> Result<()> {
-    execute(db, "INSERT INTO imports VALUES (?, ?) ON CONFLICT DO NOTHING", params![digest, snapshot])
+pub fn record(db: &dyn Transaction, file: &ImportedFile, snapshot: SnapshotId) -> Result<()> {
+    let sql = "INSERT INTO imports VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+    execute(db, sql, params![file.digest, snapshot, file.name])
+}
+
+/// The files that each of these snapshots read, in the order of their names. Format 1 kept no names.
+pub fn names(db: &dyn Transaction, snapshots: &[SnapshotId]) -> Result<HashMap<SnapshotId, Vec<String>>> {
+    let sql =
+        "SELECT snapshot, name FROM imports WHERE name IS NOT NULL AND snapshot IN (VALUES ..) ORDER BY name";
+    let mut names = HashMap::<_, Vec<_>>::new();
+    for (snapshot, name) in among(db, sql, params![], snapshots, |row| Ok((row.get(0)?, row.get(1)?)))? {
+        names.entry(snapshot).or_default().push(name);
+    }
+    Ok(names)
 }
 
 /// The snapshot that brought this content to `head`, unless a replace has taken it away since.

@@ -160,6 +160,7 @@ CREATE TABLE publications (
 CREATE TABLE imports (
     digest TEXT NOT NULL,
     snapshot INTEGER NOT NULL REFERENCES snapshots,
+    name TEXT,
     PRIMARY KEY (digest, snapshot)
 ) STRICT, WITHOUT ROWID;
 

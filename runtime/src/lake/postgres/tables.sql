@@ -126,6 +126,7 @@ CREATE TABLE publications (
 CREATE TABLE imports (
     digest TEXT COLLATE "C" NOT NULL,
     snapshot BIGINT NOT NULL REFERENCES snapshots INITIALLY DEFERRED,
+    name TEXT COLLATE "C",
     PRIMARY KEY (digest, snapshot)
 );
 

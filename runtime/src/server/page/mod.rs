@@ -87,7 +87,7 @@ fn overview(client: &Client, _: Subject) -> Result<Value> {
 fn dataset(client: &Client, subject: Subject) -> Result<Value> {
     let handle = subject.dataset.map_or_else(|| "".parse(), Ok)?;
     let (lake, latest) = (client.lake()?, Reference::to(&handle));
-    let history = lake.history(&handle, HISTORY)?;
+    let history = lake.history_of_loads(&handle, HISTORY)?;
     let Snapshot { id, size, .. } =
         lake.snapshot(&Reference { snapshot: subject.snapshot, ..latest.clone() })?;
     let contents = client.open(&Reference { snapshot: Some(id), ..latest })?;

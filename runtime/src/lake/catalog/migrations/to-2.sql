@@ -19,6 +19,7 @@ WHERE operation = 'compact' AND author <> 'compact';
 
 UPDATE snapshots SET operation = 'replace_where' WHERE operation = 'delete' AND kind = 'table' AND added_rows > 0;
 ALTER TABLE snapshots ADD COLUMN ordering INTEGER;
+ALTER TABLE imports ADD COLUMN name TEXT;
 
 ALTER TABLE checkpoints ADD COLUMN author TEXT;
 ALTER TABLE checkpoints ADD COLUMN bindings TEXT NOT NULL DEFAULT '{}';

@@ -18,7 +18,10 @@ fn rows_are_matched_by_key_across_a_change_of_schema() -> Result<()> {
     let diff = &project.json("diff p.t@1 p.t@2")["diffs"][0];
     assert_eq!(
         diff["columns"],
-        json!([{ "name": "id", "before": "i32", "after": "i64" }, { "name": "gone", "before": "i32", "after": null }])
+        json!([
+            { "name": "id", "before": "i32", "after": "i64", "is_compared": true },
+            { "name": "gone", "before": "i32", "after": null, "is_compared": false },
+        ])
     );
     assert_eq!(
         [&diff["added"]["sample"][0]["id"], &diff["removed"]["sample"][0]["id"], &diff["changed"]["count"]],

@@ -8,9 +8,10 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
-use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -37,7 +38,7 @@ pub(super) async fn accept_all(
 ) -> Result<()> {
     let stall = limits.stall;
     let routes = routes.layer(axum::middleware::map_request(move |request: Request| async move {
-        request.map(|body| failing_on_stall(body, stall))
+        request.map(|body| Body::from_stream(Incoming { rest: Some(failing_on_stall(body, stall)), stall }))
     }));
     let places = Arc::new(Semaphore::new(limits.at_once.get().min(Semaphore::MAX_PERMITS)));
     loop {
@@ -66,11 +67,34 @@ fn stalled() -> io::Error {
     io::Error::new(io::ErrorKind::TimedOut, "the client stalled")
 }
 
-fn failing_on_stall(body: Body, stall: Duration) -> Body {
-    Body::from_stream(futures_util::stream::try_unfold(body.into_data_stream(), move |mut rest| async move {
+fn failing_on_stall(body: Body, stall: Duration) -> BoxStream<'static, io::Result<Bytes>> {
+    Box::pin(futures_util::stream::try_unfold(body.into_data_stream(), move |mut rest| async move {
         let next = timeout(stall, rest.next()).await.map_err(|_| stalled())?;
         io::Result::Ok(next.transpose().map_err(io::Error::other)?.map(|bytes| (bytes, rest)))
     }))
+}
+
+/// A request's body. What a refusal leaves unread is discarded as it comes, since a client that is cut off while
+/// sending never sees the reply, and cannot tell whether its write was done.
+struct Incoming {
+    rest: Option<BoxStream<'static, io::Result<Bytes>>>,
+    stall: Duration,
+}
+
+impl Stream for Incoming {
+    type Item = io::Result<Bytes>;
+
+    fn poll_next(mut self: Pin<&mut Self>, task: &mut Context) -> Poll<Option<Self::Item>> {
+        self.rest.as_mut().map_or(Poll::Ready(None), |rest| rest.poll_next_unpin(task))
+    }
+}
+
+impl Drop for Incoming {
+    fn drop(&mut self) {
+        if let (Some(rest), Ok(runtime)) = (self.rest.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(timeout(self.stall, rest.count()));
+        }
+    }
 }
 
 /// Fails a write that stays blocked.

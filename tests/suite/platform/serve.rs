@@ -192,6 +192,24 @@ fn an_upload_that_is_too_large_or_interrupted_leaves_nothing() {
     assert!(served.project.data_files().is_empty());
 }
 
+/// The file is larger than a socket's buffers, so each refusal comes while it is being sent.
+#[test]
+fn a_refused_upload_is_known_not_to_have_happened() {
+    use lakeform::prelude::*;
+
+    let served = Served::of(Project::new(), &["--max-upload", "1", "--read-token", "reader"]);
+    served.create("app.files", "files");
+    for (token, kind, phrase) in
+        [("reader", ErrorKind::Denied, "may only read"), (TOKEN, ErrorKind::Remote, "--max-upload")]
+    {
+        let options = lakeform::PlatformOptions::new().base_url(&served.url).api_key(token);
+        let client = Client::platform_with(options).unwrap();
+        let sent = client.write_files("app.files", [("a", vec![0; 32 << 20])], WriteMode::Append);
+        assert_fails(sent, kind, &[phrase]);
+    }
+    assert!(served.project.data_files().is_empty());
+}
+
 #[test]
 fn a_large_table_reaches_lakeform_as_the_parquet_that_it_is_stored_in() -> lakeform::Result<()> {
     use lakeform::prelude::*;

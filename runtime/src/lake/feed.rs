@@ -43,15 +43,14 @@ pub(super) fn between(
     // The removed rows would be null in a renamed column, and so could not be told or subtracted.
     let is_alteration =
         |commit: &snapshots::HistoryLink| matches!(commit.operation, Operation::Alter | Operation::Convert);
-    if *old != new
-        && start.size.rows > 0
-        && super::delta::commits_between(db, start, end.id)?.iter().any(is_alteration)
-    {
-        return Ok(Err(NoDelta::Rewritten("had a column renamed or retyped".to_owned())));
-    }
-    if let Some((lost, gained)) = new.renamed_since(old).filter(|_| start.size.rows > 0) {
-        let what = format!("lost its column `{lost}` and gained `{gained}`, as by a rename");
-        return Ok(Err(NoDelta::Rewritten(what)));
+    if *old != new && start.size.rows > 0 {
+        if super::delta::commits_between(db, start, end.id)?.iter().any(is_alteration) {
+            return Ok(Err(NoDelta::Rewritten("had a column renamed or retyped".to_owned())));
+        }
+        // A rollback or a replace renames with no such commit.
+        if let Some((lost, gained)) = new.renamed_since(old) {
+            return Ok(Err(NoDelta::renamed(lost, gained)));
+        }
     }
     let old_columns = if start.size.rows > 0 { old.logical()? } else { Default::default() };
     let columns = match FeedColumns::between(&old_columns, &new.logical()?) {

@@ -83,7 +83,7 @@ impl Feed {
         Self::of(Arc::new(Nothing { like: Some(added.clone()) }), added)
     }
 
-    /// Compares two tables whole. It is refused if the earlier rows cannot be given the later types.
+    /// Compares two tables whole. It is refused if the earlier rows cannot be given the later types or keys.
     pub fn between(earlier: Arc<dyn Contents>, later: Arc<dyn Contents>) -> Result<Result<Self, NoDelta>> {
         let [old, new] = [earlier.schema()?, later.schema()?].map(Option::unwrap_or_default);
         let columns = match FeedColumns::between(&old, &new) {
@@ -92,6 +92,13 @@ impl Feed {
         };
         let [old_keys, keys] =
             [&earlier, &later].map(|state| state.recorded_schema().map(|held| held.keys.clone()));
+        // The removed rows would be null in a renamed key.
+        let gained = keys.iter().flatten().find(|key| !old.contains(key));
+        if let Some((lost, gained)) = old.iter_names().find(|name| !new.contains(name)).zip(gained)
+            && earlier.count()? > 0
+        {
+            return Ok(Err(NoDelta::renamed(lost, gained)));
+        }
         let keys = keys.filter(|keys| old_keys.as_ref() == Some(keys)).unwrap_or_default();
         let compared = columns.compared.clone();
         let sides = move || {

@@ -220,6 +220,12 @@ pub(crate) enum NoDelta {
     Untracked(String),
 }
 
+impl NoDelta {
+    pub fn renamed(lost: &str, gained: &str) -> Self {
+        Self::Rewritten(format!("lost its column `{lost}` and gained `{gained}`, as by a rename"))
+    }
+}
+
 /// Who holds a claim, for the message that a second build gets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -190,6 +190,18 @@ fn no_feed_spans_a_rename_however_it_was_made() {
 }
 
 #[test]
+fn no_feed_of_the_platform_spans_a_renamed_key() {
+    let served = Served::new();
+    served.project.write("rows.csv", "id,amount\n1,5\n2,6\n");
+    served.project.ok("import t.rows rows.csv --keys id");
+    served.project.ok("alter t.rows id --rename key");
+    served.project.ok("delete t.rows --where amount=5");
+    let changes = |range| served.project.remote(&served.url, &format!("export {range} - --changes"));
+    changes("t.rows@1..3").failed(1, &["lost its column `id` and gained `key`"]);
+    assert_eq!(changes("t.rows@2..3").succeeded(), "key,amount,_change_type\n1,5,delete\n");
+}
+
+#[test]
 fn a_diff_names_the_column_that_it_could_not_compare() {
     let project = Project::new();
     project.write("rows.csv", "id,code\n1,007\n2,8\n");

@@ -151,7 +151,11 @@ impl Client {
             imported: notes.imported,
             ..Commit::by(author, finished.update)
         };
-        let committed = store.commit(commit)?.pop().unwrap_or_default();
+        let committed = store
+            .commit(commit)
+            .map_err(|error| error.after_warnings(&notes.warnings))?
+            .pop()
+            .unwrap_or_default();
         let warnings = [notes.warnings.as_slice(), &committed.warnings].concat();
         Ok(Written {
             report: OutputReport::new(&handle, counts, &committed),

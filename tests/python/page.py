@@ -339,6 +339,7 @@ class Datasets(PageTest):
         project.write("odd.csv", "\n".join(["same,nan,vast,flag,constructor", *rows]))
         project.run("import p.odd odd.csv")
         self.open(view="dataset", dataset="p.odd")
+        expect(self.page.locator(".history")).to_contain_text("import odd.csv")
         expect(self.summarise("same").locator("title")).to_have_text(["from 0.1: 12 rows"])
         expect(self.summarise("nan")).to_contain_text("leaves out 11 rows with NaN or infinity")
         expect(self.summarise("vast")).to_contain_text("from -1.7e+308, below -1.53e+308: 11 rows")

@@ -23,7 +23,7 @@ export function historyOf({ limits }, dataset, { kind, history }, shown) {
     number(at.rows_written),
     number(at.rows),
     number(at.files),
-    [at.author, at.imported.length > 0 && ` ${at.imported[0]}`, at.imported.length > 1 && ` and ${at.imported.length - 1} more`],
+    `${at.author} ${at.imported.length > 3 ? `${at.imported[0]} and ${at.imported.length - 1} more` : at.imported.join(", ")}`.trim(),
   ];
   return section(
     "History",

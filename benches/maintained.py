@@ -16,6 +16,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 PROOF = Path(__file__).resolve().parent.parent / "tests/python/sql"
@@ -27,6 +28,8 @@ TIMING = Path(__file__).with_name("timing.py")
 FACTS = {"orders": "o_orderkey", "lineitem": "l_orderkey"}
 TABLES = [*FACTS, "customer", "nation", "part", "partsupp", "region", "supplier"]
 CHANGES = ["band-0.1", "band-1", "scattered-0.1", "scattered-1", "appended-0.1"]
+# A copied order ties with its original in these queries. The values are the places of the columns that they sort by.
+TIED_BY = {3: [1, 2], 18: [4, 3]}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--program", type=Path, required=True)
@@ -122,6 +125,14 @@ def apply(change: str) -> float:
     return seconds
 
 
+def fault_in(found: pa.Table, expected: pa.Table, number: int) -> str | None:
+    """Rows that tie may come in either order."""
+    keys = TIED_BY.get(number, range(expected.num_columns))
+    return difference(found, expected, ordered=False) or difference(
+        found.select(keys), expected.select(keys), ordered=True
+    )
+
+
 def measure(number: int, db: duckdb.DuckDBPyConnection) -> tuple[Cost, Cost, float, str]:
     """The maintained run, a plain one, DuckDB's seconds, and the way that the first went."""
     maintained, plain, theirs, query = [], [], [], (FOLDER / f"queries/{number}.sql").read_text()
@@ -132,7 +143,7 @@ def measure(number: int, db: duckdb.DuckDBPyConnection) -> tuple[Cost, Cost, flo
         theirs.append(time.perf_counter() - started)
         plain.append(build(TRIAL, "plain", number))
     lakeform(TRIAL, "--branch", f"q{number}", "export", "out.maintained", FOLDER / "found.parquet")
-    if fault := difference(pq.read_table(FOLDER / "found.parquet"), expected, ordered=True):
+    if fault := fault_in(pq.read_table(FOLDER / "found.parquet"), expected, number):
         sys.exit(f"query {number} is wrong: {fault}")
     return Cost.median(maintained), Cost.median(plain), statistics.median(theirs), way
 

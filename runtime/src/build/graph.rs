@@ -83,6 +83,18 @@ impl Graph {
         self.producers.get(dataset).copied()
     }
 
+    /// The transforms that read any of `datasets`, directly or not.
+    pub fn downstream_of(&self, datasets: impl IntoIterator<Item = Handle>) -> BTreeSet<TransformId> {
+        let (mut reached, mut readers) = (BTreeSet::from_iter(datasets), BTreeSet::new());
+        for (id, transform) in self.ids().zip(&self.transforms) {
+            if transform.sources().iter().any(|source| reached.contains(source)) {
+                readers.insert(id);
+                reached.extend(transform.outputs());
+            }
+        }
+        readers
+    }
+
     /// Every dataset and model that is read or written.
     pub fn datasets(&self) -> BTreeSet<Handle> {
         self.transforms

@@ -173,7 +173,7 @@ fn require_no_near_name(
     input: &Handle,
     schemas: &Schemas,
 ) -> Result<()> {
-    let downstream = Selection::of(graph, &[format!("{}+", transform.full_name())], false)?.all;
+    let downstream = graph.downstream_of(transform.outputs());
     let could_be_meant = |known: &&Handle| {
         transform.bindings.iter().all(|binding| binding.dataset != known.as_str())
             && graph.producer(known).is_none_or(|producer| !downstream.contains(&producer))

@@ -23,15 +23,10 @@ impl Selection {
             if targets.is_empty() { graph.ids().collect() } else { BTreeSet::new() };
         for target in targets {
             let name = target.strip_suffix('+').unwrap_or(target);
-            let (producers, mut changed) = resolve(graph, name)?;
+            let (producers, changed) = resolve(graph, name)?;
             named.extend(producers);
             if target.ends_with('+') {
-                for (id, transform) in graph.ids().zip(graph.transforms()) {
-                    if transform.sources().iter().any(|source| changed.contains(source)) {
-                        named.insert(id);
-                        changed.extend(transform.outputs());
-                    }
-                }
+                named.extend(graph.downstream_of(changed));
             }
         }
         let mut all = named.clone();

@@ -213,8 +213,11 @@ fn doubt_about(handle: &Handle) -> Option<String> {
         ));
     }
     let datasets = graph.datasets();
+    if datasets.contains(handle) {
+        return None;
+    }
     let near = lakeform_syntax::suggest::did_you_mean(handle.as_str(), datasets.iter().map(Handle::as_str));
-    (!datasets.contains(handle) && !near.is_empty()).then(|| format!("no transform reads `{handle}`{near}"))
+    (!near.is_empty()).then(|| format!("no transform reads `{handle}`{near}"))
 }
 
 /// `None` for a path.

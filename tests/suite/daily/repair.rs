@@ -60,3 +60,12 @@ fn check_says_what_to_do_about_a_source_that_is_not_loaded_yet() {
     project.write("data/app/event.csv", "id\n1\n");
     project.run("check split").failed(1, &["did you mean `app.event`? If its name is right, import it"]);
 }
+
+#[test]
+fn check_does_not_take_a_missing_source_for_what_is_built_from_it() {
+    let project = Project::new();
+    append(&project.client(), "app.even", [2]);
+    let report = project.ok("check split");
+    assert_mentions(&report, &["the columns of `app.events` are not known"]);
+    assert!(!report.contains("did you mean"), "{report}");
+}

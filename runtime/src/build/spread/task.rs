@@ -17,7 +17,7 @@ use crate::error::{About, Error, Result, bail, error};
 use crate::handle::Handle;
 use crate::location::Location;
 use crate::store::{Checkpoint, Contents, DatasetId, Delta, Part, PinnedDataset, Staging, Table, Unreadable};
-use crate::transform::{Descriptor, Registration, RunState, Split};
+use crate::transform::{Descriptor, RunState, Split};
 use crate::{disk, engine};
 
 /// Does what the files in `folder` ask, and leaves the outcome there.
@@ -33,10 +33,7 @@ pub(crate) fn run_task(folder: &Path) -> Result<()> {
             );
         }
         let job: Job = serde_json::from_value(job).map_err(Error::other)?;
-        let transform = inventory::iter::<Registration>
-            .into_iter()
-            .map(|entry| entry.0())
-            .find(|transform| transform.full_name() == job.transform);
+        let transform = Descriptor::all().find(|transform| transform.full_name() == job.transform);
         let transform =
             transform.ok_or_else(|| error!(NotFound, "the worker has no transform `{}`", job.transform))?;
         perform(transform, job, read(&folder.join("task.json"))?, folder)

@@ -74,7 +74,8 @@ impl Lake {
             let mut affected = if reach == Reach::Siblings { names(&plan(db, Reach::Downstream)?) } else { Vec::new() };
             let moved: HashSet<&Handle> = trails.iter().map(|trail| &trail.handle).collect();
             affected.retain(|other| !moved.contains(other));
-            let meant = if protected.is_empty() { Vec::new() } else { names(&plan(db, Reach::Siblings)?) };
+            let may_spread = reach == Reach::Downstream && !protected.is_empty();
+            let meant = HashSet::<_>::from_iter(if may_spread { names(&plan(db, Reach::Siblings)?) } else { names(&trails) });
             let restored: Vec<Restored> = trails.iter().map(|trail| self.restore(db, trail)).collect::<Result<_>>()?;
             let is_at_stake = |moved: &&Restored| moved.from != moved.to && protected.contains(&moved.dataset) && !meant.contains(&moved.dataset);
             if let Some(Restored { dataset, .. }) = restored.iter().find(is_at_stake) {

@@ -69,3 +69,33 @@ fn the_queries_of_tpch_give_duckdbs_answers() {
     write_tpch(folder.path());
     Finished::of(script("python", "check_tpch.py").arg(QUERIES).arg(folder.path())).succeeded();
 }
+
+#[test]
+fn like_agrees_with_a_plain_matcher_on_every_short_pattern() -> Result<()> {
+    fn fits(text: &[u8], pattern: &[u8]) -> bool {
+        match pattern {
+            [] => text.is_empty(),
+            [b'%', rest @ ..] => (0..=text.len()).any(|skipped| fits(&text[skipped..], rest)),
+            [first, rest @ ..] => {
+                text.first().is_some_and(|own| [*own, b'_'].contains(first)) && fits(&text[1..], rest)
+            }
+        }
+    }
+    fn words(letters: &str, longest: usize) -> Vec<String> {
+        let shorter = if longest == 0 { Vec::new() } else { words(letters, longest - 1) };
+        let longer = shorter.iter().flat_map(|word| letters.chars().map(move |last| format!("{word}{last}")));
+        longer.chain([String::new()]).collect()
+    }
+    let (texts, patterns) = (words(".*\n", 3), words("%_.*", 4));
+    let values = Vec::from_iter(texts.iter().map(|text| format!("('{text}')"))).join(", ");
+    for patterns in patterns.chunks(50) {
+        let tests = patterns.iter().enumerate().map(|(at, pattern)| format!("t LIKE '{pattern}' AS p{at}"));
+        let rows =
+            answer(&format!("SELECT {} FROM (VALUES {values}) AS v(t)", Vec::from_iter(tests).join(", ")))?;
+        for (found, pattern) in rows.columns().iter().zip(patterns) {
+            let expected = texts.iter().map(|text| Some(fits(text.as_bytes(), pattern.as_bytes())));
+            assert_eq!(Vec::from_iter(found.bool()?.iter()), Vec::from_iter(expected), "{pattern}");
+        }
+    }
+    Ok(())
+}

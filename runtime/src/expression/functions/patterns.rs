@@ -135,7 +135,7 @@ fn replace(regex: &JavaRegex, text: &str, from: Option<usize>, new: &str) -> Res
 
 /// A regular expression that matches what a `LIKE` pattern does.
 pub fn like_as_regex(pattern: &str, escape: Option<char>) -> Result<String> {
-    let (mut out, mut rest) = (r"(?s)\A".to_owned(), pattern.chars());
+    let (mut out, mut rest) = (String::new(), pattern.chars());
     while let Some(character) = rest.next() {
         match character {
             _ if Some(character) == escape => match rest
@@ -152,7 +152,9 @@ pub fn like_as_regex(pattern: &str, escape: Option<char>) -> Result<String> {
             _ => out.push_str(&regex::escape(&character.to_string())),
         }
     }
-    Ok(out + r"\z")
+    // An open end is left out, so that the search can skip ahead to a literal.
+    let out = out.strip_suffix(".*").map_or_else(|| format!(r"{out}\z"), str::to_owned);
+    Ok(out.strip_prefix(".*").map_or_else(|| format!(r"(?s)\A{out}"), |rest| format!("(?s){rest}")))
 }
 
 pub fn like(arguments: Vec<Typed>, escape: Option<char>, ignores_case: bool) -> Result<Typed> {

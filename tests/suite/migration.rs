@@ -63,7 +63,7 @@ fn lease_of_the_first_release(project: &Project) -> File {
 
 #[test]
 fn reading_and_dry_runs_leave_the_catalog_byte_for_byte() {
-    let project = Project::of_format_1();
+    let project = Project::of_format(1);
     let bytes = || fs::read(project.path(".lakeform/catalog.sqlite")).unwrap();
     let before = bytes();
     let reads = [
@@ -104,7 +104,7 @@ fn reading_and_dry_runs_leave_the_catalog_byte_for_byte() {
 
 #[test]
 fn every_kind_of_write_migrates_and_keeps_the_old_catalog() {
-    let old_rows = every_row(&catalog(&Project::of_format_1()));
+    let old_rows = every_row(&catalog(&Project::of_format(1)));
     for line in [
         "build split",
         "import t.new new.csv",
@@ -116,7 +116,7 @@ fn every_kind_of_write_migrates_and_keeps_the_old_catalog() {
         "branch create other",
         "branch promote dev",
     ] {
-        let project = Project::of_format_1();
+        let project = Project::of_format(1);
         project.write("new.csv", "id\n1\n");
         project.ok(line);
         let kept = Connection::open(project.path(KEPT_COPY)).unwrap();
@@ -140,7 +140,7 @@ fn choosing_the_storage_of_an_empty_lake_is_no_reason_to_migrate() {
 
 #[test]
 fn a_migrated_catalog_has_the_tables_of_a_new_one() {
-    let (old, new) = (Project::of_format_1(), Project::new());
+    let (old, new) = (Project::of_format(1), Project::new());
     let shape = |project: &Project| {
         append(&project.client(), "t.t", [1]);
         ["table_xinfo", "index_list", "foreign_key_list", "index_xinfo"].map(|pragma| {
@@ -157,7 +157,7 @@ fn a_migrated_catalog_has_the_tables_of_a_new_one() {
 
 #[test]
 fn an_older_program_that_has_the_lake_open_stops_writes_and_not_reads() {
-    let project = Project::of_format_1();
+    let project = Project::of_format(1);
     let (older, client) = (lease_of_the_first_release(&project), project.client());
     project.run("build split").failed(3, &["from format 1 to 2", "older `lakeform`"]);
     assert_fails(
@@ -166,7 +166,7 @@ fn an_older_program_that_has_the_lake_open_stops_writes_and_not_reads() {
         &["older `lakeform`"],
     );
     assert_eq!(format_of(&catalog(&project)), 1);
-    assert_eq!(project.data_files().len(), Project::of_format_1().data_files().len());
+    assert_eq!(project.data_files().len(), Project::of_format(1).data_files().len());
 
     // What that program commits is seen at once.
     catalog(&project)
@@ -180,7 +180,7 @@ fn an_older_program_that_has_the_lake_open_stops_writes_and_not_reads() {
 
 #[test]
 fn writers_that_meet_migrate_once_and_an_open_reader_follows() {
-    let project = Project::of_format_1();
+    let project = Project::of_format(1);
     let (old_rows, reader) = (every_row(&catalog(&project)), project.client());
     assert_eq!(ids(&reader, "app.events"), [0, 1, 2, 3, 4]);
     std::thread::scope(|scope| {

@@ -78,6 +78,56 @@ fn assert_whole(project: &Project) -> Result<()> {
     Ok(())
 }
 
+/// What format 1 could not hold: deletes, a tombstone, a history, hidden state and a renamed column.
+fn fill_with_changes(project: &mut Project) {
+    project.program = env!("CARGO_BIN_EXE_changes").into();
+    let events = [
+        "1,a@b,pro,1,I\n2,c@d,pro,2,I\n3,e@f,pro,3,I\n4,g@h,pro,4,I\n5,i@j,pro,5,I",
+        "1,a@c,pro,6,U\n2,,,7,D",
+    ];
+    events.into_iter().for_each(|rows| capture(project, rows));
+    project.ok("build totals");
+    project.write("sizes.csv", "id,size\n1,5\n2,6\n3,7\n4,8\n5,9\n");
+    project.ok("import kept.altered sizes.csv");
+    project.ok("alter kept.altered size --rename length");
+    project.ok("delete kept.altered --where id=2");
+    project.program = PIPELINE.into();
+}
+
+fn capture(project: &Project, events: &str) {
+    project.write("crm.csv", format!("id,email,plan,at,op\n{events}\n"));
+    project.ok("import crm.events crm.csv --mode append");
+    project.ok("build customers+");
+}
+
+fn assert_changes_go_on(project: &mut Project) {
+    project.program = env!("CARGO_BIN_EXE_changes").into();
+    assert_eq!(project.sql("SELECT length FROM 'kept.altered' ORDER BY id"), "length\n5\n7\n8\n9\n");
+
+    // The late event is older than the delete that the tombstone remembers.
+    capture(project, "2,late@d,pro,5,U\n3,e@f,free,8,U");
+    assert_eq!(ids(&project.client(), "crm.now"), [1, 3, 4, 5]);
+    assert_eq!(ids(&project.client(), "crm.paying"), [1, 4, 5]);
+    let versions = project.sql("SELECT id, valid_from, valid_to FROM 'crm.past' WHERE id < 3 ORDER BY ALL");
+    assert_eq!(versions, "id,valid_from,valid_to\n1,1,6\n1,6,\n2,2,5\n2,5,7\n");
+
+    project.ok("delete app.users --where id=1");
+    assert_eq!(project.status_of("totals"), "stale: `app.users` changed; maintained");
+    project.ok("build totals");
+    assert_eq!(project.sql("SELECT id, v FROM 'app.totals'"), "id,v\n2,21\n");
+}
+
+/// Without the names of whoever made it, and of their machine.
+fn keep(project: &Project, folder: &std::path::Path) {
+    copy_folder(&project.path(".lakeform/datasets"), &folder.join("datasets"));
+    let catalog = rusqlite::Connection::open(project.path(".lakeform/catalog.sqlite")).unwrap();
+    catalog
+        .execute("UPDATE runs SET record = json_replace(record, '$.user', NULL, '$.host', NULL)", [])
+        .unwrap();
+    catalog.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    std::fs::copy(project.path(".lakeform/catalog.sqlite"), folder.join("catalog.sqlite")).unwrap();
+}
+
 fn with_sources(project: Project) -> Project {
     project.write("events.csv", EVENTS);
     project.write("data/kept/seeded.csv", SEED);
@@ -86,15 +136,26 @@ fn with_sources(project: Project) -> Project {
 
 #[test]
 fn a_lake_of_today_is_whole() -> Result<()> {
-    let project = with_sources(Project::new());
+    let mut project = with_sources(Project::new());
     fill(&project)?;
+    fill_with_changes(&mut project);
     if let Some(folder) = std::env::var_os("LAKEFORM_KEEP_LAKE") {
-        copy_folder(&project.path(".lakeform"), &workspace().join(folder));
+        keep(&project, &workspace().join(folder));
     }
-    assert_whole(&project)
+    assert_whole(&project)?;
+    assert_changes_go_on(&mut project);
+    Ok(())
+}
+
+#[test]
+fn a_lake_of_format_2_is_whole() -> Result<()> {
+    let mut project = with_sources(Project::of_format(2));
+    assert_whole(&project)?;
+    assert_changes_go_on(&mut project);
+    Ok(())
 }
 
 #[test]
 fn a_lake_of_format_1_is_whole() -> Result<()> {
-    assert_whole(&with_sources(Project::of_format_1()))
+    assert_whole(&with_sources(Project::of_format(1)))
 }

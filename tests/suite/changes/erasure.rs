@@ -206,5 +206,5 @@ fn the_manifest_of_a_publish_that_was_cut_short_goes() {
 
 #[test]
 fn the_copy_of_an_old_catalog_is_named() {
-    assert_mentions(&Project::of_format_1().ok("vacuum"), &["catalog.format-1.sqlite; delete that file"]);
+    assert_mentions(&Project::of_format(1).ok("vacuum"), &["catalog.format-1.sqlite; delete that file"]);
 }

@@ -116,7 +116,7 @@ fn rows_can_be_numbered_and_filtered_by_their_numbers() -> Result<()> {
 
 #[test]
 fn the_files_of_format_1_get_bounds_as_they_are() {
-    let project = Project::of_format_1();
+    let project = Project::of_format(1);
     let before = project.data_files();
     append(&project.client(), "new.table", [1]);
     let catalog = rusqlite::Connection::open(project.path(".lakeform/catalog.sqlite")).unwrap();

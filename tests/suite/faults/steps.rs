@@ -118,5 +118,5 @@ fn at_every_step_of_a_compaction() {
 
 #[test]
 fn in_a_migration() {
-    at_each_step(&Project::of_format_1(), BUILD, 7);
+    at_each_step(&Project::of_format(1), BUILD, 7);
 }

@@ -70,7 +70,7 @@ fn no_file_with_a_nan_has_a_column_index() -> Result<()> {
 
 #[test]
 fn compact_rewrites_the_files_that_mislead_other_readers_and_no_others() -> Result<()> {
-    let project = Project::of_format_1();
+    let project = Project::of_format(1);
     // The table's file becomes one that Polars wrote, as in a lake of the first release.
     let mut rows = df!("x" => [1.0, f64::NAN])?;
     ParquetWriter::new(std::fs::File::create(project.path("old.parquet"))?).finish(&mut rows)?;

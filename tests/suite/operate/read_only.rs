@@ -10,7 +10,7 @@ fn change_mode(project: &Project, mode: &str) {
 
 #[test]
 fn a_lake_that_cannot_be_written_is_read_and_refuses_writes() {
-    for mut project in [built([0..3, 3..5]), Project::of_format_1()] {
+    for mut project in [built([0..3, 3..5]), Project::of_format(1)] {
         // Its last commit stays in the write-ahead log for as long as the client lives.
         let writer = project.client();
         let is_new = writer.read("app.users").is_err();

@@ -190,9 +190,12 @@ impl Project {
     }
 
     /// With a copy of the lake that the first release wrote.
-    pub fn of_format_1() -> Self {
+    pub fn of_format(version: u8) -> Self {
         let project = Self::new();
-        copy_folder(&workspace().join("tests/fixtures/lakes/format-1"), &project.path(".lakeform"));
+        copy_folder(
+            &workspace().join(format!("tests/fixtures/lakes/format-{version}")),
+            &project.path(".lakeform"),
+        );
         project
     }
 

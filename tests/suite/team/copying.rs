@@ -118,7 +118,7 @@ fn a_move_that_is_cut_short_leaves_at_most_one_lake_and_can_be_finished() {
 #[ignore = "needs PostgreSQL"]
 fn a_lake_of_the_first_format_moves() {
     let team = Team::start();
-    let mut machine = Project::of_format_1();
+    let mut machine = Project::of_format(1);
     machine.variables = team.machine().variables[..1].to_vec();
     let before = [machine.json("ls"), machine.json("history")];
     machine.ok(&format!("move {} --storage {}", team.url(), team.storage()));

@@ -14,6 +14,8 @@ use crate::error::{About, Error, Result};
 /// Besides the keys, only this many of a file's first columns have bounds.
 const MAX_COLUMNS: usize = 48;
 const MAX_TEXT_BYTES: usize = 128;
+/// A scan uses a column's bounds if one file in this many has them. They cost a row for every file.
+const MAX_RARITY: usize = 64;
 
 /// JSON, as the catalog keeps it: for each column by name, `[nulls, least, greatest]`, where null is unknown.
 /// A value is the text of its physical form, which JSON's numbers could not hold exactly.
@@ -115,13 +117,17 @@ pub(super) fn as_statistics(parts: &[Part], stored: &Schema) -> Result<DataFrame
     let parse = |part: &Part| serde_json::from_str(&part.bounds.as_ref()?.0).ok();
     let files: Vec<HashMap<String, ColumnBounds>> =
         parts.iter().map(|part| parse(part).unwrap_or_default()).collect();
+    let mut holders = HashMap::<&str, usize>::new();
+    files.iter().flat_map(HashMap::keys).for_each(|name| *holders.entry(name).or_default() += 1);
     let count = |count: Option<u64>| IdxSize::try_from(count?).ok();
     let lengths: IdxCa = parts.iter().map(|part| count(Some(part.stored_rows()))).collect();
     let mut columns = vec![lengths.with_name("len".into()).into_column()];
     for (name, dtype) in stored.iter() {
         let [min, max, nc] = ["min", "max", "nc"].map(|suffix| PlSmallStr::from(format!("{name}_{suffix}")));
         let known = || files.iter().map(|file| file.get(name.as_str()));
-        if !has_bounds(dtype) || known().all(|bounds| bounds.is_none()) {
+        if !has_bounds(dtype)
+            || holders.get(name.as_str()).is_none_or(|holders| holders * MAX_RARITY < parts.len())
+        {
             let unknown = |(name, dtype)| Column::full_null(name, parts.len(), dtype);
             columns.extend([(min, dtype), (max, dtype), (nc, &engine::null_count_type(dtype))].map(unknown));
             continue;

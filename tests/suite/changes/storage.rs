@@ -100,6 +100,20 @@ fn scans_upserts_and_deletes_open_only_the_files_that_may_match() -> Result<()> 
 }
 
 #[test]
+fn a_column_that_few_files_have_is_filtered_without_its_bounds() -> Result<()> {
+    let project = project();
+    let client = project.client();
+    let first = new_files(&project, || append(&client, "s.t", [0]));
+    (1..70).for_each(|id| append(&client, "s.t", [id]));
+    client.write("s.t", df!("id" => [70i64, 71], "rare" => [5, 6])?, WriteMode::Append)?;
+    let count = |condition| project.sql(&format!("SELECT count(*) AS n FROM 's.t' WHERE {condition}"));
+    assert_eq!(["rare = 5", "rare > 6", "rare IS NULL"].map(count), ["n\n1\n", "n\n0\n", "n\n70\n"]);
+    spoil(&first[0]);
+    assert_eq!(count("id > 0 AND rare > 0"), "n\n2\n");
+    Ok(())
+}
+
+#[test]
 fn rows_can_be_numbered_and_filtered_by_their_numbers() -> Result<()> {
     let client = Client::temporary()?;
     [0..4, 4..8].into_iter().for_each(|ids| append(&client, "s.t", ids));

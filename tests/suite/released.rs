@@ -111,8 +111,8 @@ fn assert_changes_go_on(project: &mut Project) {
     let versions = project.sql("SELECT id, valid_from, valid_to FROM 'crm.past' WHERE id < 3 ORDER BY ALL");
     assert_eq!(versions, "id,valid_from,valid_to\n1,1,6\n1,6,\n2,2,5\n2,5,7\n");
 
+    // Another version of Lakeform runs it in full, and the same version goes on from its state.
     project.ok("delete app.users --where id=1");
-    assert_eq!(project.status_of("totals"), "stale: `app.users` changed; maintained");
     project.ok("build totals");
     assert_eq!(project.sql("SELECT id, v FROM 'app.totals'"), "id,v\n2,21\n");
 }
@@ -144,6 +144,7 @@ fn a_lake_of_today_is_whole() -> Result<()> {
     }
     assert_whole(&project)?;
     assert_changes_go_on(&mut project);
+    assert_eq!(project.json("history")["runs"][0]["reason"], "`app.users` changed; maintained");
     Ok(())
 }
 
